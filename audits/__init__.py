@@ -1,0 +1,1 @@
+"""From images and packs to findings."""

@@ -1,0 +1,1 @@
+"""Packs of descriptors and how they change."""

@@ -1,0 +1,70 @@
+"""The `csv` format: a row for each descriptor, with optional `variant`, `weight` and `offset` columns."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from descriptor_store import limits
+from descriptor_store.errors import WorkbenchError, located
+from descriptor_store.pack import Descriptor, Pack, PackClass, Variant
+from descriptor_store.tables import Table, parse_number, read_table, unguard
+from descriptor_store.text import fold, near_matches
+
+COLUMNS = ("class", "variant", "descriptor", "weight", "offset")
+
+
+@dataclass
+class _VariantRows:
+    descriptors: list[Descriptor] = field(default_factory=list)
+    offset: float | None = None
+
+    def add(self, text: str, weight: str, offset: str) -> None:
+        if text:
+            self.descriptors.append(Descriptor(text, parse_number(weight or "1", "weight")))
+        if offset:
+            value = parse_number(offset, "offset")
+            if self.offset not in (None, value):
+                raise WorkbenchError(f"the offset {offset} differs from this variant's {self.offset} above")
+            self.offset = value
+
+
+def read(path: Path) -> Pack:
+    table = read_table(path, [["class"], ["descriptor"]], limits.DESCRIPTOR_FILE_BYTES)
+    limits.check_limit(len(table.lines), limits.DESCRIPTORS, "descriptors")
+    _check_spelling(table)
+    classes: dict[str, dict[str | None, _VariantRows]] = {}
+    spellings: dict[tuple[str, ...], tuple[str, int]] = {}
+
+    def check_one_spelling(name: str, line: int, *scope: str) -> None:
+        first, first_line = spellings.setdefault((*scope, fold(name)), (name, line))
+        if first != name:
+            raise WorkbenchError(f"{name!r} is spelt {first!r} on line {first_line}; use one spelling")
+
+    for line, *cells in zip(table.lines, *map(table.optional_column, COLUMNS)):
+        name, variant, text, weight, offset = map(unguard, cells)
+        with located(f"line {line}"):
+            if not name:
+                raise WorkbenchError("the class is blank; every row needs one")
+            check_one_spelling(name, line)
+            is_default = fold(variant) in ("", fold(name))
+            if not is_default:
+                check_one_spelling(variant, line, name)
+            variants = classes.setdefault(name, {None: _VariantRows()})
+            variants.setdefault(None if is_default else variant, _VariantRows()).add(text, weight, offset)
+    return Pack(tuple(_pack_class(name, variants) for name, variants in classes.items()))
+
+
+def _check_spelling(table: Table) -> None:
+    """Other columns are notes, but a misspelt `weight` would change predictions unseen."""
+    others = [header for header in table.header if fold(header) not in COLUMNS]
+    for column in COLUMNS:
+        lookalikes = [h for h in near_matches(column, others) if abs(len(h) - len(column)) <= 5]
+        if lookalikes and table.find(column) is None:
+            raise WorkbenchError(f"is the column {lookalikes[0]!r} meant as {column!r}? Rename it either way")
+
+
+def _pack_class(name: str, variants: dict[str | None, _VariantRows]) -> PackClass:
+    with located(f"class {name!r}"):
+        return PackClass(
+            name,
+            tuple(Variant(v, tuple(rows.descriptors), rows.offset or 0.0) for v, rows in variants.items()),
+        )

@@ -1,0 +1,173 @@
+"""The pack model. Every value is immutable and checked when it is made."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from descriptor_store import limits, prompts
+from descriptor_store.errors import WorkbenchError
+from descriptor_store.text import did_you_mean, fold, listing
+
+DEV_DIGEST_BYTES = 6
+# Cosines lie within ±1, so a larger offset already decides every image; float32 would blur it.
+_LARGEST_OFFSET = 100.0
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """Where a descriptor came from. pack.schema.json describes the fields."""
+
+    kind: Literal["person", "llm", "import"]
+    by: str | None = None
+    source: str | None = None
+    prompt: str | None = None
+    reply: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Descriptor:
+    text: str
+    weight: float = 1.0
+    origin: Origin | None = None
+
+    def __post_init__(self) -> None:
+        _check_text(self.text, "descriptor")
+        if not 0 <= self.weight < math.inf:
+            raise WorkbenchError(
+                f"the weight of {self.text!r} is {self.weight}; it must be finite, 0 or more"
+            )
+
+
+@dataclass(frozen=True, slots=True)
+class Variant:
+    """One way that a class can look. The default variant has no name and goes by its class's."""
+
+    name: str | None = None
+    descriptors: tuple[Descriptor, ...] = ()
+    offset: float = 0.0
+
+    def __post_init__(self) -> None:
+        if self.name is not None:
+            _check_text(self.name, "variant name")
+        if not abs(self.offset) <= _LARGEST_OFFSET:
+            raise WorkbenchError(f"the offset {self.offset} is not within ±{_LARGEST_OFFSET:g}")
+        if self.descriptors and not 0 < sum(d.weight for d in self.descriptors) < math.inf:
+            raise WorkbenchError("the weights of a variant need a positive, finite sum")
+
+
+@dataclass(frozen=True, slots=True)
+class PackClass:
+    """A class. Its default variant comes first. Audits follow `former_names` across a rename."""
+
+    name: str
+    variants: tuple[Variant, ...] = (Variant(),)
+    former_names: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        _check_text(self.name, "class name")
+        if not self.variants or self.variants[0].name is not None:
+            raise WorkbenchError(
+                f"the class {self.name!r} must start with its default variant, without a name"
+            )
+        if len(self.variants) > 1:
+            _check_distinct((v.name or self.name for v in self.variants), f"variant of {self.name!r}")
+
+    def variant_index(self, name: str | None) -> int:
+        """The position of a variant. None and the class's own name both mean the default one."""
+        names = [variant.name or self.name for variant in self.variants]
+        return 0 if name is None else _index_of(name, names, f"variant of {self.name!r} called")
+
+
+@dataclass(frozen=True, slots=True)
+class SplitRule:
+    """How dev images are picked: by a salted hash of their content or cluster, or as a column says."""
+
+    by: Literal["content", "cluster", "column"] = "content"
+    column: str | None = None
+    salt: str = ""
+
+    def __post_init__(self) -> None:
+        if self.by != "content" and not self.column:
+            raise WorkbenchError(f"a split by {self.by} must name its column")
+
+
+@dataclass(frozen=True, slots=True)
+class DevRecord:
+    """Images that guided edits. `images` joins the sorted `DEV_DIGEST_BYTES` prefixes of their SHA-256."""
+
+    data: str
+    rule: SplitRule
+    images: bytes
+    tuned: bool = False
+    holdout_opened: bool = False
+
+    def __post_init__(self) -> None:
+        if len(self.images) % DEV_DIGEST_BYTES:
+            raise WorkbenchError("the list of dev images in 'guided_by' is cut short")
+
+
+@dataclass(frozen=True, slots=True)
+class Pack:
+    classes: tuple[PackClass, ...] = ()
+    template: str = prompts.DEFAULT_TEMPLATE
+    model: str | None = None
+    normalize: bool = False
+    guided_by: tuple[DevRecord, ...] = ()
+
+    def __post_init__(self) -> None:
+        prompts.check_template(self.template)
+        _check_distinct(self.class_names, "class")
+        limits.check_limit(self.descriptor_count, limits.DESCRIPTORS, "descriptors")
+
+    @property
+    def class_names(self) -> list[str]:
+        return [cls.name for cls in self.classes]
+
+    @property
+    def descriptor_count(self) -> int:
+        return sum(len(variant.descriptors) for cls in self.classes for variant in cls.variants)
+
+    def class_index(self, name: str) -> int:
+        return _index_of(name, self.class_names, "class")
+
+    def prompts(self, cls: PackClass, variant: Variant) -> list[tuple[str, float]]:
+        """The prompts that score a variant, with their weights: its descriptors', or its bare name."""
+        name = variant.name or cls.name
+        described = [(prompts.render(self.template, name, d.text), d.weight) for d in variant.descriptors]
+        return described or [(prompts.spoken(name), 1.0)]
+
+    def baseline(self) -> "Pack":
+        """The bare class names, which the paper compares descriptors with."""
+        classes = tuple(replace(cls, variants=(Variant(),)) for cls in self.classes)
+        return Pack(classes, model=self.model)
+
+
+def _check_text(text: str, what: str) -> None:
+    if not text or text.isspace():
+        raise WorkbenchError(f"a {what} is blank")
+    if len(text) > limits.TEXT_CHARACTERS:
+        limits.check_limit(len(text), limits.TEXT_CHARACTERS, f"characters in the {what} {text[:40]!r}...")
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise WorkbenchError(f"the {what} {text!r} is not valid Unicode") from None
+
+
+def _check_distinct(names: Iterable[str], what: str) -> None:
+    for name, times in Counter(names).most_common(1):
+        if times > 1:
+            raise WorkbenchError(f"more than one {what} is called {name!r}; rename or merge them")
+
+
+def _index_of(name: str, names: list[str], what: str) -> int:
+    """The exact name, or else the only one that differs from it in case, spacing or underscores."""
+    if name in names:
+        return names.index(name)
+    alike = [candidate for candidate in names if fold(candidate) == fold(name)]
+    if len(alike) > 1:
+        raise WorkbenchError(f"{name!r} is ambiguous: there are {listing([*map(repr, alike)])}")
+    if not alike:
+        raise WorkbenchError(f"no {what} {name!r}{did_you_mean(name, names)}")
+    return names.index(alike[0])

@@ -1,0 +1,61 @@
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    if not SHARED_DATA.is_dir():
+        if os.environ.get("CI"):
+            pytest.fail(f"CI must run the tests on real images, but {SHARED_DATA} is absent")
+        pytest.skip("needs the real images in ../shared/data")
+    return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def session_cache(tmp_path_factory):
+    """One embedding cache for the run, so that real images are embedded once."""
+    return Path(os.environ.get("WORKBENCH_TEST_CACHE") or tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(autouse=True)
+def private_home(tmp_path, session_cache, monkeypatch):
+    """No test sees the developer's store, cache, keys or provider addresses."""
+    for name in list(os.environ):
+        if name.startswith(("OPENAI_", "ANTHROPIC_", "WORKBENCH_")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("WORKBENCH_STORE", str(tmp_path / "store.sqlite"))
+    monkeypatch.setenv("WORKBENCH_CACHE", str(session_cache))
+
+
+@dataclass
+class Run:
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Run `workbench ARGS` in this process, and check its exit code."""
+    from workbench.cli.app import main
+
+    def run(*args, code=0):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", ["workbench", *map(str, args)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        result = Run(stop.value.code or 0, *capsys.readouterr())
+        assert result.code == code, result.err
+        return result
+
+    return run

@@ -1,0 +1,71 @@
+"""Where a command's words go: data to stdout, notes and progress to stderr."""
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import TYPE_CHECKING
+
+from descriptor_store.progress import Progress
+from descriptor_store.text import printable
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+_LOG_STEPS = 10
+
+
+@cache
+def console(stderr: bool = False) -> "Console":
+    """A console that never reads text as markup. Pass data through `printable` first."""
+    from rich.console import Console
+
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=2, allow_nan=False))
+
+
+def note(message: str) -> None:
+    print(*map(printable, message.split("\n")), sep="\n", file=sys.stderr)
+
+
+@contextmanager
+def progress_bars() -> Iterator[Progress]:
+    """Bars on a terminal; in a log, a line for each tenth of a long task."""
+    if not sys.stderr.isatty():
+        logged: dict[str, int] = {}
+
+        def log(task: str, done: int, total: int) -> None:
+            step = done * _LOG_STEPS // total if total >= 100 else 0
+            if logged.get(task) != step:
+                logged[task] = step
+                note(f"{task}: {done:,}/{total:,}" if total > 1 else task)
+
+        yield log
+        return
+
+    from rich import progress as bars
+
+    columns = (
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.MofNCompleteColumn(),
+        bars.TimeRemainingColumn(),
+    )
+    display = bars.Progress(*columns, console=console(stderr=True), transient=True, redirect_stdout=False)
+    tasks: dict[str, bars.TaskID] = {}
+
+    def draw(task: str, done: int, total: int) -> None:
+        if task not in tasks:
+            display.start()
+            tasks[task] = display.add_task(printable(task), completed=done)
+        display.update(tasks[task], completed=done, total=total)
+
+    try:
+        yield draw
+    finally:
+        if tasks:
+            display.stop()
