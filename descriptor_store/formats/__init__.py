@@ -13,10 +13,15 @@ READABLE = ("pack", "csv", "menon", "cupl")
 _NAMED = re.compile(f"({'|'.join(READABLE)}):(.+)", re.DOTALL)
 
 
+def split_source(source: str | Path) -> tuple[str | None, Path]:
+    """The format, if it is named, and the path in `PATH` or `FORMAT:PATH`."""
+    named = _NAMED.fullmatch(source) if isinstance(source, str) else None
+    return (named[1], Path(named[2]).expanduser()) if named else (None, Path(source))
+
+
 def read_pack(source: str | Path) -> Pack:
     """Read `PATH`, or `FORMAT:PATH` where the format cannot be told from the file."""
-    named = _NAMED.fullmatch(source) if isinstance(source, str) else None
-    format_name, path = (named[1], Path(named[2]).expanduser()) if named else (None, Path(source))
+    format_name, path = split_source(source)
     with located(path):
         pack = _read(path, format_name)
         if not pack.classes:

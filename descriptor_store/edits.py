@@ -1,0 +1,251 @@
+"""Edits, as pure functions from a pack to a pack. Classes that an edit does not touch keep their identity.
+
+Names match whatever their case, spacing or underscores. A variant of None is the default one. A
+descriptor is picked by its text or by its position in the variant, counted from 0.
+"""
+
+import difflib
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from descriptor_store.errors import WorkbenchError
+from descriptor_store.origins import person
+from descriptor_store.pack import Descriptor, Origin, Pack, PackClass, Variant
+from descriptor_store.text import did_you_mean, fold, listing
+
+T = TypeVar("T")
+Which = str | int
+
+
+def add_class(pack: Pack, name: str) -> Pack:
+    _check_free(name, pack.class_names, "class")
+    return replace(pack, classes=(*pack.classes, PackClass(name.strip())))
+
+
+def rename_class(pack: Pack, name: str, new_name: str) -> Pack:
+    index = pack.class_index(name)
+    cls, new_name = pack.classes[index], new_name.strip()
+    _check_free(new_name, _without(pack.class_names, index), "class")
+    _check_free(new_name, [v.name for v in cls.variants if v.name], f"variant of {cls.name!r} called")
+    former_names = tuple(former for former in (*cls.former_names, cls.name) if former != new_name)
+    return _with_class(pack, index, PackClass(new_name, cls.variants, former_names))
+
+
+def remove_class(pack: Pack, name: str) -> Pack:
+    return replace(pack, classes=_without(pack.classes, pack.class_index(name)))
+
+
+def add_variant(pack: Pack, class_name: str, name: str) -> Pack:
+    index = pack.class_index(class_name)
+    cls = pack.classes[index]
+    _check_free(name, _variant_names(cls), f"variant of {cls.name!r} called")
+    return _with_class(pack, index, replace(cls, variants=(*cls.variants, Variant(name.strip()))))
+
+
+def rename_variant(pack: Pack, class_name: str, name: str, new_name: str) -> Pack:
+    spot = _Spot(pack, class_name, name)
+    if spot.variant.name is None:
+        raise WorkbenchError(
+            f"the default variant goes by its class's name; rename the class {spot.cls.name!r}"
+        )
+    others = _without(_variant_names(spot.cls), spot.variant_index)
+    _check_free(new_name, others, f"variant of {spot.cls.name!r} called")
+    return spot.holding(replace(spot.variant, name=new_name.strip()))
+
+
+def remove_variant(pack: Pack, class_name: str, name: str) -> Pack:
+    spot = _Spot(pack, class_name, name)
+    if spot.variant.name is None:
+        raise WorkbenchError(f"the default variant of {spot.cls.name!r} can only go with its class")
+    variants = _without(spot.cls.variants, spot.variant_index)
+    return _with_class(pack, spot.class_index, replace(spot.cls, variants=variants))
+
+
+def set_offset(pack: Pack, class_name: str, offset: float, *, variant: str | None = None) -> Pack:
+    spot = _Spot(pack, class_name, variant)
+    return spot.holding(replace(spot.variant, offset=offset))
+
+
+def ensure(pack: Pack, class_name: str, variant: str | None = None, *, unlike: bool = False) -> Pack:
+    """Add the class and the variant if they are missing. With `unlike`, refuse what looks like a typo."""
+    if not _has(class_name, pack.class_names):
+        if unlike:
+            _check_no_typo(class_name, pack.class_names, "class")
+        pack = add_class(pack, class_name)
+    names = _variant_names(pack.classes[pack.class_index(class_name)])
+    if variant is not None and not _has(variant, names):
+        if unlike:
+            _check_no_typo(variant, names, "variant")
+        pack = add_variant(pack, class_name, variant)
+    return pack
+
+
+def add_descriptor(
+    pack: Pack,
+    class_name: str,
+    text: str,
+    *,
+    variant: str | None = None,
+    weight: float = 1.0,
+    origin: Origin | None = None,
+) -> Pack:
+    """Append a descriptor to a variant that exists (see `ensure`). Its origin defaults to the user."""
+    spot = _Spot(pack, class_name, variant)
+    spot.check_new(text)
+    return spot.listing((*spot.descriptors, Descriptor(text.strip(), weight, origin or person())))
+
+
+def edit_descriptor(
+    pack: Pack,
+    class_name: str,
+    which: Which,
+    text: str,
+    *,
+    variant: str | None = None,
+    origin: Origin | None = None,
+) -> Pack:
+    """Reword a descriptor. It keeps its place and weight, and becomes the user's work."""
+    spot = _Spot(pack, class_name, variant)
+    index = spot.index(which)
+    old = spot.descriptors[index]
+    if text.strip() == old.text:
+        return pack
+    spot.check_new(text)
+    return spot.listing(
+        _with(spot.descriptors, index, Descriptor(text.strip(), old.weight, origin or person()))
+    )
+
+
+def set_weight(
+    pack: Pack, class_name: str, which: Which, weight: float, *, variant: str | None = None
+) -> Pack:
+    spot = _Spot(pack, class_name, variant)
+    index = spot.index(which)
+    return spot.listing(_with(spot.descriptors, index, replace(spot.descriptors[index], weight=weight)))
+
+
+def remove_descriptor(pack: Pack, class_name: str, which: Which, *, variant: str | None = None) -> Pack:
+    spot = _Spot(pack, class_name, variant)
+    return spot.listing(_without(spot.descriptors, spot.index(which)))
+
+
+def move_descriptor(
+    pack: Pack,
+    class_name: str,
+    which: Which,
+    *,
+    variant: str | None = None,
+    to_class: str | None = None,
+    to_variant: str | None = None,
+    position: int | None = None,
+) -> Pack:
+    """Move a descriptor, with its weight and origin, to `position` (default: last) in `to_variant`."""
+    source = _Spot(pack, class_name, variant)
+    index = source.index(which)
+    moved = source.descriptors[index]
+    target = _Spot(pack, to_class or class_name, to_variant)
+    if (target.class_index, target.variant_index) == (source.class_index, source.variant_index):
+        others = _without(source.descriptors, index)
+    else:
+        target.check_new(moved.text)
+        target = _Spot(source.listing(_without(source.descriptors, index)), target.cls.name, to_variant)
+        others = target.descriptors
+    at = len(others) if position is None else max(position, 0)
+    return target.listing((*others[:at], moved, *others[at:]))
+
+
+def set_template(pack: Pack, template: str) -> Pack:
+    return replace(pack, template=template)
+
+
+def set_model(pack: Pack, model: str | None) -> Pack:
+    return replace(pack, model=(model or "").strip() or None)
+
+
+def set_normalize(pack: Pack, normalize: bool) -> Pack:
+    return replace(pack, normalize=normalize)
+
+
+class _Spot:
+    """A variant's place in a pack."""
+
+    def __init__(self, pack: Pack, class_name: str, variant: str | None) -> None:
+        self.pack = pack
+        self.class_index = pack.class_index(class_name)
+        self.cls = pack.classes[self.class_index]
+        self.variant_index = self.cls.variant_index(variant)
+        self.variant = self.cls.variants[self.variant_index]
+        self.descriptors = self.variant.descriptors
+        self.name = self.variant.name or self.cls.name
+
+    def holding(self, variant: Variant) -> Pack:
+        variants = _with(self.cls.variants, self.variant_index, variant)
+        return _with_class(self.pack, self.class_index, replace(self.cls, variants=variants))
+
+    def listing(self, descriptors: tuple[Descriptor, ...]) -> Pack:
+        return self.holding(replace(self.variant, descriptors=descriptors))
+
+    def index(self, which: Which) -> int:
+        texts = [descriptor.text for descriptor in self.descriptors]
+        if isinstance(which, int):
+            if not 0 <= which < len(texts):
+                raise WorkbenchError(f"{self.name!r} has no descriptor number {which + 1}")
+            return which
+        if which in texts:
+            return texts.index(which)
+        alike = {text for text in texts if fold(text) == fold(which)}
+        if len(alike) == 1:
+            return texts.index(alike.pop())
+        homes = [
+            repr(variant.name or self.cls.name)
+            for variant in self.cls.variants
+            if variant is not self.variant and _has(which, (d.text for d in variant.descriptors))
+        ]
+        hint = f"; it is in the variant {listing(homes)}" if homes else did_you_mean(which, texts)
+        raise WorkbenchError(f"{self.name!r} has no descriptor {which!r}{hint}")
+
+    def check_new(self, text: str) -> None:
+        if any(descriptor.text == text.strip() for descriptor in self.descriptors):
+            raise WorkbenchError(f"{self.name!r} already has {text!r}; to count it more, raise its weight")
+
+
+def _variant_names(cls: PackClass) -> list[str]:
+    return [variant.name or cls.name for variant in cls.variants]
+
+
+def _has(name: str, names: Iterable[str]) -> bool:
+    return fold(name) in map(fold, names)
+
+
+def _check_free(name: str, names: Iterable[str], what: str) -> None:
+    for other in names:
+        if fold(other) == fold(name):
+            raise WorkbenchError(f"there is already a {what} {other!r}")
+
+
+def _check_no_typo(name: str, names: Iterable[str], what: str) -> None:
+    words = fold(name).split()
+    for other in names:
+        # Shared words would make "Chinese wedding" a typo of "Japanese wedding"; digits tell names apart.
+        other_words = fold(other).split()
+        typed = "".join(word for word in words if word not in other_words)
+        meant = "".join(word for word in other_words if word not in words)
+        if [*filter(str.isdigit, typed)] == [*filter(str.isdigit, meant)] and (
+            sorted(typed) == sorted(meant) or difflib.SequenceMatcher(None, typed, meant).ratio() >= 0.75
+        ):
+            raise WorkbenchError(
+                f"no {what} {name!r} (did you mean {other!r}?); --new adds it as a new {what}"
+            )
+
+
+def _with_class(pack: Pack, index: int, cls: PackClass) -> Pack:
+    return replace(pack, classes=_with(pack.classes, index, cls))
+
+
+def _with(items: Sequence[T], index: int, item: T) -> tuple[T, ...]:
+    return (*items[:index], item, *items[index + 1 :])
+
+
+def _without(items: Sequence[T], index: int) -> tuple[T, ...]:
+    return (*items[:index], *items[index + 1 :])

@@ -1,0 +1,111 @@
+"""Packs as trees of content-addressed objects: a root, runs of about 32 classes, classes, dev records.
+
+An edit writes one class, one run and one root, however large the pack and however long its history.
+"""
+
+import hashlib
+import json
+import sqlite3
+import zlib
+from collections.abc import Callable, Iterator
+from typing import Any, Generic, TypeVar
+
+from descriptor_store import documents
+from descriptor_store.pack import Pack, PackClass
+
+_MEAN_RUN = 32
+T = TypeVar("T")
+
+
+def fetch(db: sqlite3.Connection, key: str) -> Any:
+    row = db.execute("SELECT body FROM objects WHERE hash = ?", (bytes.fromhex(key),)).fetchone()
+    try:
+        return json.loads(zlib.decompress(row[0]))  # zlib checks its own checksum.
+    except (TypeError, zlib.error) as error:
+        raise sqlite3.DatabaseError(
+            f"the object {key[:12]} is damaged; restore the file from a copy"
+        ) from error
+
+
+def _has(db: sqlite3.Connection, key: str) -> bool:
+    return bool(db.execute("SELECT 1 FROM objects WHERE hash = ?", (bytes.fromhex(key),)).fetchone())
+
+
+def _put(db: sqlite3.Connection, document: object) -> str:
+    body = documents.canonical_json(document)
+    digest = hashlib.sha256(body).digest()
+    if not _has(db, digest.hex()):
+        db.execute("INSERT INTO objects VALUES (?, ?)", (digest, zlib.compress(body)))
+    return digest.hex()
+
+
+class _Interned(Generic[T]):
+    """One parsed value for each hash, so that an unchanged value is neither parsed nor hashed again."""
+
+    def __init__(self, write: Callable[[T], object], parse: Callable[[Any], T]) -> None:
+        self._write, self._parse = write, parse
+        self._values: dict[str, T] = {}
+        self._keys: dict[int, str] = {}  # By id(), which is safe because `_values` keeps each value alive.
+
+    def key(self, value: T) -> str:
+        key = self._keys.get(id(value))
+        if key is None:
+            key = documents.content_hash(self._write(value))
+            self._remember(key, value)
+        return key
+
+    def load(self, db: sqlite3.Connection, key: str) -> T:
+        return self._values.get(key) or self._remember(key, self._parse(fetch(db, key)))
+
+    def save(self, db: sqlite3.Connection, value: T) -> str:
+        # The file is asked each time: a value known here may have been rolled back there.
+        key = self.key(value)
+        return key if _has(db, key) else _put(db, self._write(value))
+
+    def _remember(self, key: str, value: T) -> T:
+        kept = self._values.setdefault(key, value)
+        self._keys[id(kept)] = key
+        return kept
+
+
+class Objects:
+    def __init__(self) -> None:
+        self._classes = _Interned(documents.class_to_document, documents.class_from_document)
+        self._records = _Interned(documents.dev_record_to_document, documents.dev_record_from_document)
+
+    def save(self, db: sqlite3.Connection, pack: Pack) -> str:
+        root = {
+            "template": pack.template,
+            "model": pack.model,
+            "normalize": pack.normalize,
+            "guided_by": [self._records.save(db, record) for record in pack.guided_by],
+            "runs": [self._save_run(db, run) for run in _runs(pack.classes)],
+        }
+        return _put(db, root)
+
+    def load(self, db: sqlite3.Connection, key: str) -> Pack:
+        root = fetch(db, key)
+        classes = tuple(self._classes.load(db, cls) for run in root["runs"] for cls in fetch(db, run))
+        records = tuple(self._records.load(db, record) for record in root["guided_by"])
+        return Pack(classes, root["template"], root["model"], root["normalize"], records)
+
+    def _save_run(self, db: sqlite3.Connection, run: list[PackClass]) -> str:
+        keys = [self._classes.key(cls) for cls in run]
+        key = documents.content_hash(keys)
+        if not _has(db, key):
+            for cls in run:
+                self._classes.save(db, cls)
+            _put(db, keys)
+        return key
+
+
+def _runs(classes: tuple[PackClass, ...]) -> Iterator[list[PackClass]]:
+    """Names decide where runs end, so that adding or removing a class leaves the other runs as they are."""
+    run = []
+    for cls in classes:
+        run.append(cls)
+        if zlib.crc32(cls.name.encode()) % _MEAN_RUN == 0:
+            yield run
+            run = []
+    if run:
+        yield run

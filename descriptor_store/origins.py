@@ -1,0 +1,29 @@
+"""Who is at work, and where descriptors came from."""
+
+import getpass
+import os
+
+from descriptor_store.pack import Origin
+from descriptor_store.text import printable
+
+
+def current_author() -> str:
+    """WORKBENCH_AUTHOR, else the login name."""
+    try:
+        return printable(os.environ.get("WORKBENCH_AUTHOR", "").strip() or getpass.getuser())
+    except (KeyError, OSError):  # A container's user may have no name.
+        return "unknown"
+
+
+def person() -> Origin:
+    return Origin("person", by=current_author())
+
+
+def describe(origin: Origin | None) -> str:
+    if origin is None:
+        return "origin not recorded"
+    by = f" by {origin.by}" if origin.by else ""
+    if origin.kind == "llm":
+        return (origin.source or "an LLM") + (by and f", accepted{by}")
+    source = f" from {origin.source}" if origin.source else ""
+    return f"imported{source}{by}" if origin.kind == "import" else f"written{by}{source}"

@@ -1,0 +1,46 @@
+"""A REF is `pack`, `pack@3`, `pack@tag`, `PATH` or `FORMAT:PATH`."""
+
+import os
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+
+from descriptor_store.errors import WorkbenchError
+from descriptor_store.formats import read_pack, split_source
+from descriptor_store.history import Store, Version
+from descriptor_store.history.versions import LATEST
+from descriptor_store.pack import Pack
+
+
+@dataclass(frozen=True)
+class Resolved:
+    """`label` is `pack@3`, or a file's name without its folders. Only a stored pack has a `version`."""
+
+    pack: Pack
+    label: str
+    version: Version | None = None
+
+
+def resolve(ref: str | Path | Pack, store: Store | None = None) -> Resolved:
+    if isinstance(ref, Pack):
+        return Resolved(ref, "unsaved pack")
+    format_name, path = split_source(ref)
+    if isinstance(ref, str) and format_name is None and not set(ref) & set("/\\"):
+        with nullcontext(store) if store else Store() as opened:
+            is_file = os.path.isfile(ref)  # noqa: PTH113 (Path.is_file raises on an overlong name)
+            is_stored = opened.find(ref.partition("@")[0]) is not None
+            if is_file and is_stored:
+                as_pack = "rename the file" if "@" in ref else f"{ref}@{LATEST}"
+                raise WorkbenchError(
+                    f"{ref!r} is both a file and a pack: for the file ./{ref}, for the pack {as_pack}"
+                )
+            if is_stored or not (is_file or path.suffix[1:].isalpha()):
+                version = stored_version(ref, opened)
+                return Resolved(opened.load(version), version.ref, version)
+    return Resolved(read_pack(ref), path.name)
+
+
+def stored_version(ref: str, store: Store) -> Version:
+    """The version that `pack`, `pack@3` or `pack@tag` names."""
+    name, at, which = ref.partition("@")
+    return store.version(name, which if at else LATEST)
