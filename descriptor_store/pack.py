@@ -138,6 +138,9 @@ class Pack:
         described = [(prompts.render(self.template, name, d.text), d.weight) for d in variant.descriptors]
         return described or [(prompts.spoken(name), 1.0)]
 
+    def all_prompts(self) -> list[str]:
+        return [text for cls in self.classes for v in cls.variants for text, _ in self.prompts(cls, v)]
+
     def baseline(self) -> "Pack":
         """The bare class names, which the paper compares descriptors with."""
         classes = tuple(replace(cls, variants=(Variant(),)) for cls in self.classes)

@@ -59,3 +59,11 @@ def cli(monkeypatch, capsys):
         return result
 
     return run
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tmp_path_factory):
+    """The folder of a small CLIP with seeded random weights, for tests of plumbing."""
+    from tests.models import save_model
+
+    return str(save_model(tmp_path_factory.mktemp("tiny-model")))

@@ -1,0 +1,160 @@
+"""From a file's bytes to the picture that a viewer shows, and from there to the model's input."""
+
+import io
+import warnings
+from functools import cache, lru_cache
+from typing import Any
+
+import numpy as np
+import PIL
+from PIL import ExifTags, Image, ImageCms
+
+from audits.arrays import Bytes
+from descriptor_store import limits
+from descriptor_store.errors import WorkbenchError
+
+# Part of the cache's key: raise the number with any change to the pixels that this module returns.
+DECODER = f"1 pillow {PIL.__version__}"
+
+# Raster formats only: Pillow would hand PostScript to another program.
+_FORMATS = [
+    "JPEG",
+    "PNG",
+    "WEBP",
+    "GIF",
+    "BMP",
+    "TIFF",
+    "AVIF",
+    "HEIF",
+    "JPEG2000",
+    "PPM",
+    "ICO",
+    "PSD",
+    "TGA",
+]
+_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
+
+def decode(data: bytes) -> Image.Image:
+    """Upright sRGB, with transparent parts on white. An animation gives its first frame."""
+    _set_up_pillow()
+    if not data:
+        raise WorkbenchError("the file is empty")
+    try:
+        image = Image.open(io.BytesIO(data), formats=_FORMATS)
+        limits.check_limit(image.width * image.height, limits.IMAGE_PIXELS, "pixels")
+        image.load()
+        turn = _UPRIGHT.get(_orientation(image))
+        picture = _as_shown(image)
+    except WorkbenchError:
+        raise
+    except Image.DecompressionBombError as error:
+        raise WorkbenchError(f"the image is past the limit of {limits.IMAGE_PIXELS:,} pixels") from error
+    except PIL.UnidentifiedImageError as error:
+        raise WorkbenchError("not an image, or in a format that cannot be read") from error
+    except Exception as error:  # Decoders raise nearly anything on damaged files.
+        raise WorkbenchError(f"damaged image: {str(error) or type(error).__name__}") from error
+    return picture if turn is None else picture.transpose(turn)
+
+
+def input_size(preprocess: dict[str, Any]) -> tuple[int, int]:
+    """The model's input as (height, width)."""
+    size = preprocess["size"]
+    return (size, size) if isinstance(size, int) else (size[0], size[1])
+
+
+def fit(picture: Image.Image, preprocess: dict[str, Any]) -> Bytes:
+    """Resize and crop or pad as open_clip does. Only the part that survives the crop is resized."""
+    height, width = input_size(preprocess)
+    mode = preprocess["resize_mode"]
+    ratios = picture.width / width, picture.height / height
+    if mode == "squash":
+        scaled = [width, height]
+    elif mode == "shortest" and width == height:
+        scaled = [int(width * side / min(picture.size)) for side in picture.size]
+    else:
+        scaled = [
+            max(1, round(side / (max(ratios) if mode == "longest" else min(ratios)))) for side in picture.size
+        ]
+    kept = min(scaled[0], width), min(scaled[1], height)
+    left, top = (round((whole - part) / 2) for whole, part in zip(scaled, kept))
+    across, down = picture.width / scaled[0], picture.height / scaled[1]
+    right, bottom = min((left + kept[0]) * across, picture.width), min((top + kept[1]) * down, picture.height)
+    method = (
+        Image.Resampling.BILINEAR if preprocess["interpolation"] == "bilinear" else Image.Resampling.BICUBIC
+    )
+    fitted = picture.resize(kept, method, (left * across, top * down, right, bottom))
+    if kept != (width, height):
+        canvas = Image.new("RGB", (width, height), (preprocess.get("fill_color", 0),) * 3)
+        canvas.paste(fitted, ((width - kept[0]) // 2, (height - kept[1]) // 2))
+        fitted = canvas
+    return np.asarray(fitted)
+
+
+@cache
+def _set_up_pillow() -> None:
+    import pillow_heif
+
+    pillow_heif.register_heif_opener()
+    # Pillow refuses at twice this number, and its warnings on size and metadata name no file.
+    if Image.MAX_IMAGE_PIXELS is not None:
+        Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, limits.IMAGE_PIXELS // 2)
+    warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+    warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")
+
+
+def _orientation(image: Image.Image) -> int:
+    try:
+        return int(image.getexif().get(ExifTags.Base.Orientation, 1))
+    except Exception:  # Viewers show a picture whose metadata is damaged.
+        return 1
+
+
+def _as_shown(image: Image.Image) -> Image.Image:
+    profile = image.info.get("icc_profile")
+    if image.mode.startswith(("I", "F")):
+        image = _eight_bits(image)
+    alpha = None
+    if image.has_transparency_data:
+        image = image.convert("LA" if image.mode in ("1", "L", "LA") else "RGBA")
+        alpha, image = image.getchannel("A"), image.convert(image.mode[:-1])
+    if image.mode not in ("RGB", "L", "CMYK"):
+        image = image.convert("RGB")
+    if isinstance(profile, bytes) and (transform := _to_srgb(profile, image.mode)):
+        image = transform.apply(image)
+    if image.mode != "RGB":
+        image = image.convert("RGB")
+    return image if alpha is None else Image.composite(image, Image.new("RGB", image.size, "white"), alpha)
+
+
+def _eight_bits(image: Image.Image) -> Image.Image:
+    """Scale deep grey, which Pillow would clip. 32-bit files state no range: take the least that fits."""
+    values = np.nan_to_num(np.asarray(image, np.float32), posinf=0, neginf=0)
+    low, high = min(float(values.min()), 0), float(values.max())
+    is_16_bit = image.mode.startswith("I;16") or (image.format == "PPM" and image.mode == "I")
+    white = next((top for top in ((65535,) if is_16_bit else (1, 255, 65535)) if high <= top), high)
+    grey = Image.fromarray(np.rint((values - low) * (255 / (white - low))).astype(np.uint8))
+    if "transparency" in image.info:
+        grey.putalpha(Image.fromarray(values != image.info["transparency"]))
+    return grey
+
+
+@lru_cache(maxsize=16)
+def _to_srgb(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
+    """None for a profile that is sRGB already, damaged or for another mode: viewers ignore those."""
+    try:
+        source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+        if "srgb" in ImageCms.getProfileDescription(source).lower():
+            return None
+        flags = ImageCms.Flags.NOCACHE  # Threads share the transform.
+        return ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), mode, "RGB", flags=flags)
+    except (OSError, ImageCms.PyCMSError):
+        return None

@@ -1,0 +1,125 @@
+"""The standard CLIP transformer for inference only: in-place updates, and no work on unread tokens."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+# QuickGELU(x) is SiLU(1.702 x) / 1.702, and the two products beside it can absorb the factors.
+_QUICK_GELU = 1.702
+
+
+def prefers_onednn(device: torch.device, dtype: torch.dtype) -> bool:
+    """torch's default, MKL, leaves AVX-512 unused on AMD processors. With AVX2 alone it is the faster."""
+    capable = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return device.type == "cpu" and capable and dtype != torch.float16
+
+
+@dataclass(frozen=True)
+class Weights:
+    """The tensors under one prefix of a state dict, moved to where they will be used."""
+
+    state: Mapping[str, Tensor]
+    prefix: str
+    device: torch.device
+    dtype: torch.dtype
+
+    def __getitem__(self, name: str) -> Tensor:
+        return self.state[self.prefix + name].to(self.device, torch.float32)
+
+    def under(self, prefix: str) -> "Weights":
+        return Weights(self.state, self.prefix + prefix, self.device, self.dtype)
+
+    def norm(self, name: str) -> "Norm":
+        return Norm(self[f"{name}.weight"], self[f"{name}.bias"])
+
+
+@dataclass(frozen=True)
+class Norm:
+    weight: Tensor
+    bias: Tensor
+
+    def __call__(self, x: Tensor) -> Tensor:
+        return F.layer_norm(x, self.weight.shape, self.weight, self.bias)
+
+
+class Linear:
+    """`gain * x @ weight.T + bias`, in `dtype`."""
+
+    def __init__(self, weight: Tensor, bias: Tensor, dtype: torch.dtype, gain: float = 1.0) -> None:
+        self._packed = prefers_onednn(weight.device, dtype)
+        self._bias = bias.to(dtype)
+        self._gain = gain
+        if self._packed:
+            self._weight = torch.ops.mkldnn._reorder_linear_weight(
+                (weight * gain).to(dtype).contiguous(), 1024
+            )
+        else:
+            self._weight = weight.to(dtype).T
+
+    def __call__(self, x: Tensor) -> Tensor:
+        x = x.to(self._bias.dtype)
+        if self._packed:
+            result: Tensor = torch.ops.mkldnn._linear_pointwise(x, self._weight, self._bias, "none", [], "")
+            return result
+        return torch.addmm(self._bias, x, self._weight, alpha=self._gain)
+
+    def add_to(self, total: Tensor, x: Tensor) -> None:
+        if self._packed or total.dtype != self._bias.dtype:
+            total += self(x)
+        else:
+            total.addmm_(x, self._weight, alpha=self._gain).add_(self._bias)
+
+
+class Block:
+    """One layer. The residual stream stays float32 whatever the products run in."""
+
+    def __init__(self, weights: Weights, heads: int, quick_gelu: bool, is_last: bool) -> None:
+        dtype, gain = weights.dtype, _QUICK_GELU if quick_gelu else 1.0
+        self._heads, self._quick_gelu = heads, quick_gelu
+        self._norm_1, self._norm_2 = weights.norm("ln_1"), weights.norm("ln_2")
+        joint, bias = weights["attn.in_proj_weight"], weights["attn.in_proj_bias"]
+        skip = joint.shape[1] if is_last else 0
+        self._query = Linear(joint[:skip], bias[:skip], dtype) if is_last else None
+        self._joint = Linear(joint[skip:], bias[skip:], dtype)
+        self._out = Linear(weights["attn.out_proj.weight"], weights["attn.out_proj.bias"], dtype)
+        self._up = Linear(weights["mlp.c_fc.weight"], weights["mlp.c_fc.bias"] * gain, dtype, gain)
+        self._down = Linear(weights["mlp.c_proj.weight"], weights["mlp.c_proj.bias"], dtype, 1 / gain)
+
+    def __call__(self, x: Tensor, mask: Tensor | None, read: Tensor) -> Tensor:
+        batch, length, width = x.shape
+
+        def by_head(flat: Tensor, tokens: int) -> Tensor:
+            return flat.view(batch, tokens, -1, self._heads, width // self._heads).permute(2, 0, 3, 1, 4)
+
+        normed = self._norm_1(x)
+        parts = by_head(self._joint(normed.view(-1, width)), length)
+        query = parts[0]
+        if self._query is not None:
+            kept = torch.arange(batch, device=x.device)[:, None], read
+            x, mask = x[kept], None if mask is None else mask[kept]
+            query = by_head(self._query(normed[kept].view(-1, width)), read.shape[1])[0]
+        mixed = F.scaled_dot_product_attention(
+            query, parts[-2], parts[-1], None if mask is None else mask[:, None]
+        )
+        stream = x.view(-1, width)
+        self._out.add_to(stream, mixed.transpose(1, 2).reshape(-1, width))
+        hidden = self._up(self._norm_2(stream))
+        self._down.add_to(stream, F.silu(hidden, inplace=True) if self._quick_gelu else F.gelu(hidden))
+        return x
+
+
+class Transformer:
+    def __init__(self, weights: Weights, layers: int, heads: int, quick_gelu: bool) -> None:
+        self._blocks = [
+            Block(weights.under(f"transformer.resblocks.{layer}."), heads, quick_gelu, layer == layers - 1)
+            for layer in range(layers)
+        ]
+
+    def __call__(self, x: Tensor, mask: Tensor | None, read: Tensor) -> Tensor:
+        """The outputs at the positions `read` (batch by count). `x` is overwritten."""
+        for block in self._blocks:
+            x = block(x, mask, read)
+        return x

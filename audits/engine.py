@@ -1,0 +1,172 @@
+"""One model on one device, with its caches. Everything that embeds or scores goes through an engine."""
+
+import threading
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from audits.arrays import Bytes, Floats, Halves
+from audits.embedding.cache import ShardTable, entry_folder, keys_of
+from audits.embedding.devices import choose_runtime
+from audits.embedding.images import EmbeddedImages, embed_images
+from audits.embedding.models import Model, find_model
+from audits.embedding.sources import Source
+from audits.embedding.tokens import token_ids
+from audits.scoring import scores
+from audits.scoring.prototypes import Prototypes, weighted_means
+from descriptor_store.errors import WorkbenchError
+from descriptor_store.pack import Pack
+from descriptor_store.progress import Progress, silent
+from descriptor_store.text import counted
+
+if TYPE_CHECKING:
+    from audits.embedding.encoder import Encoder
+
+_PROMPT_BATCH = 128
+
+
+class OverlongPrompts(WorkbenchError):
+    """Prompts past the model's context, with their token counts."""
+
+    def __init__(self, counts: dict[str, int], context: int, subject: str | None = None) -> None:
+        self.counts = counts
+        prompt, count = next(iter(counts.items()))
+        others = f" ({counted(len(counts) - 1, 'more is', 'more are')} too long)" if len(counts) > 1 else ""
+        super().__init__(
+            f"{subject or repr(prompt)} makes a prompt of {count} tokens, "
+            f"but the model reads only {context}; shorten it{others}"
+        )
+
+
+class Engine:
+    """Loads the model only when something is not in the cache. Threads may share an engine."""
+
+    def __init__(
+        self,
+        model: str | None = None,
+        *,
+        device: str | None = None,
+        precision: str | None = None,
+        progress: Progress = silent,
+    ) -> None:
+        self.runtime = choose_runtime(device, precision)
+        self.progress = progress
+        self._model_name = model
+        self._loading = threading.RLock()
+        self._encoder: Encoder | None = None
+
+    @cached_property
+    def model(self) -> Model:
+        return find_model(self._model_name)
+
+    @property
+    def encoder(self) -> "Encoder":
+        with self._loading:
+            if self._encoder is None:
+                from audits.embedding.encoder import Encoder
+
+                self._encoder = Encoder(self.model, self.runtime)
+            return self._encoder
+
+    def embed_images(self, sources: Sequence[Source]) -> EmbeddedImages:
+        def encode(pixels: Bytes) -> Floats:
+            return self.encoder.encode_images(pixels)
+
+        return embed_images(sources, self.model, self.runtime, encode, self.progress)
+
+    def embed_prompts(self, prompts: Sequence[str], *, are_random: bool = False) -> Floats:
+        """Unit vectors. A prompt past the context is an error, unless it is a control's random text."""
+        table = self._random_prompts if are_random else self._prompts
+        keys = keys_of(prompt.encode(errors="backslashreplace") for prompt in prompts)
+        vectors, found = table.get(keys)
+        if found.all():
+            return vectors
+        places: dict[str, list[int]] = {}
+        for index in np.flatnonzero(~found).tolist():
+            places.setdefault(prompts[index], []).append(index)
+        task = "Encoding random controls" if are_random else "Encoding prompts"
+        self.progress(task, 0, len(places))
+        tokens = self._tokens(places, are_random)
+        ordered = sorted(tokens, key=tokens.__getitem__)
+        for start in range(0, len(ordered), _PROMPT_BATCH):
+            batch = ordered[start : start + _PROMPT_BATCH]
+            encoded = self.encoder.encode_prompts(batch, [tokens[prompt] for prompt in batch])
+            table.put(keys[[places[prompt][0] for prompt in batch]], encoded)
+            for prompt, vector in zip(batch, encoded):
+                vectors[places[prompt]] = vector
+            self.progress(task, start + len(batch), len(ordered))
+        return vectors
+
+    def prototypes(self, pack: Pack) -> Prototypes:
+        """The pack's matrix."""
+        if not pack.classes:
+            raise WorkbenchError("the pack has no classes")
+        return self.assemble(pack, self.pack_texts(pack))
+
+    def pack_texts(self, pack: Pack) -> Floats:
+        """The embeddings of `pack.all_prompts()`."""
+        try:
+            return self.embed_prompts(pack.all_prompts())
+        except OverlongPrompts as error:
+            raise OverlongPrompts(error.counts, self.model.context, _subject(pack, error.counts)) from None
+
+    @staticmethod
+    def assemble(pack: Pack, texts: Floats) -> Prototypes:
+        variants = [(index, variant) for index, cls in enumerate(pack.classes) for variant in cls.variants]
+        weights = [[d.weight for d in variant.descriptors] or [1.0] for _, variant in variants]
+        return Prototypes(
+            weighted_means(texts, weights, pack.normalize),
+            np.array([variant.offset for _, variant in variants], np.float32),
+            np.array([index for index, _ in variants], np.int64),
+        )
+
+    def top1(self, images: Halves, prototypes: Prototypes) -> scores.Winners:
+        return scores.top1(images, prototypes, self.runtime.scoring_device)
+
+    def topk(self, images: Halves, prototypes: Prototypes, k: int) -> scores.Winners:
+        return scores.topk(images, prototypes, k, self.runtime.scoring_device)
+
+    def columns(self, images: Halves, prototypes: Prototypes) -> Floats:
+        return scores.columns(images, prototypes, self.runtime.scoring_device)
+
+    def _tokens(self, prompts: Iterable[str], may_cut: bool) -> dict[str, list[int]]:
+        context, tokenizer = self.model.context, self.encoder.tokenizer
+        tokens = {prompt: token_ids(tokenizer, prompt) for prompt in prompts}
+        overlong = {prompt: len(ids) for prompt, ids in tokens.items() if len(ids) > context}
+        if overlong and not may_cut:
+            raise OverlongPrompts(overlong, context)
+        return tokens | {prompt: tokens[prompt][: context - 1] + tokens[prompt][-1:] for prompt in overlong}
+
+    @cached_property
+    def _prompts(self) -> ShardTable:
+        return ShardTable(entry_folder("prompts", self.model.hash), (np.float32, self.model.width))
+
+    @cached_property
+    def _random_prompts(self) -> ShardTable:
+        return ShardTable(entry_folder("prompts", self.model.hash, "random"), (np.float32, self.model.width))
+
+
+def _subject(pack: Pack, overlong: dict[str, int]) -> str:
+    """Name the descriptor behind the first of these prompts."""
+    first = next(iter(overlong))
+    return next(
+        f"the descriptor {variant.descriptors[position].text!r} of {variant.name or cls.name!r}"
+        if variant.descriptors
+        else f"the name {variant.name or cls.name!r}"
+        for cls in pack.classes
+        for variant in cls.variants
+        for position, (prompt, _) in enumerate(pack.prompts(cls, variant))
+        if prompt == first
+    )
+
+
+def model_for(packs: Iterable[Pack], chosen: str | None = None) -> str | None:
+    """The chosen model, else the one that the packs name, else None for the default."""
+    named = list(dict.fromkeys(pack.model for pack in packs if pack.model))
+    if not chosen and len(named) > 1 and len({find_model(name).hash for name in named}) > 1:
+        raise WorkbenchError(
+            f"the packs name different models, {' and '.join(named)}; choose one with --model"
+        )
+    return chosen or next(iter(named), None)

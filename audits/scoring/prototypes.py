@@ -1,0 +1,51 @@
+"""A pack as one matrix."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from audits.arrays import Floats, Halves, Indices
+
+
+@dataclass(frozen=True)
+class Prototypes:
+    """A row for each variant, in pack order. `classes` gives each row's class."""
+
+    vectors: Halves
+    offsets: Floats
+    classes: Indices
+
+    def __len__(self) -> int:
+        return len(self.classes)
+
+    def take(self, rows: Indices) -> "Prototypes":
+        return Prototypes(self.vectors[rows], self.offsets[rows], self.classes[rows])
+
+    @cached_property
+    def class_starts(self) -> Indices:
+        return np.flatnonzero(np.diff(self.classes, prepend=-1))
+
+    @cached_property
+    def identities(self) -> list[bytes]:
+        """Rows with one identity give every image the same score."""
+        return [vector.tobytes() + offset.tobytes() for vector, offset in zip(self.vectors, self.offsets)]
+
+    @cached_property
+    def first_copies(self) -> Indices:
+        """For each row, the first row that is equal to it."""
+        first: dict[bytes, int] = {}
+        return np.array([first.setdefault(key, row) for row, key in enumerate(self.identities)], np.int64)
+
+
+def weighted_means(texts: Floats, weights: Sequence[Sequence[float]], normalize: bool) -> Halves:
+    """A prototype for each list of weights, from that many consecutive unit text embeddings."""
+    means = np.empty((len(weights), texts.shape[1]), np.float64)
+    start = 0
+    for row, own in enumerate(weights):
+        means[row] = (np.asarray(own) / sum(own)) @ texts[start : start + len(own)]
+        start += len(own)
+    if normalize:
+        means /= np.linalg.norm(means, axis=1, keepdims=True)
+    return means.astype(np.float16)

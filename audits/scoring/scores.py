@@ -1,0 +1,122 @@
+"""Top-1, top-k and chosen columns. Scores exist one block of images at a time.
+
+`device` is a torch device, or None for NumPy, which spares a CPU run the import of torch.
+"""
+
+import importlib.util
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from audits.arrays import Floats, Halves, Indices
+from audits.scoring.prototypes import Prototypes
+
+NEAR_TIE = 2e-4
+_BLOCK_SCORES = 1 << 20
+_KERNEL_IMAGES = 1 << 18
+
+
+class Winners(NamedTuple):
+    """Winning prototype rows, their classes and their scores."""
+
+    rows: Indices
+    classes: Indices
+    scores: Floats
+
+
+def top1(images: Halves, prototypes: Prototypes, device: str | None = None) -> Winners:
+    """Each image's best variant. A tie goes to the first."""
+    # A product can round equal rows differently, so only the first of them may compete.
+    distinct = np.unique(prototypes.first_copies)
+    rivals = prototypes.take(distinct)
+    if device and device.startswith("cuda") and importlib.util.find_spec("triton"):
+        best, scores = fused_top1(images, rivals, device)
+    else:
+        best, scores = np.empty(len(images), np.int64), np.empty(len(images), np.float32)
+        for span, block in blocks(images, rivals, device):
+            best[span] = block.argmax(axis=1)
+            scores[span] = block[np.arange(len(block)), best[span]]
+    return Winners(distinct[best], rivals.classes[best], scores)
+
+
+def fused_top1(images: Halves, prototypes: Prototypes, device: str) -> tuple[Indices, Floats]:
+    """Top-1 rows and scores through the Triton kernel, with a bounded part of the images on the device."""
+    import torch
+
+    from audits.scoring import kernel
+
+    vectors = torch.tensor(prototypes.vectors, device=device)
+    offsets = torch.tensor(prototypes.offsets, device=device)
+    best, scores = np.empty(len(images), np.int64), np.empty(len(images), np.float32)
+    for start in range(0, len(images), _KERNEL_IMAGES):
+        span = slice(start, start + _KERNEL_IMAGES)
+        found = kernel.top1(torch.tensor(images[span], device=device), vectors, offsets)
+        best[span], scores[span] = (part.cpu().numpy() for part in found)
+    return best, scores
+
+
+def topk(images: Halves, prototypes: Prototypes, k: int, device: str | None = None) -> Winners:
+    """Each image's k best classes, best first, each with its winning variant."""
+    starts = prototypes.class_starts
+    k = min(k, len(starts))
+    rows, scores = np.empty((len(images), k), np.int64), np.empty((len(images), k), np.float32)
+    distinct, copy_of = np.unique(prototypes.first_copies, return_inverse=True)
+    for span, block in blocks(images, prototypes.take(distinct), device):
+        if len(distinct) < len(prototypes):
+            block = block.take(copy_of, axis=1)
+        every = np.arange(len(block))
+        for rank in range(k):
+            best = block.argmax(axis=1)
+            rows[span, rank], scores[span, rank] = best, block[every, best]
+            if len(starts) == len(prototypes):
+                block[every, best] = -np.inf
+            else:
+                block[prototypes.classes[best][:, None] == prototypes.classes] = -np.inf
+    return Winners(rows, prototypes.classes[rows], scores)
+
+
+def columns(images: Halves, prototypes: Prototypes, device: str | None = None) -> Floats:
+    """Every image's score for a few chosen rows (see `Prototypes.take`)."""
+    scores = np.empty((len(images), len(prototypes)), np.float32)
+    for span, block in blocks(images, prototypes, device):
+        scores[span] = block
+    return scores
+
+
+def blocks(
+    images: Halves, prototypes: Prototypes, device: str | None = None
+) -> Iterator[tuple[slice, Floats]]:
+    """Runs of images with their scores for every row. The next block overwrites the last."""
+    step = max(1, min(len(images), max(256, _BLOCK_SCORES // max(len(prototypes), images.shape[1]))))
+    product = _torch_product(prototypes, device) if device else _numpy_product(prototypes, step)
+    has_offsets = prototypes.offsets.any()
+    for start in range(0, len(images), step):
+        span = slice(start, start + step)
+        block = product(images[span])
+        if has_offsets:
+            block += prototypes.offsets
+        yield span, block
+
+
+def widen(halves: Halves, out: Floats | None = None) -> Floats:
+    """Finite float16 to float32, exactly, three times as fast as NumPy's own conversion."""
+    wide = np.empty(halves.shape, np.float32) if out is None else out
+    bits = wide.view(np.int32)
+    np.left_shift(halves.view(np.int16), 13, out=bits, dtype=np.int32)
+    bits &= ~0x7000_0000  # Sign extension spilled into the exponent.
+    wide *= np.float32(2.0**112)  # The difference of the two exponent biases.
+    return wide
+
+
+def _numpy_product(prototypes: Prototypes, step: int) -> Callable[[Halves], Floats]:
+    right = widen(prototypes.vectors).T
+    left, result = np.empty((step, len(right)), np.float32), np.empty((step, len(prototypes)), np.float32)
+    return lambda part: np.matmul(widen(part, left[: len(part)]), right, out=result[: len(part)])
+
+
+def _torch_product(prototypes: Prototypes, device: str) -> Callable[[Halves], Floats]:
+    import torch
+
+    right = torch.tensor(prototypes.vectors, device=device).float().T
+    return lambda part: (torch.tensor(part, device=device).float() @ right).cpu().numpy()
