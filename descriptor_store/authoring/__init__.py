@@ -1,0 +1,1 @@
+"""Writing descriptors with LLMs: generate, expand, review and lint."""

@@ -1,0 +1,92 @@
+"""Asking LLMs for the descriptors of classes."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from descriptor_store.authoring import questions
+from descriptor_store.authoring.class_lists import check_class_names
+from descriptor_store.authoring.proposal import drafts
+from descriptor_store.authoring.queue import Queued, enqueue
+from descriptor_store.errors import WorkbenchError
+from descriptor_store.history import Store, Version
+from descriptor_store.pack import Pack, PackClass
+from descriptor_store.progress import Progress, silent
+from descriptor_store.providers import Provider, Request, Run, ask_all
+from descriptor_store.providers.reading import DESCRIPTORS_SCHEMA, read_descriptors
+from descriptor_store.text import counted, fold
+
+
+@dataclass(frozen=True)
+class Authored:
+    """`version` is the one that the proposals were made for."""
+
+    version: Version
+    run: Run[Any]
+    queued: Queued
+    added_classes: tuple[str, ...] = ()
+    renamed_classes: dict[str, str] = field(default_factory=dict)
+
+
+def generate(
+    store: Store,
+    pack_name: str,
+    providers: Sequence[Provider],
+    class_names: Sequence[str] | None = None,
+    *,
+    question: str = questions.PAPER_QUESTION,
+    hint: str | None = None,
+    fresh: bool = False,
+    progress: Progress = silent,
+    cancel: threading.Event | None = None,
+) -> Authored:
+    """Queue proposals for these classes, or for all. A missing pack or class is made first."""
+    questions.check_question(question)
+    if class_names is None:
+        class_names = store.load(store.head(pack_name)).class_names
+    else:
+        class_names = check_class_names((f"item {n}", name) for n, name in enumerate(class_names, start=1))
+    if not class_names:
+        raise WorkbenchError("there are no classes to describe")
+    head = store.find(pack_name)
+    pack = store.load(head) if head else Pack()
+    classes = _matched(pack, class_names)
+    known = set(pack.class_names)
+    added = tuple(cls.name for cls in classes if cls.name not in known)
+
+    def add_classes() -> None:
+        nonlocal head
+
+        def change(latest: Pack) -> Pack:
+            present = set(map(fold, latest.class_names))
+            missing = [PackClass(name) for name in added if fold(name) not in present]
+            return replace(latest, classes=(*latest.classes, *missing))
+
+        if added:
+            head = store.edit(
+                pack_name, change, f"Add {counted(len(added), 'class', 'classes')}", create=True
+            )
+
+    requests = [
+        Request(
+            c.name, questions.for_class(pack, c.name, question, hint), DESCRIPTORS_SCHEMA, read_descriptors
+        )
+        for c in classes
+    ]
+    run = ask_all(
+        store, providers, requests, fresh=fresh, progress=progress, cancel=cancel, ready=add_classes
+    )
+    assert head
+    proposals = [d for a in run.answers for d in drafts(pack, classes[a.index], None, a.value, a.origin)]
+    renamed = {name: cls.name for name, cls in zip(class_names, classes) if fold(name) != fold(cls.name)}
+    return Authored(head, run, enqueue(store, head, proposals), added, renamed)
+
+
+def _matched(pack: Pack, names: Sequence[str]) -> list[PackClass]:
+    """Each name's class. A renamed class answers to its former name, which an old list may hold."""
+    listed = set(map(fold, names))
+    known = {fold(former): c for c in pack.classes for former in c.former_names if fold(c.name) not in listed}
+    known |= {fold(cls.name): cls for cls in pack.classes}
+    exact = {cls.name: cls for cls in pack.classes}
+    return [exact.get(name) or known.get(fold(name)) or PackClass(name) for name in names]

@@ -1,0 +1,69 @@
+"""LLM replies, kept with their prompts: a cache for reruns, and the provenance of descriptors."""
+
+import hashlib
+import re
+import time
+from collections.abc import Iterable
+from dataclasses import astuple, dataclass
+
+from descriptor_store.documents import content_hash
+from descriptor_store.errors import WorkbenchError
+from descriptor_store.history import Store
+from descriptor_store.pack import Origin
+
+_COLUMNS = "request, provider, server, prompt, text, input_tokens, output_tokens"
+
+
+@dataclass(frozen=True)
+class Reply:
+    """`request` and `server` are hashes, so that no address is kept."""
+
+    request: str
+    provider: str
+    server: str
+    prompt: str
+    text: str
+    input_tokens: int
+    output_tokens: int
+
+    @property
+    def hash(self) -> str:
+        return content_hash([self.request, self.text])
+
+    @property
+    def origin(self) -> Origin:
+        """The origin of its descriptors, before anyone accepts them."""
+        return Origin("llm", None, self.provider, hashlib.sha256(self.prompt.encode()).hexdigest(), self.hash)
+
+
+def keep(store: Store, new: Iterable[Reply]) -> None:
+    with store.transaction() as connection:
+        connection.executemany(
+            f"INSERT INTO replies ({_COLUMNS}, hash, prompt_hash, received) VALUES ({', '.join('?' * 10)}) "
+            "ON CONFLICT (hash) DO UPDATE SET received = excluded.received",
+            ((*astuple(reply), reply.hash, reply.origin.prompt, time.time()) for reply in new),
+        )
+
+
+def latest(store: Store, requests: Iterable[str]) -> dict[str, Reply]:
+    """The newest reply to each of these requests that has one."""
+    query = f"SELECT {_COLUMNS} FROM replies WHERE request = ? ORDER BY received DESC, id DESC LIMIT 1"
+    with store.read() as connection:
+        rows = [connection.execute(query, (request,)).fetchone() for request in requests]
+    return {row[0]: Reply(*row) for row in rows if row}
+
+
+def find(store: Store, prefix: str) -> Reply:
+    """The reply whose hash starts like this."""
+    if not re.fullmatch("[0-9a-f]{4,64}", prefix := prefix.strip().lower()):
+        raise WorkbenchError(f"{prefix!r} is not a reply's hash; give at least its first 4 hex digits")
+    with store.read() as connection:
+        query = f"SELECT {_COLUMNS} FROM replies WHERE hash GLOB ? LIMIT 2"
+        rows = connection.execute(query, (f"{prefix}*",)).fetchall()
+    if len(rows) > 1:
+        raise WorkbenchError(f"several replies start with {prefix}; give more of the hash")
+    if not rows:
+        raise WorkbenchError(
+            f"no reply {prefix} in this store; replies stay in the store that asked for them"
+        )
+    return Reply(*rows[0])

@@ -1,0 +1,160 @@
+"""What all providers share: their settings, their failures, and keeping keys out of what they return."""
+
+import json
+import os
+import textwrap
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from types import ModuleType
+from typing import Any, ClassVar, Literal
+
+import schemas
+from descriptor_store.documents import content_hash
+from descriptor_store.errors import WorkbenchError
+from descriptor_store.providers.endpoint import Endpoint, redact
+
+# What a failure says about the next request: nothing, that it may fail too, or that it will.
+Reach = Literal["reply", "service", "provider"]
+_CONNECT_SECONDS = 5.0
+
+
+class ProviderError(WorkbenchError):
+    def __init__(self, message: str, reach: Reach = "reply") -> None:
+        super().__init__(message)
+        self.reach = reach
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How a provider is called. None leaves the choice to the kind of provider."""
+
+    max_tokens: int | None = None
+    concurrency: int | None = None
+    timeout: float = 180.0
+    retries: int = 3
+
+
+@dataclass(frozen=True)
+class Completion:
+    """What a server sent. A reply with a `fault` is of no use, but its tokens were paid for."""
+
+    text: str
+    input_tokens: int
+    output_tokens: int
+    fault: str | None = None
+
+
+class Provider(ABC):
+    """One model at one address. Making one calls nothing and needs no key."""
+
+    kind: ClassVar[str]
+    key_variables: ClassVar[tuple[str, ...]]
+    url_variable: ClassVar[str]
+    default_url: ClassVar[str]
+    needs_key: ClassVar[bool] = True
+    default_max_tokens: ClassVar[int] = 16_000  # Reasoning counts against it.
+    default_concurrency: ClassVar[int] = 8
+
+    def __init__(self, model: str, url: str | None = None, settings: Settings | None = None) -> None:
+        self.model = model
+        self.name = f"{self.kind}:{model}"
+        self.settings = settings or Settings()
+        self.max_tokens = self.settings.max_tokens or self.default_max_tokens
+        self.concurrency = self.settings.concurrency or self.default_concurrency
+        self.endpoint = Endpoint(url or os.environ.get(self.url_variable) or self.default_url, self.name)
+        self._key = next(filter(None, (os.environ.get(v, "").strip() for v in self.key_variables)), "")
+
+    @property
+    def identity(self) -> str:
+        """Tells apart servers whose models go by one name, without holding an address."""
+        return content_hash([self.name, self.endpoint.address])
+
+    def check_key(self) -> None:
+        variable = self.key_variables[0]
+        if self.needs_key and not self._key:
+            raise ProviderError(f"{self.name} needs a key: set {variable}", "provider")
+        if not (self._key.isascii() and self._key.isprintable()):
+            raise ProviderError(f"{variable} holds a character that no key has; set it again", "provider")
+
+    def complete(self, prompt: str, schema_name: str) -> Completion:
+        """Ask once, for a reply under the named schema. Any thread may call this after `connect`."""
+        schema = {key: value for key, value in schemas.load(schema_name).items() if key != "$schema"}
+        try:
+            completion = self._complete(prompt, schema_name, schema)
+        except self._sdk.APIStatusError as error:
+            raise self._refused(error) from None  # The SDK's errors hold the request, and so the key.
+        except self._sdk.APIConnectionError as error:
+            raise self._unreachable(error) from None
+        except (self._sdk.APIError, ValueError, TypeError, AttributeError, LookupError, RecursionError):
+            # The SDKs do not validate: a web page or `{}` arrives as an object without the fields.
+            message = f"malformed reply: {self.endpoint.address} did not answer in this provider's API"
+            raise ProviderError(message, "service") from None
+        text = redact(completion.text, self._secrets).encode(errors="replace").decode()
+        return replace(completion, text=text)
+
+    @abstractmethod
+    def connect(self) -> None:
+        """Import the SDK and make the client. This takes about a second and sends nothing."""
+
+    @abstractmethod
+    def _complete(self, prompt: str, schema_name: str, schema: dict[str, Any]) -> Completion: ...
+
+    def _client_options(self, sdk: ModuleType) -> dict[str, Any]:
+        self._sdk = sdk
+        return {
+            "base_url": self.endpoint.base_url,
+            "default_query": self.endpoint.query,
+            "timeout": sdk.Timeout(self.settings.timeout, connect=_CONNECT_SECONDS),
+            "max_retries": self.settings.retries,
+            # A proxy from the environment cannot reach this machine's own ports.
+            "http_client": sdk.DefaultHttpxClient(trust_env=not self.endpoint.is_loopback),
+        }
+
+    @property
+    def _secrets(self) -> list[str]:
+        headers = os.environ.get(f"{self.kind.upper()}_CUSTOM_HEADERS", "").splitlines()
+        return [self._key, *self.endpoint.secrets, *(line.partition(":")[2].strip() for line in headers)]
+
+    def _quote(self, said: object) -> str:
+        """A server's own words, fit for a message."""
+        text = redact(said if isinstance(said, str) else json.dumps(said), self._secrets, in_error=True)
+        return textwrap.shorten(text, 300, placeholder=" ...")
+
+    def _cut_off(self) -> str:
+        return f"the reply was cut off before its end; raise --max-tokens above {self.max_tokens:,}"
+
+    def _declined(self, reason: object) -> str:
+        return f"the model refused: {self._quote(reason or 'it gave no reason')}"
+
+    def _refused(self, error: Any) -> ProviderError:
+        status, body = error.status_code, error.body
+        for field in ("error", "message", "detail"):
+            body = body.get(field, body) if isinstance(body, dict) else body
+        said = f"(HTTP {status}: {self._quote(body)})" if body else f"(HTTP {status})"
+        if status == 401:
+            return ProviderError(f"the key was refused; check {self.key_variables[0]} {said}", "provider")
+        if status == 402 or "insufficient_quota" in str(error.body):
+            return ProviderError(f"the account is out of credit {said}", "provider")
+        if status == 404:
+            return ProviderError(f"no such model at {self.endpoint.address}; check both {said}", "provider")
+        if status == 429:
+            return ProviderError(
+                f"rate limit reached; run again later or lower --concurrency {said}", "service"
+            )
+        what = "the server failed" if status >= 500 else "the server rejected the request"
+        return ProviderError(f"{what} {said}", "service")
+
+    def _unreachable(self, error: Exception) -> ProviderError:
+        address = self.endpoint.address
+        if type(error.__cause__).__name__ in ("ConnectError", "ConnectTimeout", "ProxyError"):
+            cause = self._quote(str(error.__cause__))
+            return ProviderError(f"cannot reach {address} ({cause}); is the server running?", "provider")
+        if isinstance(error, self._sdk.APITimeoutError):
+            return ProviderError(f"no reply within {self.settings.timeout:g} s; raise --timeout", "service")
+        return ProviderError(f"the connection to {address} broke off", "service")
+
+
+def token_count(usage: object, field: str) -> int:
+    """Some servers report no usage."""
+    count = getattr(usage, field, None)
+    return count if isinstance(count, int) and 0 <= count < 2**32 else 0
