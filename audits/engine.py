@@ -70,7 +70,7 @@ class Engine:
                 self._encoder = Encoder(self.model, self.runtime)
             return self._encoder
 
-    def embed_images(self, sources: Sequence[Source]) -> EmbeddedImages:
+    def embed_images(self, sources: list[Source]) -> EmbeddedImages:
         def encode(pixels: Bytes) -> Floats:
             return self.encoder.encode_images(pixels)
 

@@ -4,7 +4,7 @@ import json
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from descriptor_store import documents, refs
 from descriptor_store.documents import Document
@@ -144,7 +144,7 @@ def _safetensors(pack: Pack, audit: Document | None, engine: "Engine") -> bytes:
     }
     if audit and audit.get("model", {}).get("hash") == model.hash:
         metadata["audit"] = json.dumps(portable_audit(audit))
-    tensors = {
+    tensors: dict[str, Any] = {
         "prototypes": prototypes.vectors,
         "offsets": prototypes.offsets,
         "row_class": prototypes.classes,

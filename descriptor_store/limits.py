@@ -9,7 +9,11 @@ IMAGE_PIXELS = 256_000_000
 JSON_DEPTH = 32
 DESCRIPTORS = 1_000_000
 TEXT_CHARACTERS = 2_000
+IMAGES = 20_000_000
+COLUMNS = 2_000
 GROUPS = 2_000
+GROUP_COLUMNS = 4
+CONTROLS = 100
 
 
 def check_limit(amount: int, limit: int, unit: str) -> None:

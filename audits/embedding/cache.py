@@ -25,7 +25,7 @@ from descriptor_store.errors import WorkbenchError
 from descriptor_store.files import replacing
 
 KEY_BYTES = 16
-SECTIONS = ("models", "files", "images", "prompts")
+SECTIONS = ("models", "files", "images", "prompts", "demo")
 _MERGE_AT = 16
 _FULL_ROWS = _MERGE_AT**3
 

@@ -14,7 +14,7 @@ from descriptor_store import limits
 from descriptor_store.errors import WorkbenchError
 
 # Part of the cache's key: raise the number with any change to the pixels that this module returns.
-DECODER = f"1 pillow {PIL.__version__}"
+DECODER = f"2 pillow {PIL.__version__}"
 
 # Raster formats only: Pillow would hand PostScript to another program.
 _FORMATS = [
@@ -32,6 +32,7 @@ _FORMATS = [
     "PSD",
     "TGA",
 ]
+_MOST_SCALED_PIXELS = 4_000_000
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -72,7 +73,7 @@ def input_size(preprocess: dict[str, Any]) -> tuple[int, int]:
 
 
 def fit(picture: Image.Image, preprocess: dict[str, Any]) -> Bytes:
-    """Resize and crop or pad as open_clip does. Only the part that survives the crop is resized."""
+    """Resize and crop or pad as open_clip does."""
     height, width = input_size(preprocess)
     mode = preprocess["resize_mode"]
     ratios = picture.width / width, picture.height / height
@@ -86,12 +87,15 @@ def fit(picture: Image.Image, preprocess: dict[str, Any]) -> Bytes:
         ]
     kept = min(scaled[0], width), min(scaled[1], height)
     left, top = (round((whole - part) / 2) for whole, part in zip(scaled, kept))
-    across, down = picture.width / scaled[0], picture.height / scaled[1]
-    right, bottom = min((left + kept[0]) * across, picture.width), min((top + kept[1]) * down, picture.height)
+    box = (left, top, left + kept[0], top + kept[1])
     method = (
         Image.Resampling.BILINEAR if preprocess["interpolation"] == "bilinear" else Image.Resampling.BICUBIC
     )
-    fitted = picture.resize(kept, method, (left * across, top * down, right, bottom))
+    if scaled[0] * scaled[1] <= _MOST_SCALED_PIXELS:
+        fitted = picture.resize((scaled[0], scaled[1]), method).crop(box)
+    else:  # A sliver would be blown up to gigabytes. Resizing the kept part alone only rounds differently.
+        x0, y0, x1, y1 = (edge * side / whole for edge, side, whole in zip(box, picture.size * 2, scaled * 2))
+        fitted = picture.resize(kept, method, (x0, y0, x1, y1))
     if kept != (width, height):
         canvas = Image.new("RGB", (width, height), (preprocess.get("fill_color", 0),) * 3)
         canvas.paste(fitted, ((width - kept[0]) // 2, (height - kept[1]) // 2))

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
@@ -46,7 +46,7 @@ def image_table(model: Model, runtime: Runtime) -> ShardTable:
 
 
 def embed_images(
-    sources: Sequence[Source],
+    sources: list[Source],
     model: Model,
     runtime: Runtime,
     encode: Callable[[Bytes], Floats],

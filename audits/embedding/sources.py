@@ -5,8 +5,9 @@ import os
 import stat
 import struct
 import time
-from collections.abc import Sequence
+import unicodedata
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ DIGEST_BYTES = 32
 # File systems stamp times coarsely: a file this young could change again and keep its stamp.
 _SETTLED_NS = 2 * 10**9
 _READ_BATCH = 4096
+_LONGEST_PATH = 1024
 _STATE = struct.Struct("QQqq")
 
 
@@ -48,8 +50,33 @@ def read_source(source: Source) -> bytes:
         raise WorkbenchError(error.strerror or str(error)) from error
 
 
-def identify(sources: Sequence[Source], progress: Progress) -> tuple[Bytes, dict[int, str]]:
-    """Each source's SHA-256, and the reasons why some have none."""
+class _Respeller:
+    """Finds a file that a manifest from Windows or macOS names in another letter case or composition."""
+
+    def __init__(self) -> None:
+        self._listings: dict[str, dict[str, list[str]]] = {}
+
+    def __call__(self, path: str) -> str:
+        folder, name = os.path.split(path)
+        if not name or os.path.lexists(path):
+            return path
+        folder = self(folder)
+        if folder not in self._listings:
+            listing = self._listings[folder] = {}
+            with suppress(OSError, ValueError):
+                for entry in os.scandir(folder or "."):
+                    listing.setdefault(_caseless(entry.name), []).append(entry.name)
+        alike = self._listings[folder].get(_caseless(name), [])
+        return os.path.join(folder, alike[0]) if len(alike) == 1 else path  # noqa: PTH118
+
+
+def _caseless(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def identify(sources: list[Source], progress: Progress) -> tuple[Bytes, dict[int, str]]:
+    """Each source's SHA-256, and why some have none. Corrects the letter case of paths in place."""
+    respell = _Respeller()
     failures: dict[int, str] = {}
     remember = np.ones(len(sources), bool)
     settled = time.time_ns() - _SETTLED_NS
@@ -60,6 +87,9 @@ def identify(sources: Sequence[Source], progress: Progress) -> tuple[Bytes, dict
         try:
             status = os.stat(path)  # noqa: PTH116 (a million Path objects would take seconds)
         except (OSError, ValueError) as error:
+            if not part and len(path) < _LONGEST_PATH and (found := respell(path)) != path:
+                sources[index] = found
+                return state(index)
             failures[index] = getattr(error, "strerror", None) or str(error)
             return b""
         if not stat.S_ISREG(status.st_mode):

@@ -5,6 +5,7 @@ import sys
 import typer
 
 from descriptor_store.errors import WorkbenchError
+from workbench.cli import auditing, authoring, editing, history, images, lint, review, transfer
 from workbench.cli.output import note
 
 app = typer.Typer(
@@ -13,6 +14,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # They print local variables, and a key could be one.
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.add_typer(auditing.commands)
+app.add_typer(images.commands)
+app.add_typer(transfer.commands, rich_help_panel="Packs and their history")
+app.add_typer(history.commands, rich_help_panel="Packs and their history")
+app.add_typer(editing.commands)
+app.add_typer(authoring.commands)
+app.add_typer(review.commands)
+app.add_typer(lint.commands)
 
 
 @app.callback()

@@ -1,0 +1,65 @@
+"""Finding copies of one picture, also resized or recompressed ones."""
+
+from itertools import combinations
+
+import numpy as np
+
+from audits.arrays import Bytes, Indices, Words
+from audits.embedding.images import EmbeddedImages
+from audits.scoring.scores import widen
+
+# Two files show one picture if both their perceptual hashes and their embeddings are this close.
+_MOST_BITS = 6
+_LEAST_COSINE = 0.9
+_COMPARE_ALL_UP_TO = 4096
+_NEIGHBOURS = 4
+
+
+def digest_words(digests: Bytes) -> Words:
+    """The first 8 bytes of each SHA-256, as numbers that sort as the bytes do."""
+    return np.ascontiguousarray(digests[:, :8]).view(">u8").ravel().astype(np.uint64)
+
+
+def picture_ids(images: EmbeddedImages) -> Indices:
+    """A number for each image, which its copies share. Every unreadable image has its own."""
+    readable = np.flatnonzero(images.readable)
+    _, first, file_of = np.unique(digest_words(images.digests)[readable], True, True)
+    originals = readable[first]
+    left, right = (originals[side] for side in _similar_looks(images.looks[originals]))
+    alike = np.zeros(len(left), bool)
+    for start in range(0, len(left), 4096):
+        span = slice(start, start + 4096)
+        cosines = np.einsum("ij,ij->i", widen(images.vectors[left[span]]), widen(images.vectors[right[span]]))
+        alike[span] = cosines >= _LEAST_COSINE
+    links = np.concatenate([readable, left[alike]]), np.concatenate([originals[file_of], right[alike]])
+    return connected(len(images.vectors), *links)
+
+
+def connected(count: int, left: Indices, right: Indices) -> Indices:
+    """For each of `count` items, the lowest item that it is linked with, directly or not."""
+    lowest = np.arange(count)
+    while (apart := lowest[left] != lowest[right]).any():
+        left, right = lowest[left[apart]], lowest[right[apart]]
+        np.minimum.at(lowest, np.maximum(left, right), np.minimum(left, right))
+        while ((shortcut := lowest[lowest]) != lowest).any():
+            lowest = shortcut
+    return lowest
+
+
+def _similar_looks(looks: Words) -> tuple[Indices, Indices]:
+    if len(looks) <= _COMPARE_ALL_UP_TO:
+        left, right = np.nonzero(np.bitwise_count(looks[:, None] ^ looks) <= _MOST_BITS)
+        return left[left < right], right[left < right]
+    # Hashes within 6 bits agree in at least 2 of their 8 bytes, and most in many more. Sorting by each
+    # pair of bytes first, then by the rest, brings them side by side in time that grows as n log n.
+    parts = looks.view(np.uint8).reshape(-1, 8)
+    found = []
+    for pair in combinations(range(8), 2):
+        rest = [(pair[1] + step) % 8 for step in range(1, 8) if (pair[1] + step) % 8 != pair[0]]
+        order = np.argsort(parts.take([*pair, *rest][::-1], axis=1).view("<u8").ravel())
+        ordered = looks[order]
+        for step in range(1, _NEIGHBOURS + 1):
+            near = np.flatnonzero(np.bitwise_count(ordered[step:] ^ ordered[:-step]) <= _MOST_BITS)
+            sides = order[near], order[near + step]
+            found.append(np.minimum(*sides) * len(looks) + np.maximum(*sides))
+    return divmod(np.unique(np.concatenate(found)), len(looks))

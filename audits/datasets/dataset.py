@@ -1,0 +1,42 @@
+"""What the reader returns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from audits.arrays import Indices
+from audits.embedding.sources import Source
+from descriptor_store.tables import Table
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A row for each image. `paths` are as the user wrote them; `origin` is the manifest or folder."""
+
+    origin: Path
+    paths: list[str]
+    sources: list[Source]
+    table: Table
+    # The columns that may hold the labels; the packs' classes decide between several.
+    label_columns: list[str]
+    # For binned columns, the bins from low to high.
+    orders: dict[str, list[str]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    @property
+    def name(self) -> str:
+        """A short name without the folders above, which are nobody else's business."""
+        origin = self.origin.absolute()
+        return origin.name if origin.is_dir() else f"{origin.parent.name}/{origin.name}"
+
+
+def factorize(cells: Sequence[str]) -> tuple[list[str], Indices]:
+    """The distinct values in sorted order, and each cell's position among them."""
+    values = sorted(set(cells))
+    position = {value: index for index, value in enumerate(values)}
+    return values, np.fromiter(map(position.__getitem__, cells), np.int64, len(cells))

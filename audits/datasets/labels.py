@@ -1,0 +1,169 @@
+"""Matching a data set's labels with the classes of one pack or of two."""
+
+import ast
+import json
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from audits.arrays import Indices, Mask
+from audits.datasets.dataset import Dataset, factorize
+from descriptor_store.errors import WorkbenchError, located
+from descriptor_store.pack import Pack
+from descriptor_store.text import counted, did_you_mean, fold, listing
+
+_LONGEST_LIST_CELL = 10_000
+
+
+class Classes:
+    """The classes of a pack, then those that only the pack before it has. Renames are followed."""
+
+    def __init__(self, after: Pack, before: Pack | None = None) -> None:
+        self.names = after.class_names
+        former = [(name, index) for index, cls in enumerate(after.classes) for name in cls.former_names]
+        self._exact = dict(former) | {name: index for index, name in enumerate(self.names)}
+        self._refold()
+        earlier = (before or after).classes
+        position = {name: index for index, name in enumerate(self.names)}
+        taken = {position[cls.name] for cls in earlier if cls.name in position}
+        self.of_before = np.empty(len(earlier), np.int64)
+        for row, cls in enumerate(earlier):
+            if cls.name not in position:
+                free = [
+                    i
+                    for name in (cls.name, *cls.former_names)
+                    for i in self._candidates(name)
+                    if i not in taken
+                ]
+                position[cls.name] = free[0] if free else len(self.names)
+                self.names += [] if free else [cls.name]
+                taken.add(position[cls.name])
+            self.of_before[row] = position[cls.name]
+        self._exact = {n: position[c.name] for c in earlier for n in c.former_names} | self._exact | position
+        self._refold()
+        every = np.arange(len(self.names))
+        self.in_after: Mask = every < len(after.classes)
+        self.in_both: Mask = self.in_after & np.isin(every, self.of_before)
+
+    def find(self, label: str) -> int | None:
+        """The class of that name, whatever its case, spacing or underscores."""
+        found = self._candidates(label)
+        if len(found) > 1:
+            rivals = listing([repr(self.names[index]) for index in found])
+            raise WorkbenchError(f"the label {label!r} is ambiguous: it matches the classes {rivals}")
+        return found[0] if found else None
+
+    def _candidates(self, name: str) -> list[int]:
+        return [self._exact[name]] if name in self._exact else sorted(self._folded.get(fold(name), ()))
+
+    def _refold(self) -> None:
+        self._folded: dict[str, set[int]] = defaultdict(set)
+        for name, index in self._exact.items():
+            self._folded[fold(name)].add(index)
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Each image's class. One with a list of labels counts under its first, and any of them is right."""
+
+    column: str
+    classes: Indices
+    cells: Indices
+    accepted: list[list[int]]
+    notes: list[str]
+
+    def take(self, rows: Indices) -> "Labels":
+        return Labels(self.column, self.classes[rows], self.cells[rows], self.accepted, self.notes)
+
+    def is_right(self, predictions: Indices) -> Mask:
+        if all(len(own) == 1 for own in self.accepted):
+            return np.asarray(predictions == self.classes)
+        pairs = [cell + len(self.accepted) * cls for cell, own in enumerate(self.accepted) for cls in own]
+        return np.isin(self.cells + len(self.accepted) * predictions, pairs)
+
+
+def label_items(cell: str) -> list[str]:
+    """The labels in a cell, which may be a list such as `['bed', 'pillow']`."""
+    if cell.startswith("[") and cell.endswith("]") and len(cell) < _LONGEST_LIST_CELL:
+        try:
+            items = ast.literal_eval(cell)
+        except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+            return [cell]
+        if isinstance(items, list):
+            return [text for item in items if (text := str(item).strip())]
+    return [cell] if cell else []
+
+
+def named_by_index(cell: str, names: list[str]) -> str:
+    def name(item: str) -> str:
+        number = item.removesuffix(".0")
+        if not (number.isdecimal() and len(number) < 10 and int(number) < len(names)):
+            raise WorkbenchError(f"the label {item!r} has no name: the names are for 0 to {len(names) - 1}")
+        return names[int(number)]
+
+    found = [*map(name, label_items(cell))]
+    return json.dumps(found, ensure_ascii=False) if len(found) > 1 else "".join(found)
+
+
+def label_column(data: Dataset, classes: Classes | None) -> str | None:
+    """Of the columns that may hold labels, the one that the classes match best."""
+
+    def matches(column: str) -> int:
+        values, cells = factorize(data.table.column(column))
+        known = [bool(classes and _classes_in(value, classes)) for value in values]
+        return int(np.array(known)[cells].sum())
+
+    return (
+        max(data.label_columns, key=matches)
+        if len(data.label_columns) > 1
+        else next(iter(data.label_columns), None)
+    )
+
+
+def match_labels(data: Dataset, classes: Classes) -> Labels:
+    with located(data.origin):
+        column = label_column(data, classes)
+        if column is None:
+            present = listing([*map(repr, data.table.header)], 20)
+            raise WorkbenchError(f"no label column among {present}; name it with --label")
+        values, cells = factorize(data.table.column(column))
+        accepted = [_classes_in(value, classes) for value in values]
+        if unknown := [index for index, own in enumerate(accepted) if not own]:
+            raise WorkbenchError(_unknown_labels(data, column, values, cells, unknown, classes))
+    notes = [f"The labels come from the column {column!r}."] if len(data.label_columns) > 1 else []
+    listed = {item for value in values if classes.find(value) is None for item in label_items(value)}
+    if spare := sorted(item for item in listed if classes.find(item) is None):
+        notes.append(f"Label lists also name {listing([*map(repr, spare)])}, which no class stands for.")
+    return Labels(column, np.array([own[0] for own in accepted])[cells], cells, accepted, notes)
+
+
+def _classes_in(cell: str, classes: Classes) -> list[int]:
+    items = [cell] if classes.find(cell) is not None else label_items(cell)
+    found = [index for item in items if (index := classes.find(item)) is not None]
+    return sorted(dict.fromkeys(found), key=lambda index: not classes.in_both[index])
+
+
+def _unknown_labels(
+    data: Dataset, column: str, values: list[str], cells: Indices, unknown: list[int], classes: Classes
+) -> str:
+    counts = np.bincount(cells)
+    lines = []
+    for index in unknown[:10]:
+        value, images = (
+            values[index],
+            f"{counted(counts[index], 'image')}, first {data.paths[np.argmax(cells == index)]}",
+        )
+        items = label_items(value)
+        hint = did_you_mean(items[0], classes.names) if items else ""
+        lines.append(f"  {repr(value) if items else 'no label'} ({images}){hint}")
+    if len(unknown) > 10:
+        lines.append(f"  and {len(unknown) - 10:,} more")
+    if all(values[index].removesuffix(".0").isdecimal() for index in unknown):
+        advice = "Give the names of these numbers with --label-names."
+    else:
+        advice = (
+            f"Add the classes, rename labels with --map '{column}:OLD=NEW', "
+            f"or drop rows with --where '{column}!=OLD'."
+        )
+    return "\n".join([f"no class matches {counted(len(unknown), 'label')}:", *lines, advice])

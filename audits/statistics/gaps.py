@@ -1,0 +1,108 @@
+"""The worst group and the gap between best and worst, by a paired bootstrap on the counts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from audits.arrays import Indices, Reals
+from audits.statistics.clusters import ClusterCounts
+from audits.statistics.paired import ALPHA, BROKEN, FIXED, RIGHT
+from audits.statistics.rows import Interval, Row
+
+DRAWS = 2000
+# Half an image more of each outcome, so that a group at 10 of 10 does not draw 10 of 10 for ever.
+_PRIOR = 0.5
+_WEIGHTS_AT_ONCE = 1 << 22
+
+
+@dataclass(frozen=True)
+class Spread:
+    """How unevenly one pack serves the groups. The noise floor is the gap that equal groups would show."""
+
+    worst_group: str
+    worst: float
+    worst_interval: Interval
+    gap: float
+    gap_interval: Interval
+    noise_floor: float
+    noise_floor_95: float
+
+
+@dataclass(frozen=True)
+class Gap:
+    by: str
+    before: Spread
+    after: Spread
+    worst_change: float
+    worst_change_interval: Interval
+    gap_change: float
+    gap_change_interval: Interval
+
+
+def measure_gap(by: str, rows: list[Row], clustered: ClusterCounts | None, seed: int) -> Gap | None:
+    """`rows` are all of one grouping's, in the order of `clustered`. None with fewer than two groups."""
+    kept = np.array([index for index, row in enumerate(rows) if row.n and row.name is not None], np.int64)
+    if len(kept) < 2:
+        return None
+    groups = [rows[index] for index in kept]
+    n = np.array([row.n for row in groups])
+    flips = np.array([(row.fixed, row.broken, row.correct_before - row.broken) for row in groups])
+    counts = np.column_stack([n - flips.sum(axis=1), flips])
+    random = np.random.default_rng(seed)
+    if clustered:
+        drawn = _cluster_draws(clustered, kept, random)
+    else:
+        drawn = random.multinomial(n, (counts + _PRIOR) / (n + 4 * _PRIOR)[:, None], (DRAWS, len(n))).astype(
+            float
+        )
+
+    spreads, worst_draws, gap_draws = [], [], []
+    for flip, values in ((BROKEN, (0, 0, 1, 1)), (FIXED, (0, 1, 0, 1))):
+        right = counts[:, RIGHT] + counts[:, flip]
+        accuracy, draws = right / n, (drawn[..., RIGHT] + drawn[..., flip]) / drawn.sum(axis=2)
+        independent = np.rint(n * clustered.worth(values)[kept]).astype(np.int64).clip(1) if clustered else n
+        equal = np.ptp(random.binomial(independent, right.sum() / n.sum(), draws.shape) / independent, axis=1)
+        worst, gap = float(accuracy.min()), float(np.ptp(accuracy))
+        worst_draws.append(draws.min(axis=1))
+        gap_draws.append(np.ptp(draws, axis=1))
+        spreads.append(
+            Spread(
+                groups[int(accuracy.argmin())].title,
+                *(worst, _interval(worst, worst_draws[-1], 0)),
+                *(gap, _interval(gap, gap_draws[-1], 0)),
+                *(float(equal.mean()), float(np.quantile(equal, 1 - ALPHA))),
+            )
+        )
+    before, after = spreads
+    worst, gap = after.worst - before.worst, after.gap - before.gap
+    worst_interval = _interval(worst, worst_draws[1] - worst_draws[0], -1)
+    return Gap(by, before, after, worst, worst_interval, gap, _interval(gap, gap_draws[1] - gap_draws[0], -1))
+
+
+def _interval(estimate: float, draws: Reals, lowest: float) -> Interval:
+    """The percentile interval joined with its mirror image about the estimate.
+
+    The worst of several noisy groups looks worse than it is, and each draw adds that bias again;
+    the mirror image errs the other way.
+    """
+    reach = float(np.abs(np.quantile(draws, [ALPHA / 2, 1 - ALPHA / 2]) - estimate).max())
+    return max(estimate - reach, lowest), min(estimate + reach, 1.0)
+
+
+def _cluster_draws(clustered: ClusterCounts, kept: Indices, random: np.random.Generator) -> Reals:
+    """Counts with whole clusters reweighted (the Bayesian bootstrap, in which no group can vanish)."""
+    from scipy import sparse
+
+    columns = (4 * clustered.rows[:, None] + np.arange(4)).ravel()
+    shape = (int(clustered.clusters.max()) + 1, 4 * clustered.row_count)
+    counts = sparse.csr_array(
+        (clustered.counts.ravel(), (clustered.clusters.repeat(4), columns)), shape, float
+    )
+    counts.eliminate_zeros()
+    step = max(1, _WEIGHTS_AT_ONCE // shape[0])
+    sizes = [min(step, DRAWS - start) for start in range(0, DRAWS, step)]
+    drawn = np.concatenate([random.standard_exponential((size, shape[0])) @ counts for size in sizes])
+    # The prior counts in clusters too.
+    mean_size = clustered.sums(clustered.counts.sum(axis=1))[kept] / clustered.per_row[kept]
+    prior = random.gamma(_PRIOR / 2, size=(DRAWS, len(kept), 4)) * mean_size[:, None]
+    return np.asarray(drawn.reshape(DRAWS, -1, 4)[:, kept] + prior)
