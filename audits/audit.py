@@ -172,7 +172,9 @@ def _control(images: PerImage, prototypes: Prototypes) -> Control:
     clusters = None if collection.clusters is None else collection.clusters[audited]
     against = Outcomes(outcomes(right, np.isin(images.outcome, (RIGHT, FIXED)))[audited], clusters)
     [whole] = against.rows(np.zeros(int(audited.sum()), np.int64), ["all"])
-    groups = [row for own in collection.groupings[:1] for row in against.rows(own.codes[audited], own.names)]
+    groups = [
+        row for own in collection.groupings[:1] for row in against.groups(own.take(np.flatnonzero(audited)))
+    ]
     worst, group = min(
         ((r.correct_before / r.n, r.name) for r in groups if r.n and r.name), default=(None, None)
     )

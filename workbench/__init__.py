@@ -1,22 +1,30 @@
-"""Curate, audit and export the descriptors of a zero-shot CLIP classifier."""
+"""Curate, audit and export the descriptors of a zero-shot CLIP classifier. See docs/python.md."""
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
-from audits.options import DataOptions
-from descriptor_store.errors import WorkbenchError
+from audits.options import DataOptions as DataOptions
+from descriptor_store.errors import WorkbenchError as WorkbenchError
+
+# The command line starts here too, and `--help` needs none of the API: each name loads on first use.
+_MODULE_OF = {
+    "audit": "auditing",
+    "classify": "images",
+    "embed": "images",
+    "load_pack": "settings",
+}
 
 if TYPE_CHECKING:
-    from audits.findings import Audit
-    from descriptor_store.pack import Pack
-    from workbench.api import audit, classify, embed, load_pack
+    from workbench.api.auditing import audit as audit
+    from workbench.api.images import classify as classify
+    from workbench.api.images import embed as embed
+    from workbench.api.settings import load_pack as load_pack
+else:
 
-__all__ = ["Audit", "DataOptions", "Pack", "WorkbenchError", "audit", "classify", "embed", "load_pack"]
+    def __getattr__(name: str) -> Any:
+        if name not in _MODULE_OF:
+            raise AttributeError(f"module 'workbench' has no attribute {name!r}")
+        return getattr(importlib.import_module(f"workbench.api.{_MODULE_OF[name]}"), name)
 
-
-def __getattr__(name: str) -> Any:
-    """Import the API on first use: the command line starts here too, and `--help` needs none of it."""
-    if name not in __all__:
-        raise AttributeError(f"module 'workbench' has no attribute {name!r}")
-    from workbench import api
-
-    return getattr(api, name)
+    def __dir__() -> list[str]:
+        return ["DataOptions", "WorkbenchError", *_MODULE_OF]

@@ -182,8 +182,8 @@ def accounting_lines(audit: Audit) -> list[str]:
     """Every image that is not in the figures, and why."""
     totals = audit.totals
     lines = [
-        f"Only the pack {label.only_in} the edit has the class {label.name!r}, which gets {label.correct:,} of "
-        f"its {counted(label.n, 'image')} right. They count for neither pack."
+        f"Only the pack {label.only_in} the edit has the class {label.name!r}, which gets "
+        f"{label.correct:,} of its {counted(label.n, 'image')} right. They count for neither pack."
         for label in audit.one_sided[:10]
     ]
     if thinned := [f"{row.title} {row.skipped:,}" for row in audit.groups or audit.classes if row.skipped]:

@@ -30,16 +30,12 @@ def compare(
 ) -> Comparison:
     [overall] = images.rows(np.zeros(len(labels), np.int64), ["all"])
     judge([overall])
-    classes = judge(images.rows(labels, class_names))
-    for row in classes:
-        row.label = row.name
+    classes = judge(images.classes(labels, class_names))
     _balance(overall, classes)
     groups, cells, gaps = [], [], []
     for grouping in groupings:
-        own = images.rows(grouping.codes, grouping.names)
+        own = images.groups(grouping)
         own_cells = _cells(images, labels, class_names, grouping)
-        for row in own:
-            row.by, row.group = grouping.title, row.name
         _balance_groups(own, own_cells)
         gaps.append(measure_gap(grouping.title, own, images.by_cluster(grouping.codes, len(own)), seed))
         groups += own

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from audits.arrays import Indices
-from audits.datasets.groups import CROSS, NO_GROUP
+from audits.datasets.groups import CROSS, NO_GROUP, Grouping
 from audits.statistics.clusters import ClusterCounts
 from audits.statistics.paired import (
     ALPHA,
@@ -96,6 +96,18 @@ class Outcomes:
         if clustered:
             for row, count in zip(rows, clustered.per_row.tolist()):
                 row.clusters = count
+        return rows
+
+    def classes(self, labels: Indices, names: Sequence[str]) -> list[Row]:
+        rows = self.rows(labels, names)
+        for row in rows:
+            row.label = row.name
+        return rows
+
+    def groups(self, grouping: Grouping) -> list[Row]:
+        rows = self.rows(grouping.codes, grouping.names)
+        for row in rows:
+            row.by, row.group = grouping.title, row.name
         return rows
 
     def by_cluster(self, codes: Indices, row_count: int) -> ClusterCounts | None:

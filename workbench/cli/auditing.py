@@ -1,14 +1,14 @@
 """`audit` and `demo`."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import workbench
 from audits.options import DataOptions
 from workbench.cli.options import Json
-from workbench.cli.output import console, note, print_json
+from workbench.cli.output import note, output_width, print_json, print_rich
 from workbench.cli.shared import REF_HELP, By, Cluster, Data, Running, with_option_sets
 
 if TYPE_CHECKING:
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 _PANEL = "Audit and understand"
-_PIPED_WIDTH = 120
 
 Everything = Annotated[bool, typer.Option("--all", help="List every row, not only the notable ones.")]
 
@@ -30,13 +29,12 @@ def demo(
     running: Running,
 ) -> None:
     """Run a real audit on emoji. It needs no key and no data of yours."""
-    from workbench import api
     from workbench.demo import INTRODUCTION, prepare
 
     files = prepare(folder)
     note(f"{INTRODUCTION}\n")
     with running.settings() as settings:
-        result = api.audit(
+        result = workbench.audit(
             files.manifest, files.inclusive, files.narrow, by=files.by, cluster=files.cluster, **settings
         )
     _show(result, as_json, everything=False)
@@ -62,10 +60,8 @@ def audit(
     running: Running,
 ) -> None:
     """Say who gained from an edit, who lost, and whether it is more than chance."""
-    from workbench import api
-
     with running.settings() as settings:
-        result = api.audit(
+        result = workbench.audit(
             data,
             after,
             before,
@@ -85,6 +81,4 @@ def _show(result: "Audit", as_json: bool, everything: bool) -> None:
         return
     from audits.reports import terminal
 
-    width = console().width if sys.stdout.isatty() else max(console().width, _PIPED_WIDTH)
-    console().width = width
-    console().print(terminal.render(result, width, everything=everything))
+    print_rich(terminal.render(result, output_width(), everything=everything))

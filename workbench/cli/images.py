@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+import workbench
 from audits.options import DataOptions
 from descriptor_store.errors import WorkbenchError
 from descriptor_store.text import counted, printable
@@ -21,10 +22,8 @@ _PANEL = "Images"
 @with_option_sets
 def embed(data: Data, *, as_json: Json = False, reading: DataOptions, running: Running) -> None:
     """Embed images into the cache ahead of time. An interrupted run resumes."""
-    from workbench import api
-
     with running.settings() as settings:
-        result = api.embed(data, reading=reading, **settings)
+        result = workbench.embed(data, reading=reading, **settings)
     for item in result.skipped:
         note(f"skipped {item['path']}: {item['reason']}")
     if as_json:
@@ -50,10 +49,8 @@ def classify(
     running: Running,
 ) -> None:
     """Print each image's path, class and score, separated by tabs."""
-    from workbench import api
-
     with running.settings() as settings:
-        predictions = api.classify(ref, images, top=top, **settings)
+        predictions = workbench.classify(ref, images, top=top, **settings)
     for item in predictions:
         if item.error:
             note(f"skipped {item.path}: {item.error}")

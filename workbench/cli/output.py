@@ -11,8 +11,9 @@ from descriptor_store.progress import Progress
 from descriptor_store.text import printable
 
 if TYPE_CHECKING:
-    from rich.console import Console
+    from rich.console import Console, RenderableType
 
+_PIPED_WIDTH = 120
 _LOG_STEPS = 10
 
 
@@ -22,6 +23,18 @@ def console(stderr: bool = False) -> "Console":
     from rich.console import Console
 
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def output_width() -> int:
+    """A pipe has no width of its own, and wrapping early would split what `grep` looks for."""
+    return console().width if sys.stdout.isatty() else max(console().width, _PIPED_WIDTH)
+
+
+def print_rich(renderable: "RenderableType") -> None:
+    with console().capture() as captured:
+        console().width = output_width()
+        console().print(renderable)
+    print("\n".join(line.rstrip() for line in captured.get().splitlines()))
 
 
 def print_json(value: object) -> None:

@@ -15,7 +15,7 @@ from workbench.cli.options import StorePath
 from workbench.cli.output import progress_bars
 
 if TYPE_CHECKING:
-    from workbench.api import Settings
+    from workbench.api.settings import Settings
 
 REF_HELP = "pack, pack@3, pack@tag, or a descriptor file."
 Ref = Annotated[str, typer.Argument(metavar="REF", help=REF_HELP)]

@@ -1,0 +1,24 @@
+"""Classifying and embedding images."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Unpack
+
+from audits.classify import Prediction, classify_images
+from audits.datasets import read_dataset
+from audits.options import DataOptions
+from audits.prefill import Embedded, prefill
+from workbench.api.settings import Ref, Settings, as_paths, engine_for, load_pack
+
+
+def classify(
+    ref: Ref, images: str | Path | Iterable[str | Path], *, top: int = 1, **settings: Unpack[Settings]
+) -> list[Prediction]:
+    """A prediction for each image. A folder or a manifest stands for all of its images."""
+    pack = load_pack(ref, **settings)
+    return classify_images(engine_for([pack], settings), pack, as_paths(images), top)
+
+
+def embed(data: str | Path, *, reading: DataOptions | None = None, **settings: Unpack[Settings]) -> Embedded:
+    """Fill the cache, so that later audits of this data start at once."""
+    return prefill(engine_for([], settings), read_dataset(data, reading))
