@@ -84,9 +84,10 @@ def export(
             "the pack and safetensors formats keep everything, or --lossy accepts the loss"
         )
     if format_name == "safetensors":
-        from audits.engine import Engine
-
-        files = {path: _safetensors(pack, audit, Engine(pack.model, progress=progress))}
+        audited_hash = (
+            audit["model"]["hash"] if audit and own_model and not (model or source.pack.model) else None
+        )
+        files = {path: _safetensors(pack, audit, _engine(pack.model, audited_hash, progress))}
     else:
         name = source.version.pack if source.version else Path(source.label).stem
         files = writing.render(pack, format_name, path, audit, dataset or name)
@@ -126,6 +127,20 @@ def _notes(pack: Pack, format_name: str, lost: list[str]) -> list[str]:
         if pack.guided_by:
             notes.append(f"{format_name} files do not record which images guided the edits; pack files do")
     return notes
+
+
+def _engine(model: str | None, audited_hash: str | None, progress: Progress) -> "Engine":
+    """A model that is known only from an audit must still be the one that was audited."""
+    from audits.engine import Engine
+
+    engine = Engine(model, progress=progress)
+    if model and audited_hash:
+        is_missing = model.startswith(LOCAL_MODEL) and not Path(model.removeprefix(LOCAL_MODEL)).is_dir()
+        if is_missing or engine.model.hash != audited_hash:
+            raise WorkbenchError(
+                f"the audited model, {model}, is not here or has changed; name it with --model"
+            )
+    return engine
 
 
 def _safetensors(pack: Pack, audit: Document | None, engine: "Engine") -> bytes:

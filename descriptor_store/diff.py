@@ -92,7 +92,7 @@ class PackDiff:
     def summary(self) -> str:
         """Such as `1 variant added, 4 descriptors added, template changed`."""
         variants = [v for cls in self.classes for v in cls.variants]
-        kinds = {
+        kinds: dict[tuple[str, str | None], list[str]] = {
             ("class", "classes"): [_shown_kind(cls) for cls in self.classes],
             ("variant", None): [_shown_kind(v) for v in variants if v.name],
             ("descriptor", None): [d.kind for v in variants for d in v.descriptors],

@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import json
-import re
 from dataclasses import asdict
 from typing import Any
 
@@ -31,24 +30,14 @@ def pack_hash(pack: Pack) -> str:
         [
             c.name,
             [
-                [v.name, float(v.offset), [[d.text, float(d.weight)] for d in v.descriptors]]
+                # Adding 0.0 turns -0.0 into 0.0.
+                [v.name, float(v.offset) + 0.0, [[d.text, float(d.weight) + 0.0] for d in v.descriptors]]
                 for v in c.variants
             ],
         ]
         for c in pack.classes
     ]
     return content_hash([pack.template, pack.normalize, classes])
-
-
-def portable_model(name: str) -> str:
-    """A model's name without this machine's folders. A local model keeps the last part of its path.
-
-    That name loads nowhere else, so whoever gets the pack is asked for the model, not given another.
-    """
-    local = re.fullmatch(r"(local-dir:)(.*)|([^/:]+/)(.*[/\\].*)", name, re.DOTALL)
-    if local is None:
-        return name
-    return (local[1] or local[3]) + re.split(r"[/\\]", (local[2] or local[4] or "").rstrip("/\\"))[-1]
 
 
 def pack_to_document(pack: Pack) -> Document:

@@ -18,6 +18,10 @@ T = TypeVar("T")
 Which = str | int
 
 
+class NoSuchDescriptor(WorkbenchError):
+    """The text is not in the variant, perhaps because someone has just changed it."""
+
+
 def add_class(pack: Pack, name: str) -> Pack:
     _check_free(name, pack.class_names, "class")
     return replace(pack, classes=(*pack.classes, PackClass(name.strip())))
@@ -203,7 +207,7 @@ class _Spot:
             if variant is not self.variant and _has(which, (d.text for d in variant.descriptors))
         ]
         hint = f"; it is in the variant {listing(homes)}" if homes else did_you_mean(which, texts)
-        raise WorkbenchError(f"{self.name!r} has no descriptor {which!r}{hint}")
+        raise NoSuchDescriptor(f"{self.name!r} has no descriptor {which!r}{hint}")
 
     def check_new(self, text: str) -> None:
         if any(descriptor.text == text.strip() for descriptor in self.descriptors):

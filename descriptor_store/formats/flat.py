@@ -1,5 +1,6 @@
 """`{"class": ["text", ...]}`: the paper's fragments (`menon`) or CuPL's whole sentences (`cupl`)."""
 
+import json
 from pathlib import Path
 from typing import Any
 
@@ -44,3 +45,20 @@ def read(lists: Lists, format_name: str) -> Pack:
     if format_name == "cupl":
         return Pack(tuple(classes), template=SENTENCE_TEMPLATE, normalize=True)
     return Pack(tuple(classes))
+
+
+def fragments(pack: Pack) -> Lists:
+    """Each class's descriptors, from all of its variants. One with weight 0 counts for nothing, and goes."""
+    return {c.name: [d.text for v in c.variants for d in v.descriptors if d.weight] for c in pack.classes}
+
+
+def sentences(pack: Pack) -> Lists:
+    """Each class's prompts. No list is empty: a class without descriptors has its bare name."""
+    return {
+        cls.name: [prompt for v in cls.variants for prompt, weight in pack.prompts(cls, v) if weight]
+        for cls in pack.classes
+    }
+
+
+def write(document: object) -> bytes:
+    return f"{json.dumps(document, indent=2, ensure_ascii=False)}\n".encode(errors="backslashreplace")

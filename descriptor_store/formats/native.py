@@ -1,11 +1,16 @@
 """Our own `pack` format: JSON under pack.schema.json."""
 
+import json
 from typing import Any
 
 import schemas
-from descriptor_store.documents import FORMAT_VERSION, pack_from_document
+from descriptor_store.documents import FORMAT_VERSION, Document, pack_from_document, pack_to_document
 from descriptor_store.errors import WorkbenchError
+from descriptor_store.local_paths import portable_model, portable_source
 from descriptor_store.pack import Pack
+
+# The items of these lists take a line each, so that a change to one is a change to one line.
+_LINE_EACH = ("classes", "variants", "descriptors", "groups", "reasons", "guided_by")
 
 
 def is_pack(document: Any) -> bool:
@@ -22,3 +27,31 @@ def read(document: Any) -> Pack:
     except schemas.SchemaViolation as error:
         raise WorkbenchError(f"not a valid pack {error}") from error
     return pack_from_document(document)
+
+
+def write(pack: Pack, audit: Document | None = None) -> bytes:
+    document = pack_to_document(pack)
+    classes = document.pop("classes")
+    for descriptor in (d for cls in classes for variant in cls["variants"] for d in variant["descriptors"]):
+        if "source" in descriptor.get("origin", ()):
+            descriptor["origin"]["source"] = portable_source(descriptor["origin"]["source"])
+    document["model"] = pack.model and portable_model(pack.model)
+    if audit:
+        document["audit"] = portable_audit(audit)
+    return f"{_laid_out(document | {'classes': classes})}\n".encode(errors="backslashreplace")
+
+
+def portable_audit(audit: Document) -> Document:
+    if "model" not in audit:
+        return audit
+    return audit | {"model": audit["model"] | {"name": portable_model(audit["model"]["name"])}}
+
+
+def _laid_out(value: Any, indent: str = "", key: str = "") -> str:
+    inner = f"{indent}  "
+    if isinstance(value, dict) and any(isinstance(item, list) for item in value.values()):
+        lines = [f'{inner}"{name}": {_laid_out(item, inner, name)}' for name, item in value.items()]
+        return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
+    if value and key in _LINE_EACH:
+        return "[\n" + ",\n".join(inner + _laid_out(item, inner) for item in value) + f"\n{indent}]"
+    return json.dumps(value, ensure_ascii=False, allow_nan=False)

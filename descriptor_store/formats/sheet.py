@@ -1,15 +1,19 @@
 """The `csv` format: a row for each descriptor, with optional `variant`, `weight` and `offset` columns."""
 
+import tempfile
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from pathlib import Path
 
 from descriptor_store import limits
 from descriptor_store.errors import WorkbenchError, located
+from descriptor_store.files import write_bytes
 from descriptor_store.pack import Descriptor, Pack, PackClass, Variant
-from descriptor_store.tables import Table, parse_number, read_table, unguard
+from descriptor_store.tables import Table, parse_number, read_table, unguard, write_table
 from descriptor_store.text import fold, near_matches
 
 COLUMNS = ("class", "variant", "descriptor", "weight", "offset")
+_NO_DESCRIPTOR = [(None, None)]
 
 
 @dataclass
@@ -68,3 +72,33 @@ def _pack_class(name: str, variants: dict[str | None, _VariantRows]) -> PackClas
             name,
             tuple(Variant(v, tuple(rows.descriptors), rows.offset or 0.0) for v, rows in variants.items()),
         )
+
+
+def write(pack: Pack) -> bytes:
+    """The sheet, if it reads back as the same classes. The reader trims cells and folds some names."""
+    rows = _rows(pack)
+    is_used = [True, True, True, any(row[3] not in (None, 1) for row in rows), any(row[4] for row in rows)]
+    data = write_table([cell for cell, used in zip(row, is_used) if used] for row in [COLUMNS, *rows])
+    with located("a CSV file cannot hold this pack as it is (the `pack` format can)"):
+        for row, read_back in zip_longest(rows, _rows(_read_bytes(data))):
+            if row != read_back:
+                name, variant, text, *_ = row or read_back
+                raise WorkbenchError(
+                    f"{text or variant or name!r} in the class {name!r} would read back changed"
+                )
+    return data
+
+
+def _rows(pack: Pack) -> list[tuple[str, str | None, str | None, float | None, float | None]]:
+    return [
+        (cls.name, variant.name, text, weight, variant.offset or None)
+        for cls in pack.classes
+        for variant in cls.variants
+        for text, weight in [(d.text, d.weight) for d in variant.descriptors] or _NO_DESCRIPTOR
+    ]
+
+
+def _read_bytes(data: bytes) -> Pack:
+    with tempfile.TemporaryDirectory() as folder:
+        write_bytes(path := Path(folder, "check.csv"), data)
+        return read(path)

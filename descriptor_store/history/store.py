@@ -79,6 +79,10 @@ class Store(Database):
         with self.read() as db:
             return self._objects.load(db, version.hash)
 
+    def parent(self, version: Version) -> Pack:
+        """The pack as it was just before a version."""
+        return self.load(self.version(version.pack, version.number - 1)) if version.number > 1 else Pack()
+
     def edit(
         self,
         name: str,
@@ -136,8 +140,7 @@ class Store(Database):
         def undone(latest: Pack) -> Pack:
             if version.number == 1:
                 raise WorkbenchError(f"{version.ref} is the first version, so there is nothing to go back to")
-            earlier = self.load(self.version(version.pack, version.number - 1))
-            return merge(self.load(version), earlier, latest, self.head(version.pack).ref)
+            return merge(self.load(version), self.parent(version), latest, self.head(version.pack).ref)
 
         return self.edit(version.pack, undone, message or f"Undo {version.ref}")
 
@@ -161,11 +164,13 @@ class Store(Database):
                 raise WorkbenchError(f"the tag {name!r} is on {version.pack}@{taken[0]}; --move moves it")
             db.execute("REPLACE INTO tags VALUES (?, ?, ?)", (*key, version.number))
 
-    def untag(self, pack: str, name: str) -> None:
+    def untag(self, pack: str, name: str) -> Version:
+        """Remove a tag, and return the version that had it."""
         check_tag(name)
-        self.version(pack, name)
+        version = self.version(pack, name)
         with self.transaction() as db:
             db.execute("DELETE FROM tags WHERE pack = ? AND name = ?", (pack, name))
+        return version
 
     def record_audit(self, result: Document, before: Version | None, after: Version) -> None:
         """Keep the summary of an `audit --json` document with the versions that it compared."""

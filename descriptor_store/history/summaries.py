@@ -1,21 +1,20 @@
 """The part of an audit's result that is kept with a version and travels in its exports."""
 
-from typing import Any
-
-from descriptor_store.documents import Document, portable_model
+from descriptor_store.documents import Document
+from descriptor_store.local_paths import last_part
 
 _ROW = ("name", "n", "correct_before", "correct_after", "fixed", "broken")
 _MOST_GROUPS = 200
 
 
 def summarize(result: Document) -> Document:
-    """Picks keys by name, so that no local path or per-image row gets in. See pack.schema.json."""
+    """Picks keys by name, so that no image's path gets in. Of many groups it keeps the least accurate."""
     groups = result.get("groups", [])
     return {
         "verdict": result["verdict"],
         "reasons": list(result.get("reasons", [])),
         "by": list(result.get("by", [])),
-        **{key: _named(result[key]) for key in ("before", "after", "data", "model") if result.get(key)},
+        **{key: _named(key, result[key]) for key in ("before", "after", "data", "model") if result.get(key)},
         "overall": _row(result["overall"]),
         "groups": [*map(_row, sorted(groups, key=_accuracy)[:_MOST_GROUPS])],
         "group_count": len(groups),
@@ -23,11 +22,12 @@ def summarize(result: Document) -> Document:
     }
 
 
-def _named(source: Document) -> Document:
-    return {"name": portable_model(source["name"]), "hash": source["hash"]}
+def _named(key: str, source: Document) -> Document:
+    # The slash in a model's name parts its architecture from its weights.
+    return {"name": source["name"] if key == "model" else last_part(source["name"]), "hash": source["hash"]}
 
 
-def _row(row: Document) -> dict[str, Any]:
+def _row(row: Document) -> Document:
     return {key: row.get(key) for key in _ROW}
 
 

@@ -1,0 +1,72 @@
+"""Bringing a descriptor file into the store."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from descriptor_store.diff import PackDiff, diff_packs
+from descriptor_store.formats import read_pack, split_source
+from descriptor_store.history.store import Store
+from descriptor_store.history.versions import Version
+from descriptor_store.local_paths import portable_model
+from descriptor_store.origins import current_author
+from descriptor_store.pack import Origin, Pack, PackClass
+from descriptor_store.pairing import pair_classes, pair_variants
+from descriptor_store.text import printable
+
+
+def import_file(
+    store: Store,
+    source: str | Path,
+    name: str,
+    *,
+    message: str | None = None,
+    classes: Path | None = None,
+    dataset: str | None = None,
+) -> tuple[Version, PackDiff]:
+    """Make the file a new pack, or a pack's next version, and say what that changed."""
+    pack = read_pack(source, classes=classes, dataset=dataset)
+    file_name = printable(split_source(source)[1].name)
+    with store.transaction():
+        head = store.find(name)
+        old = store.load(head) if head else Pack()
+        new = as_imported(pack, file_name, old)
+        version = store.commit(name, new, message or f"Import {file_name}")
+    return version, diff_packs(old, new)
+
+
+def as_imported(pack: Pack, file_name: str, old: Pack | None = None) -> Pack:
+    """Give every descriptor an origin. What a sheet cannot say is kept from the version that it replaces."""
+    old = old or Pack()
+    imported = Origin("import", by=current_author(), source=file_name)
+    pairs = pair_classes(old.classes, pack.classes)
+    classes = tuple(
+        _with_origins(cls, old.classes[pairs[index]] if index in pairs else None, imported)
+        for index, cls in enumerate(pack.classes)
+    )
+    return replace(pack, classes=classes, model=_model(pack, old))
+
+
+def _model(new: Pack, old: Pack) -> str | None:
+    """A pack's own export names a local model without its path, and must not make the store forget it."""
+    return old.model if old.model and new.model in (None, portable_model(old.model)) else new.model
+
+
+def _with_origins(cls: PackClass, old: PackClass | None, imported: Origin) -> PackClass:
+    old_variants = old.variants if old else ()
+    in_class = {d.text: d.origin for variant in old_variants for d in variant.descriptors}
+    pairs = pair_variants(old_variants, cls.variants)
+    variants = []
+    for index, variant in enumerate(cls.variants):
+        in_variant: dict[str, list[Origin | None]] = {}
+        for d in reversed(old_variants[pairs[index]].descriptors if index in pairs else ()):
+            in_variant.setdefault(d.text, []).append(d.origin)
+        descriptors = []
+        for d in variant.descriptors:
+            kept = in_variant[d.text].pop() if in_variant.get(d.text) else d.origin or in_class.get(d.text)
+            descriptors.append(replace(d, origin=kept or d.origin or imported))
+        variants.append(replace(variant, descriptors=tuple(descriptors)))
+    return PackClass(cls.name, tuple(variants), cls.former_names or _former_names(cls, old))
+
+
+def _former_names(cls: PackClass, old: PackClass | None) -> tuple[str, ...]:
+    return tuple(name for name in (*old.former_names, old.name) if name != cls.name) if old else ()
