@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import PurePath
 
 import numpy as np
 
@@ -88,7 +87,6 @@ def run_audit(
     )
     verdict = decide(rows, edit)
     random = control_prototypes(*packs, classes, after_texts, engine, controls if audited.any() else 0, seed)
-    model = engine.model
     return Audit(
         **vars(rows),
         verdict=verdict.word,
@@ -116,7 +114,7 @@ def run_audit(
         before=Named(before.label, pack_hash(before.pack)),
         after=Named(after.label, pack_hash(after.pack)),
         data=Named(collection.data.name, collection.content_hash(labels.column)),
-        model=Named(f"local-dir:{PurePath(model.name).name}" if model.is_local else model.name, model.hash),
+        model=Named(engine.model.name, engine.model.hash),
         precision=engine.runtime.precision,
         images=images,
     )

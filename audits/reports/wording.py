@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 
+from audits.embedding.models import LOCAL_PREFIX
 from audits.findings import Audit
 from audits.statistics.gaps import Gap
 from audits.statistics.rows import Finding, Interval, Row
+from descriptor_store.local_paths import last_part
 from descriptor_store.text import counted, listing
 
 HEADLINES = {
@@ -43,9 +45,14 @@ def heading(audit: Audit) -> str:
     return f"{audit.before.name} → {audit.after.name}"
 
 
+def model_name(audit: Audit) -> str:
+    """A report may be sent on, so a local model goes by its folder's name alone."""
+    return last_part(audit.model.name) if audit.model.name.startswith(LOCAL_PREFIX) else audit.model.name
+
+
 def setting(audit: Audit) -> str:
     precision = "" if audit.precision == "fp32" else f" in {audit.precision}"
-    return f"{counted(audit.overall.n, 'image')} of {audit.data.name}, model {audit.model.name}{precision}"
+    return f"{counted(audit.overall.n, 'image')} of {audit.data.name}, model {model_name(audit)}{precision}"
 
 
 def groups_by_column(audit: Audit) -> dict[str, list[Row]]:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, Generic, TypeVar
 
 from descriptor_store import documents
-from descriptor_store.pack import Pack, PackClass
+from descriptor_store.pack import DevRecord, Pack, PackClass
 
 _MEAN_RUN = 32
 T = TypeVar("T")
@@ -88,6 +88,12 @@ class Objects:
         classes = tuple(self._classes.load(db, cls) for run in root["runs"] for cls in fetch(db, run))
         records = tuple(self._records.load(db, record) for record in root["guided_by"])
         return Pack(classes, root["template"], root["model"], root["normalize"], records)
+
+    def save_record(self, db: sqlite3.Connection, record: DevRecord) -> str:
+        return self._records.save(db, record)
+
+    def load_record(self, db: sqlite3.Connection, key: str) -> DevRecord:
+        return self._records.load(db, key)
 
     def _save_run(self, db: sqlite3.Connection, run: list[PackClass]) -> str:
         keys = [self._classes.key(cls) for cls in run]

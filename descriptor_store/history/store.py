@@ -107,7 +107,8 @@ class Store(Database):
             records = _accumulated([*old.guided_by, *new.guided_by])
             if head and replace(new, guided_by=records) == old:
                 return head
-            records = _accumulated([*records, *filter(None, [guided_by])])
+            records = _accumulated([*records, *self.guidance(name), *filter(None, [guided_by])])
+            db.execute("DELETE FROM guidance WHERE pack = ?", (name,))
             key = self._objects.save(db, replace(new, guided_by=records))
             row = (name, head.number + 1 if head else 1, key, message, self.author, now())
             db.execute("INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?)", row)
@@ -133,6 +134,17 @@ class Store(Database):
             return merge(self.load(base), pack, latest, head.ref)
 
         return self.edit(name, merged, message, guided_by=guided_by, create=True)
+
+    def mark_guided(self, name: str, record: DevRecord) -> None:
+        """Note that someone saw these images' figures, so that the pack's next version records them."""
+        with self.transaction() as db:
+            db.execute("REPLACE INTO guidance VALUES (?, ?)", (name, self._objects.save_record(db, record)))
+
+    def guidance(self, name: str) -> list[DevRecord]:
+        """The records that the pack's next version will gain."""
+        with self.read() as db:
+            keys = db.execute("SELECT record FROM guidance WHERE pack = ?", (name,)).fetchall()
+            return [self._objects.load_record(db, key) for (key,) in keys]
 
     def undo(self, version: Version, message: str | None = None) -> Version:
         """Take back one version's change and keep the later ones. Undoing the result redoes it."""
