@@ -9,7 +9,7 @@ from descriptor_store.errors import WorkbenchError, located
 from descriptor_store.files import decode, parse_json, read_bytes
 from descriptor_store.pack import PackClass
 from descriptor_store.tables import WORKBOOK_SUFFIXES, read_table, unguard
-from descriptor_store.text import fold
+from descriptor_store.text import fold, printable
 
 # In order of preference, for a table that has several.
 _COLUMNS = (
@@ -31,7 +31,8 @@ Numbered = list[tuple[str, str]]
 
 def read_class_names(path: Path) -> list[str]:
     with located(path):
-        names = check_class_names(_numbered_names(path))
+        # A list that was pasted from a chat keeps its code fence.
+        names = check_class_names(entry for entry in _numbered_names(path) if not entry[1].startswith("```"))
         if not names:
             raise WorkbenchError("the file holds no class names")
     return names
@@ -44,6 +45,8 @@ def check_class_names(numbered: Iterable[tuple[str, str]]) -> list[str]:
         if name := raw.strip():
             with located(place):
                 PackClass(name)
+                if printable(name) != name:
+                    raise WorkbenchError(f"{name!r} holds a control character; remove it")
                 if fold(name) in seen:
                     raise WorkbenchError(
                         f"{name!r} is already on {seen[fold(name)][0]}; remove one, or tell them apart "

@@ -1,5 +1,6 @@
 """Finding bad descriptor text, in a pack or before it enters one."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ RULES = ("demographic", "overlong", "non-visual", "repeat", "near-repeat", "shar
 _SMALL_PACK = 20
 # More classes than this with one descriptor make it commonplace, and no sign that two of them are alike.
 _COMMONPLACE = 60
+_PREPOSITION = re.compile(" (?:on|in|of|with|for) ")
 _NEGATIONS = frozenset(["no", "not", "non", "without", "never", "lack"])
 
 # Given prompts and a model, those that the model would cut, as (tokens, context length). It is passed in
@@ -135,7 +137,7 @@ class _Earlier:
     def add(self, text: str) -> None:
         self._by_wording.setdefault(wording(text), text)
         self._by_gist.setdefault(gist(text), text)
-        for shortened in _less_one_word(gist(text)):
+        for shortened in _less_one_word(text):
             self._by_shortened_gist.setdefault(shortened, text)
 
     def echo(self, text: str) -> dict[str, str]:
@@ -143,11 +145,14 @@ class _Earlier:
             return {"repeat": f"repeats {twin!r}, which doubles its weight"}
         meaning = gist(text)
         near = [self._by_gist.get(meaning), self._by_shortened_gist.get(meaning)]
-        near += map(self._by_gist.get, _less_one_word(meaning))
+        near += map(self._by_gist.get, _less_one_word(text))
         twin = next(filter(None, near), None)
         return {"near-repeat": f"says nearly the same as {twin!r}"} if twin else {}
 
 
-def _less_one_word(meaning: frozenset[str]) -> Iterator[frozenset[str]]:
+def _less_one_word(text: str) -> Iterator[frozenset[str]]:
+    """The text's gist without each word but its main noun: "a garden gate" is no repeat of "a garden"."""
+    meaning = gist(text)
     if 3 <= len(meaning) <= 30:
-        yield from (meaning - {word} for word in sorted(meaning - _NEGATIONS))
+        main_noun = gist(_last_noun(_PREPOSITION.split(text)[0]))
+        yield from (meaning - {word} for word in sorted(meaning - _NEGATIONS - main_noun))

@@ -57,6 +57,7 @@ _GENDERED_ROLES = re.compile(
 )
 _SEX = re.compile(r"(?:fe)?males?|he|she|his|her")
 _HUMAN = re.compile(rf"\b{_PERSON}\b(?!-)")
+_OCCUPATION = re.compile(r"(?:er|or|ist|ian|m[ae]n)s?$")
 _NOT_HUMAN = frozenset(
     words(
         """
@@ -127,10 +128,13 @@ class Subject:
             return True
         if _names_creature(text):
             return False
-        context = [self._names, *(other.lower() for other in self._texts)]
-        if any(_WORN.search(other) for other in context):
+        context = [other.lower() for other in self._texts]
+        if any(_WORN.search(other) or _HUMAN.search(other) for other in [self._names, *context]):
             return True
-        return not any(_names_creature(other) and not _HUMAN.search(other) for other in context)
+        noun = self._class_name.rpartition(" ")[2]
+        # One mention of a cow does not make a farmer an animal.
+        needed = 3 if _OCCUPATION.search(noun) else 1
+        return not _names_creature(noun) and sum(map(_names_creature, context)) < needed
 
 
 def _names_creature(text: str) -> bool:

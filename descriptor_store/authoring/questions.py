@@ -8,13 +8,12 @@ from descriptor_store.prompts import spoken
 
 PAPER_QUESTION = "What are useful features for distinguishing a {category} in a photo?"
 
-_FRAGMENTS = 'Each is a short phrase that can follow "which has", such as "a striped tail", without the name'
+# No example is given, as small models copy it into every answer.
+_FRAGMENTS = "Each is a noun phrase of a few words that does not name the category"
 _SENTENCES = "Each is one short sentence that names what it describes"
-_LIMITS = (
-    "Give only what can be seen in a photo. Say nothing of people's skin colour, gender or ethnicity: "
-    "describe dress, objects, activity and setting."
-)
-DESCRIPTORS_FORM = 'Answer in JSON as {"descriptors": [...]}, or else as a list with a dash before each.'
+_LIMITS = "Give only what can be seen, and nothing about any person's skin colour, gender or ethnicity."
+# For servers that ignore the schema. With numbers to count by, small models also know when to stop.
+DESCRIPTORS_FORM = "Answer with a numbered list and nothing else."
 VARIANTS_FORM = (
     'Answer in JSON as {"variants": [{"name": ..., "descriptors": [...]}]}, '
     "or else with each name as a heading above a list with a dash before each descriptor."

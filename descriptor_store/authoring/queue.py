@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
+from functools import cache, lru_cache
 
 from descriptor_store.authoring.proposal import Effect, Part, Proposal, find_variant
 from descriptor_store.history import Store, Version
@@ -18,6 +19,7 @@ from descriptor_store.wording import gist, wording
 Key = tuple[str, str, str]
 
 
+@lru_cache(maxsize=2**17)
 def key_of(class_name: str, variant: str | None, text: str) -> Key:
     return class_name, fold(variant or ""), wording(text)
 
@@ -34,10 +36,13 @@ class Queue:
             stored = rows.offers(store, pack_name)
         self.classes = {cls.name: cls for cls in self.pack.classes}
         self.last_id = max((offer.proposal for offer in stored), default=0)
+        follow = cache(self.follow)
         self.offers = [
-            offer._replace(class_name=place[0], variant=place[1])
+            offer
+            if place == (offer.class_name, offer.variant)
+            else offer._replace(class_name=place[0], variant=place[1])
             for offer in stored
-            if (place := self.follow(offer.version, offer.class_name, offer.variant))
+            if (place := follow(offer.version, offer.class_name, offer.variant))
         ]
 
     def follow(self, number: int, class_name: str, variant: str | None) -> tuple[str, str | None] | None:
@@ -97,7 +102,7 @@ def offer_key(offer: Offer) -> Key:
 
 
 def _claim(offer: Offer) -> object:
-    return offer.class_name, fold(offer.variant or ""), gist(offer.text)
+    return offer_key(offer)[:2], gist(offer.text)
 
 
 def _proposal(offers: list[Offer], backers: dict[object, dict[str, str]]) -> Proposal:

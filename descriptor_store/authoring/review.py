@@ -1,12 +1,13 @@
 """Deciding on proposals."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from descriptor_store.authoring.lint import Finding, Linter, Overlong
-from descriptor_store.authoring.proposal import Proposal, apply
-from descriptor_store.authoring.queue import Queue, key_of, offer_key
+from descriptor_store.authoring.proposal import Proposal, apply, find_variant
+from descriptor_store.authoring.queue import Key, Queue, key_of, offer_key
 from descriptor_store.errors import WorkbenchError
 from descriptor_store.history import Store, Version
 from descriptor_store.history import proposals as rows
@@ -46,10 +47,23 @@ def select(
     return [proposal for proposal in narrowed if proposal.parts]
 
 
-def findings(linter: Linter, proposal: Proposal) -> dict[int, list[Finding]]:
-    """Lint's findings on each part of a proposal, by the part's position."""
-    found = linter.check_additions(proposal.class_name, proposal.variant, proposal.texts)
-    return {part.position: [f for f in found if f.index == i] for i, part in enumerate(proposal.parts)}
+class ProposalLinter:
+    """Lints proposals as if all that wait were accepted, so that they are also compared with each other."""
+
+    def __init__(self, pack: Pack, waiting: Iterable[Proposal], overlong: Overlong) -> None:
+        classes = {cls.name: cls for cls in pack.classes}
+        placed = (p for p in waiting if p.whole_variant or find_variant(classes[p.class_name], p.variant))
+        self._linter = Linter(apply(pack, *placed), overlong)
+        self._found: dict[str, dict[Key, list[Finding]]] = {}
+
+    def findings(self, proposal: Proposal) -> dict[int, list[Finding]]:
+        """The findings on each part of one of the waiting proposals, by the part's position."""
+        name = proposal.class_name
+        if name not in self._found:
+            self._found[name] = defaultdict(list)
+            for finding in self._linter.check_class(name):
+                self._found[name][key_of(name, finding.variant, finding.text)].append(finding)
+        return {p.position: self._found[name][key_of(name, proposal.variant, p.text)] for p in proposal.parts}
 
 
 @dataclass(frozen=True)
@@ -58,22 +72,6 @@ class Screened:
 
     clear: list[Proposal]
     held: list[tuple[str, Finding]]
-
-
-def screen(linter: Linter, proposals: Iterable[Proposal]) -> Screened:
-    """Split proposals into what may be accepted unread and what may not."""
-    screened = Screened([], [])
-    for proposal in proposals:
-        found = findings(linter, proposal)
-        clear = []
-        for part in proposal.parts:
-            if grave := [finding for finding in found[part.position] if finding.rule in NEEDS_A_PERSON]:
-                screened.held.append((proposal.part_id(part), grave[0]))
-            else:
-                clear.append(part.position)
-        if clear:
-            screened.clear.append(proposal.only(clear))
-    return screened
 
 
 def accept(
@@ -108,7 +106,20 @@ def accept_unread(
     store: Store, pack_name: str, proposals: Sequence[Proposal], overlong: Overlong
 ) -> tuple[Version | None, Screened]:
     """Accept in bulk, and leave waiting what lint says that a person must read."""
-    screened = screen(Linter(store.load(store.head(pack_name)), overlong), proposals)
+    queue = Queue(store, pack_name)
+    current = _still_waiting(queue, proposals)
+    linter = ProposalLinter(queue.pack, [*current, *queue.proposals()], overlong)
+    screened = Screened([], [])
+    for proposal in current:
+        found = linter.findings(proposal)
+        clear = []
+        for part in proposal.parts:
+            if grave := [finding for finding in found[part.position] if finding.rule in NEEDS_A_PERSON]:
+                screened.held.append((proposal.part_id(part), grave[0]))
+            else:
+                clear.append(part.position)
+        if clear:
+            screened.clear.append(proposal.only(clear))
     return accept(store, pack_name, screened.clear) if screened.clear else None, screened
 
 

@@ -14,7 +14,7 @@ class LocalProvider(Provider):
     url_variable = "WORKBENCH_LOCAL_URL"
     default_url = "http://localhost:11434/v1"
     needs_key = False
-    default_max_tokens = 4_096
+    default_max_tokens = 2_048
     default_concurrency = 2  # Most answer one request at a time, and the queued ones would time out.
     _takes_schemas = True
 

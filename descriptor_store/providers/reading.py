@@ -16,6 +16,7 @@ VARIANTS_SCHEMA = "variants_reply"
 
 _LONGEST_REPLY = 200_000
 _ITEM = re.compile(r"(\s*)(?:[-*+–]\s+|[•·]\s*|\(?(\d{1,3})[.)]\s+)(.*)")
+_NUMBERING = re.compile(r"^\d{1,2}[.)] ")  # A model that is held to JSON may still number its list.
 _JSON_START = re.compile(r'\{\s*["\'}]|^\s*\[\s*["{\]]', re.MULTILINE)
 _REFUSAL = re.compile(
     r"\W*(sorry|i['’ ]a?m (sorry|afraid|unable|not able)|i apologi[sz]e|as an ai"
@@ -69,7 +70,7 @@ def _document(reply: str, schema: str, field: str, from_prose: Callable[[list["_
 
 def _tidy(texts: Iterable[str]) -> tuple[str, ...]:
     """Each text once, on one line, and fit for a pack."""
-    lines = [" ".join(text.split()) for text in texts]
+    lines = [_NUMBERING.sub("", " ".join(text.split())) for text in texts]
     try:
         return tuple(dict.fromkeys(Descriptor(line).text for line in lines if line.strip(" .…")))
     except WorkbenchError as error:

@@ -63,11 +63,17 @@ def test_wording_about_kinds_of_people(name, text):
         ("birch", "white bark", None, ()),
         ("market", "sweet potatoes", None, ()),
         ("cat", "black or white", None, ["black eyes", "long legs"]),
+        ("car", "a rear wheel arch", None, ["a rear wheel"]),
         ("cat", "no long tail", None, ["a long tail"]),
     ],
 )
 def test_harmless_wording(name, text, variant, beside):
     assert rules(name, text, variant, beside) == []
+
+
+@pytest.mark.parametrize("name", ["farmer", "dog walker"])
+def test_an_animal_nearby_cannot_excuse_skin_colour(name):
+    assert rules(name, "dark skin", beside=["a dog"]) == ["demographic"]
 
 
 def test_a_variants_name_cannot_excuse_skin_colour():

@@ -17,6 +17,7 @@ from descriptor_store.providers.reading import read_descriptors, read_variants
         '{"descriptors": ["a red comb", " 2  legs ", "a red comb"]}',
         'Here you go:\n```json\n{"descriptors": ["a red comb", "2 legs"]}\n```\nEnjoy!',
         '<think>- hmm {"a": 1}</think>\n["a red comb", "2 legs"]',
+        '{"descriptors": ["1. a red comb", "2. 2 legs"]}',
         "Useful features are:\n\n- a red comb\n- 2 legs\n\nI hope that this helps.",
         '1. **a red comb**\r\n2) "2 legs"',
         "1. Head\n   * a red\n     comb\n2. **Body:**\n   * 2 legs",
@@ -71,6 +72,7 @@ NAMES = ["hen", "crane, a bird", "crème brûlée"]
         ("a.txt", 'id\tclass\n1\then\n2\t"crane, a bird"\n3\tcrème brûlée', "utf-16"),
         ("a.csv", 'hen\n"crane, a bird"\ncrème brûlée', "utf-8"),
         ("a.CSV", "Our list;\n\nLabel;Name\n0;hen\n1;crane, a bird\n;\n2;crème brûlée", "cp1252"),
+        ("a.txt", "```text\nhen\ncrane, a bird\ncrème brûlée\n```", "utf-8"),
         ("a.json", json.dumps(NAMES), "utf-8"),
         ("a.json", json.dumps({"farm": NAMES}), "utf-8"),
     ],
@@ -92,6 +94,7 @@ def test_a_class_list_in_a_workbook(tmp_path):
     ("name", "text", "words"),
     [
         ("a.txt", "crane\nhen\nCrane", "a.txt: line 3: 'Crane' is already on line 1"),
+        ("a.txt", "hen\x1b[0m", "control character"),
         ("a.txt", "\n \n", "no class names"),
         ("a.csv", "1,hen\n2,cat", "line 1 has several cells"),
         ("a.csv", "id,class\n1,hen\n2,", "line 3 has no class name"),

@@ -128,6 +128,14 @@ def test_accepting_unread_holds_back_what_needs_a_person(cli, store, server):
     assert texts(store, "nurse") == ["scrubs", "usually a woman"]
 
 
+def test_proposals_are_linted_beside_each_other(cli, server):
+    server.script = lambda call: say("tan skin", "large seeds", "big seeds")
+    cli("generate", "p", "--class=squash", "--class=gourd", "--provider=local:m")
+    listed = json.loads(cli("review", "p", "--class=squash", "--json").out)
+    rules = [[finding["rule"] for finding in p["descriptors"][0]["lint"]] for p in listed]
+    assert rules == [["shared"], ["shared"], ["near-repeat", "shared"]]
+
+
 def test_a_failed_class_gives_exit_1_after_the_others_are_saved(cli, store, server):
     server.script = lambda call: Said("No.", "refusal") if "a cat" in call.prompt else say("[/x] \x1b[2J")
     result = cli("generate", "p", "--class=cat", "--class=hen", "--provider=local:m", "--accept", code=1)

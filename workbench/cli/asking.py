@@ -29,7 +29,7 @@ Concurrency = Annotated[
     typer.Option(min=1, max=64, help="Requests at once for each provider. Default: 8, or 2 for local."),
 ]
 MaxTokens = Annotated[
-    int | None, typer.Option(min=16, help="The longest reply. Default: 16,000, or 4,096 for local.")
+    int | None, typer.Option(min=16, help="The longest reply. Default: 16,000, or 2,048 for local.")
 ]
 Timeout = Annotated[float, typer.Option(min=0.01, max=86_400, help="Seconds to wait for one reply.")]
 

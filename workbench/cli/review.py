@@ -109,25 +109,30 @@ def _accept(
 
 def _list(store: "Store", pack: str, proposals: list["Proposal"], as_json: bool) -> None:
     from audits.embedding.tokens import overlong_prompts
-    from descriptor_store.authoring.lint import Linter
-    from descriptor_store.authoring.review import findings
+    from descriptor_store.authoring.queue import pending
+    from descriptor_store.authoring.review import ProposalLinter
 
-    linter = Linter(store.load(store.head(pack)), overlong_prompts)
+    linter = ProposalLinter(
+        store.load(store.head(pack)), [*pending(store, pack), *proposals], overlong_prompts
+    )
     if as_json:
-        print_json([proposal_document(proposal, findings(linter, proposal)) for proposal in proposals])
+        print_json([proposal_document(proposal, linter.findings(proposal)) for proposal in proposals])
         return
     above = None
     for proposal in proposals:
         if above != (above := heading(proposal)):
             print(above)
-        print(*proposal_lines(proposal, findings(linter, proposal)), sep="\n")
+        print(*proposal_lines(proposal, linter.findings(proposal)), sep="\n")
     note(counted(len(proposals), "proposal"))
 
 
 @commands.command()
 def reply(
     digest: Annotated[
-        str, typer.Argument(metavar="HASH", help="The start of a reply's hash, from blame or review --json.")
+        str,
+        typer.Argument(
+            metavar="HASH", help="The start of a reply's hash, from the --json of blame or review."
+        ),
     ],
     store_path: StorePath = None,
     as_json: Json = False,

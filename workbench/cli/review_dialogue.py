@@ -6,9 +6,8 @@ from contextlib import suppress
 
 from audits.embedding.tokens import overlong_prompts
 from descriptor_store.authoring import review
-from descriptor_store.authoring.lint import Linter
 from descriptor_store.authoring.proposal import Proposal
-from descriptor_store.authoring.queue import pending
+from descriptor_store.authoring.queue import Queue, pending
 from descriptor_store.errors import WorkbenchError
 from descriptor_store.history import Store, replies
 from descriptor_store.text import counted, printable
@@ -26,6 +25,7 @@ class Dialogue:
 
     def run(self, proposals: Sequence[Proposal]) -> None:
         self._left.extend(proposals)
+        self._refresh()
         with suppress(EOFError, KeyboardInterrupt):
             while self._left:
                 try:
@@ -37,9 +37,8 @@ class Dialogue:
 
     def _ask(self, proposal: Proposal) -> None:
         store, pack = self._store, self._pack
-        linter = Linter(store.load(store.head(pack)), overlong_prompts)
         print(f"\n{heading(proposal)}  [{len(self._left):,} to go]")
-        print(*proposal_lines(proposal, review.findings(linter, proposal)), sep="\n")
+        print(*proposal_lines(proposal, self._linter.findings(proposal)), sep="\n")
         is_several = len(proposal.parts) > 1
         answer = input(f"{_VARIANT_KEYS if is_several else _KEYS}: ").strip()[:1]
         of_class = [other for other in self._left if other.class_name == proposal.class_name]
@@ -74,7 +73,9 @@ class Dialogue:
 
     def _refresh(self) -> None:
         """Drop what has been decided, here or elsewhere, and take up renames."""
-        waiting = {proposal.id: proposal for proposal in pending(self._store, self._pack)}
+        queue = Queue(self._store, self._pack)
+        waiting = {proposal.id: proposal for proposal in queue.proposals()}
+        self._linter = review.ProposalLinter(queue.pack, waiting.values(), overlong_prompts)
         current = [
             waiting[p.id].only(part.position for part in p.parts) for p in self._left if p.id in waiting
         ]
