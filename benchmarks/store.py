@@ -64,7 +64,9 @@ def median_ms(actions: list[Callable[[], object]], repeats: int) -> list[float]:
 def command(store: Store, *args: str) -> None:
     words = [phrase() if arg == "TEXT" else arg for arg in args]
     line = [sys.executable, "-m", "workbench", *words, "--store", str(store.path)]
-    subprocess.run(line, check=True, capture_output=True)
+    run = subprocess.run(line, capture_output=True, text=True)
+    if run.returncode:
+        sys.exit(run.stderr)
 
 
 def main() -> int:

@@ -5,6 +5,7 @@ Each function maps positions in `after` to positions in `before`. What has no pa
 
 from collections import defaultdict, deque
 from collections.abc import Hashable, Sequence
+from itertools import product
 
 from descriptor_store.pack import Descriptor, PackClass, Variant
 from descriptor_store.text import fold
@@ -69,17 +70,21 @@ def pair_descriptors(before: Sequence[Descriptor], after: Sequence[Descriptor]) 
             gaps[anchor][1].append(new)
     for olds, news in gaps.values():
         if max(len(olds), len(news)) <= _MOST_REWORDED:
-            words = {old: set(fold(before[old].text).split()) for old in olds}
-            candidates = sorted(
-                (-_overlap(words[old], set(fold(after[new].text).split())), old, new)
-                for old in olds
-                for new in news
-            )
-            for _, old, new in candidates:
+            for old, new in _likeliest_first(before, after, olds, news):
                 if old not in kept and new not in pairs:
                     pairs[new] = old
                     kept.add(old)
     return pairs
+
+
+def _likeliest_first(
+    before: Sequence[Descriptor], after: Sequence[Descriptor], olds: list[int], news: list[int]
+) -> list[tuple[int, int]]:
+    """By shared words, then by place. If as many came as went, a stray shared word does not outrank place."""
+    old_words = {old: set(fold(before[old].text).split()) for old in olds}
+    new_words = {new: set(fold(after[new].text).split()) for new in news}
+    least = 0.3 if len(olds) == len(news) else 0.0
+    return sorted(product(olds, news), key=lambda p: -max(least, _overlap(old_words[p[0]], new_words[p[1]])))
 
 
 def unpaired(before: Sequence[object], pairs: Pairs) -> list[int]:

@@ -4,6 +4,7 @@ import tempfile
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from pathlib import Path
+from unicodedata import normalize
 
 from descriptor_store import limits
 from descriptor_store.errors import WorkbenchError, located
@@ -24,6 +25,8 @@ class _VariantRows:
     def add(self, text: str, weight: str, offset: str) -> None:
         if text:
             self.descriptors.append(Descriptor(text, parse_number(weight or "1", "weight")))
+        elif weight and parse_number(weight, "weight") != 1:  # Such as a row of totals.
+            raise WorkbenchError(f"the weight {weight} has no descriptor")
         if offset:
             value = parse_number(offset, "offset")
             if self.offset not in (None, value):
@@ -38,20 +41,24 @@ def read(path: Path) -> Pack:
     classes: dict[str, dict[str | None, _VariantRows]] = {}
     spellings: dict[tuple[str, ...], tuple[str, int]] = {}
 
-    def check_one_spelling(name: str, line: int, *scope: str) -> None:
-        first, first_line = spellings.setdefault((*scope, fold(name)), (name, line))
-        if first != name:
+    def one_spelling(name: str, line: int, *scope: str) -> str:
+        key = fold(normalize("NFKC", name)).rstrip(".")
+        first, first_line = spellings.setdefault((*scope, key), (name, line))
+        if normalize("NFC", first) != normalize("NFC", name):
             raise WorkbenchError(f"{name!r} is spelt {first!r} on line {first_line}; use one spelling")
+        return first
 
     for line, *cells in zip(table.lines, *map(table.optional_column, COLUMNS)):
         name, variant, text, weight, offset = map(unguard, cells)
+        if name == "```" and not (variant or text):  # The end of a sheet that was pasted from a chat.
+            continue
         with located(f"line {line}"):
             if not name:
                 raise WorkbenchError("the class is blank; every row needs one")
-            check_one_spelling(name, line)
+            name = one_spelling(name, line)
             is_default = fold(variant) in ("", fold(name))
             if not is_default:
-                check_one_spelling(variant, line, name)
+                variant = one_spelling(variant, line, name)
             variants = classes.setdefault(name, {None: _VariantRows()})
             variants.setdefault(None if is_default else variant, _VariantRows()).add(text, weight, offset)
     return Pack(tuple(_pack_class(name, variants) for name, variants in classes.items()))

@@ -36,6 +36,7 @@ def test_a_sheet(file):
     ("content", "encoding"),
     [
         (CLEAN.replace("\n", "\r\n"), "utf-8-sig"),
+        (f"```csv\n{CLEAN}```\n", "utf-8"),
         (CLEAN.replace(",", "\t"), "utf-16"),
         (CLEAN.replace(",", ";").replace("0.5", "0,5"), "cp1252"),
         ("My birds\n\n" + CLEAN.replace("class", " Class ").replace("owl", ",,,\nowl"), "utf-8"),
@@ -43,6 +44,11 @@ def test_a_sheet(file):
 )
 def test_sheets_as_people_save_them(file, content, encoding):
     assert read_pack(file("saved.csv", content, encoding)) == read_pack(file("clean.csv", CLEAN))
+
+
+def test_a_name_is_the_same_however_its_accents_are_composed(file):
+    pack = read_pack(file("a.csv", "class,descriptor\ncaf\u00e9,cups\ncafe\u0301,tables\n"))
+    assert pack == pack_of(café=["cups", "tables"])
 
 
 def test_a_workbook(file, tmp_path):
@@ -107,6 +113,8 @@ def test_clip_benchmark(file):
         ("a.csv", "class,descriptor,weight\nhen,a,-1\n", "weight"),
         ("a.csv", "class,descriptor,wieght\nhen,a,2\n", "meant as 'weight'"),
         ("a.csv", "class,descriptor,offset\nhen,a,1\nhen,b,2\n", "differs"),
+        ("a.csv", "class,descriptor\nhen,a\nhen.,b\n", "one spelling"),
+        ("a.csv", "class,descriptor,weight\nhen,a,2\nTotal,,2\n", "line 3: the weight 2 has no descriptor"),
         ("a.safetensors", "", "no descriptors"),
     ],
     ids=lambda value: value[:20],

@@ -90,4 +90,6 @@ def test_diff_names_each_change():
 def test_diff_sees_repeats_and_class_order():
     assert diff_packs(pack_of(a=["x"]), pack_of(a=["x", "x"])).summary() == "1 descriptor added"
     assert diff_packs(pack_of(a=[], b=[]), pack_of(b=[], a=[])).summary() == "order changed"
+    reworded = diff_packs(pack_of(a=["a red comb", "brown wings"]), pack_of(a=["wattles", "a long tail"]))
+    assert reworded.summary() == "2 descriptors changed"
     assert not diff_packs(birds(), birds())
