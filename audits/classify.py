@@ -2,12 +2,15 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from audits.datasets import read_dataset
 from audits.embedding.sources import Source
+from audits.embedding.windows import Box
 from audits.engine import Engine
+from audits.regions import find_classes
 from descriptor_store.pack import Pack
 
 _COLLECTIONS = (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet", ".tar")
@@ -21,8 +24,18 @@ class Guess:
 
 
 @dataclass(frozen=True)
+class Sighting(Guess):
+    """A class in a part of an image, with that part's score."""
+
+    region: Box
+
+
+@dataclass(frozen=True)
 class Prediction:
-    """`others` are the next best classes. An unreadable image has an `error` and no label."""
+    """`others` are the next best classes. An unreadable image has an `error` and no label.
+
+    `objects` is None unless regions were searched; the other fields are always for the whole image.
+    """
 
     path: str
     label: str | None = None
@@ -30,6 +43,13 @@ class Prediction:
     variant: str | None = None
     others: tuple[Guess, ...] = ()
     error: str | None = None
+    objects: tuple[Sighting, ...] | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        fields = vars(self) | {"others": [*map(vars, self.others)]}
+        if fields.pop("objects") is None:
+            return fields
+        return fields | {"objects": [vars(o) | {"region": o.region._asdict()} for o in self.objects or ()]}
 
 
 def gather(images: Iterable[str | Path]) -> tuple[list[str], list[Source]]:
@@ -53,7 +73,7 @@ def row_names(pack: Pack) -> list[tuple[str, str | None]]:
 
 
 def classify_images(
-    engine: Engine, pack: Pack, images: Iterable[str | Path], top: int = 1
+    engine: Engine, pack: Pack, images: Iterable[str | Path], top: int = 1, *, multi: bool = False
 ) -> list[Prediction]:
     paths, sources = gather(images)
     prototypes = engine.prototypes(pack)
@@ -75,4 +95,14 @@ def classify_images(
             if error
             else Prediction(path, best.label, best.score, best.variant, tuple(others))
         )
+    if multi:
+        readable = embedded.readable.nonzero()[0].tolist()
+        found = find_classes(engine, prototypes, [sources[i] for i in readable], embedded.digests[readable])
+        for index, finds in zip(readable, found):
+            if isinstance(finds, str):
+                predictions[index] = Prediction(paths[index], error=finds)
+            else:
+                objects = tuple(Sighting(*names[find.row], find.score, find.region) for find in finds)
+                predictions[index] = replace(predictions[index], objects=objects)
+        return [replace(own, objects=()) if own.error else own for own in predictions]
     return predictions

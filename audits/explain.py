@@ -152,7 +152,7 @@ class _Weigher:
             cls, variant = self._variants[row]
             texts = self._texts[self._starts[row] : self._starts[row + 1]]
             prompts, weights = zip(*self._pack.prompts(cls, variant))
-            descriptors = [descriptor.text for descriptor in variant.descriptors] or [None]
+            descriptors: list[str | None] = [descriptor.text for descriptor in variant.descriptors] or [None]
             shares = np.array(weights) / sum(weights)
             stretch = 1 / float(np.linalg.norm(shares @ texts)) if self._pack.normalize else 1.0
             each = Prototypes(

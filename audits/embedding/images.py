@@ -1,7 +1,6 @@
 """Embedding a collection of images through the cache. Decoding runs beside the model."""
 
 import hashlib
-import os
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -9,14 +8,15 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from audits.arrays import Bytes, Floats, Halves, Indices, Mask, Words
-from audits.embedding.cache import KEY_BYTES, ShardTable, entry_folder
+from audits.embedding.cache import KEY_BYTES, ShardTable, entry_folder, keys_from_digests
 from audits.embedding.decode import DECODER, decode, fit
-from audits.embedding.devices import Runtime
+from audits.embedding.devices import Runtime, cores
 from audits.embedding.looks import look_of
 from audits.embedding.models import Model
-from audits.embedding.sources import Source, identify, read_source
+from audits.embedding.sources import Source, identify, read_source, readable_mask
 from descriptor_store.errors import WorkbenchError
 from descriptor_store.progress import Progress
 
@@ -35,14 +35,20 @@ class EmbeddedImages:
 
     @property
     def readable(self) -> Mask:
-        mask = np.ones(len(self.vectors), bool)
-        mask[list(self.failures)] = False
-        return mask
+        return readable_mask(len(self.vectors), self.failures)
 
 
 def image_table(model: Model, runtime: Runtime) -> ShardTable:
     record = np.dtype([("vector", np.float16, model.width), ("look", np.uint64)])
     return ShardTable(entry_folder("images", model.hash, DECODER, runtime.precision), record)
+
+
+def picture_of(source: Source, digest: Bytes) -> Image.Image:
+    """The upright picture, which must still have the content that `identify` found."""
+    data = read_source(source)
+    if hashlib.sha256(data).digest() != digest.tobytes():
+        raise WorkbenchError("the file changed while it was being read")
+    return decode(data)
 
 
 def embed_images(
@@ -54,7 +60,7 @@ def embed_images(
 ) -> EmbeddedImages:
     """`encode` is not called, and so no model is loaded, if every readable image is in the cache."""
     digests, failures = identify(sources, progress)
-    keys = np.ascontiguousarray(digests[:, :KEY_BYTES]).view(np.uint64)
+    keys = keys_from_digests(digests)
     table = image_table(model, runtime)
     records, found = table.get(keys)
     found[list(failures)] = True
@@ -64,10 +70,7 @@ def embed_images(
 
     def prepare(index: int) -> tuple[Bytes, int] | None:
         try:
-            data = read_source(sources[index])
-            if hashlib.sha256(data).digest() != digests[index].tobytes():
-                raise WorkbenchError("the file changed while it was being read")
-            pixels = fit(decode(data), model.preprocess)
+            pixels = fit(picture_of(sources[index], digests[index]), model.preprocess)
         except WorkbenchError as error:
             failures[index] = str(error)
             return None
@@ -77,7 +80,7 @@ def embed_images(
     batch_size = _CPU_BATCH if runtime.device == "cpu" else _GPU_BATCH
     if len(originals):
         progress("Embedding images", done, len(sources))
-    for batch, prepared in _in_batches(prepare, np.sort(originals), batch_size):
+    for batch, prepared in in_batches(prepare, np.sort(originals), batch_size):
         good = batch[[item is not None for item in prepared]]
         if len(good):
             pixels, looks = zip(*filter(None, prepared))
@@ -97,10 +100,9 @@ def embed_images(
     )
 
 
-def _in_batches(work: Callable[[int], Any], items: Indices, size: int) -> Iterator[tuple[Indices, list[Any]]]:
+def in_batches(work: Callable[[int], Any], items: Indices, size: int) -> Iterator[tuple[Indices, list[Any]]]:
     """Batches of items with their results. Threads work on the next two while the caller uses one."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    pool = ThreadPoolExecutor(min(cores, 16))
+    pool = ThreadPoolExecutor(cores())
     pending: deque[tuple[Indices, list[Future[Any]]]] = deque()
     try:
         for start in range(0, len(items), size):

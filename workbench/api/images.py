@@ -12,11 +12,19 @@ from workbench.api.settings import Ref, Settings, as_paths, engine_for, load_pac
 
 
 def classify(
-    ref: Ref, images: str | Path | Iterable[str | Path], *, top: int = 1, **settings: Unpack[Settings]
+    ref: Ref,
+    images: str | Path | Iterable[str | Path],
+    *,
+    top: int = 1,
+    multi: bool = False,
+    **settings: Unpack[Settings],
 ) -> list[Prediction]:
-    """A prediction for each image. A folder or a manifest stands for all of its images."""
+    """A prediction for each image. A folder or a manifest stands for all of its images.
+
+    With `multi`, regions are scored too, and `objects` holds each class found.
+    """
     pack = load_pack(ref, **settings)
-    return classify_images(engine_for([pack], settings), pack, as_paths(images), top)
+    return classify_images(engine_for([pack], settings), pack, as_paths(images), top, multi=multi)
 
 
 def embed(data: str | Path, *, reading: DataOptions | None = None, **settings: Unpack[Settings]) -> Embedded:

@@ -45,15 +45,27 @@ def classify(
     images: Annotated[list[Path], typer.Argument(metavar="IMAGE...", help="Images, folders or manifests.")],
     *,
     top: Annotated[int, typer.Option(min=1, metavar="K", help="Give the K best classes.")] = 1,
+    multi: Annotated[
+        bool,
+        typer.Option(
+            "--multi", help="Find several classes: a line for each, with its left,top,right,bottom."
+        ),
+    ] = False,
     as_json: Json = False,
     running: Running,
 ) -> None:
     """Print each image's path, class and score, separated by tabs."""
+    if multi and top > 1 and not as_json:
+        raise typer.BadParameter("--multi decides how many classes to print; leave out --top")
     with running.settings() as settings:
-        predictions = workbench.classify(ref, images, top=top, **settings)
+        predictions = workbench.classify(ref, images, top=top, multi=multi, **settings)
     for item in predictions:
         if item.error:
             note(f"skipped {item.path}: {item.error}")
+        elif item.objects and not as_json:
+            for found in item.objects:
+                region = ",".join(map(str, found.region))
+                print(printable(item.path), printable(found.label), f"{found.score:.4f}", region, sep="\t")
         elif not as_json:
             guesses = [(item.label, item.score), *((other.label, other.score) for other in item.others)]
             print(
@@ -62,6 +74,6 @@ def classify(
                 sep="\t",
             )
     if as_json:
-        print_json([vars(item) | {"others": [*map(vars, item.others)]} for item in predictions])
+        print_json([item.to_json() for item in predictions])
     if all(item.error for item in predictions):
         raise WorkbenchError("no image could be read")
