@@ -64,7 +64,17 @@ def run_audit(
     audited = classes.in_both[labels.classes] & ~guided & embedded.readable
     packs = (before.pack, after.pack)
     images = PerImage(
-        collection, packs, classes, labels, earlier, later.classes, later.rows, outcome, guided, audited
+        collection,
+        packs,
+        after.version,
+        classes,
+        labels,
+        earlier,
+        later.classes,
+        later.rows,
+        outcome,
+        guided,
+        audited,
     )
 
     clusters = None if collection.clusters is None else collection.clusters[counted_rows]

@@ -1,10 +1,11 @@
 """Finding copies of one picture, also resized or recompressed ones."""
 
+from collections.abc import Callable
 from itertools import combinations
 
 import numpy as np
 
-from audits.arrays import Bytes, Indices, Words
+from audits.arrays import Bytes, Indices, Mask, Words
 from audits.embedding.images import EmbeddedImages
 from audits.scoring.scores import widen
 
@@ -22,17 +23,28 @@ def digest_words(digests: Bytes) -> Words:
 
 def picture_ids(images: EmbeddedImages) -> Indices:
     """A number for each image, which its copies share. Every unreadable image has its own."""
-    readable = np.flatnonzero(images.readable)
-    _, first, file_of = np.unique(digest_words(images.digests)[readable], True, True)
-    originals = readable[first]
-    left, right = (originals[side] for side in _similar_looks(images.looks[originals]))
+
+    def confirm(left: Indices, right: Indices) -> Mask:
+        cosines = np.einsum("ij,ij->i", widen(images.vectors[left]), widen(images.vectors[right]))
+        return np.asarray(cosines >= _LEAST_COSINE)
+
+    return link_copies(images.digests, images.looks, images.readable, confirm)
+
+
+def link_copies(
+    digests: Bytes, looks: Words, readable: Mask, confirm: Callable[[Indices, Indices], Mask]
+) -> Indices:
+    """Equal files are copies, and so are pairs with like perceptual hashes that `confirm` agrees to."""
+    rows = np.flatnonzero(readable)
+    _, first, file_of = np.unique(digest_words(digests)[rows], True, True)
+    originals = rows[first]
+    left, right = (originals[side] for side in _similar_looks(looks[originals]))
     alike = np.zeros(len(left), bool)
     for start in range(0, len(left), 4096):
         span = slice(start, start + 4096)
-        cosines = np.einsum("ij,ij->i", widen(images.vectors[left[span]]), widen(images.vectors[right[span]]))
-        alike[span] = cosines >= _LEAST_COSINE
-    links = np.concatenate([readable, left[alike]]), np.concatenate([originals[file_of], right[alike]])
-    return connected(len(images.vectors), *links)
+        alike[span] = confirm(left[span], right[span])
+    links = np.concatenate([rows, left[alike]]), np.concatenate([originals[file_of], right[alike]])
+    return connected(len(readable), *links)
 
 
 def connected(count: int, left: Indices, right: Indices) -> Indices:

@@ -13,7 +13,7 @@ from audits.embedding.devices import choose_runtime
 from audits.embedding.images import EmbeddedImages, embed_images
 from audits.embedding.models import Model, find_model
 from audits.embedding.sources import Source
-from audits.embedding.tokens import token_ids
+from audits.embedding.tokens import Tokenize, tokenizer_for
 from audits.scoring import scores
 from audits.scoring.prototypes import Prototypes, weighted_means
 from descriptor_store.errors import WorkbenchError
@@ -60,6 +60,10 @@ class Engine:
     @cached_property
     def model(self) -> Model:
         return find_model(self._model_name)
+
+    @cached_property
+    def tokenize(self) -> Tokenize:
+        return tokenizer_for(self.model)
 
     @property
     def encoder(self) -> "Encoder":
@@ -132,8 +136,8 @@ class Engine:
         return scores.columns(images, prototypes, self.runtime.scoring_device)
 
     def _tokens(self, prompts: Iterable[str], may_cut: bool) -> dict[str, list[int]]:
-        context, tokenizer = self.model.context, self.encoder.tokenizer
-        tokens = {prompt: token_ids(tokenizer, prompt) for prompt in prompts}
+        context = self.model.context
+        tokens = {prompt: self.tokenize(prompt) for prompt in prompts}
         overlong = {prompt: len(ids) for prompt, ids in tokens.items() if len(ids) > context}
         if overlong and not may_cut:
             raise OverlongPrompts(overlong, context)

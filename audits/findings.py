@@ -10,6 +10,7 @@ from audits.datasets.labels import Classes, Labels
 from audits.statistics.comparison import Comparison
 from audits.statistics.rows import Interval, Row
 from audits.statistics.verdict import Word
+from descriptor_store.history import Version
 from descriptor_store.pack import Pack
 
 FORMAT_VERSION = 1
@@ -80,6 +81,8 @@ class PerImage:
 
     collection: Collection
     packs: tuple[Pack, Pack]
+    # The stored version that the later pack is, if any.
+    version: Version | None
     classes: Classes
     labels: Labels
     before: Indices

@@ -1,8 +1,10 @@
-"""How to read a data set. Apart from the reader, so that the command line starts without NumPy."""
+"""Options that front ends fill in. They stand apart so that the command line starts without NumPy."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+PAPER_MODELS = ("ViT-B-32", "ViT-B-16", "ViT-L-14")
 
 
 @dataclass(frozen=True)

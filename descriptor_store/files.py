@@ -4,7 +4,7 @@ import json
 import os
 import secrets
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -65,6 +65,19 @@ def _distinct_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         [(key, times)] = Counter(key for key, _ in pairs).most_common(1)
         raise WorkbenchError(f"the key {key!r} appears {times} times; rename or merge those entries")
     return result
+
+
+def check_outputs(outputs: Iterable[Path], inputs: Iterable[str | Path | None] = ()) -> None:
+    """Before a long run: each output has a folder to go in, and replaces no input and no other output."""
+    taken = {os.path.realpath(path) for path in inputs if path}
+    for path in outputs:
+        if os.path.realpath(path) in taken:
+            raise WorkbenchError(f"{path} is an input or another output of this command; choose another name")
+        if path.is_dir() or not path.parent.is_dir():
+            raise WorkbenchError(
+                f"cannot write {path}: {'it is a folder' if path.is_dir() else 'no such folder'}"
+            )
+        taken.add(os.path.realpath(path))
 
 
 @contextmanager

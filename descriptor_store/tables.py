@@ -58,7 +58,7 @@ def read_table(path: Path, required: Sequence[Collection[str]], limit: int) -> T
         return all(names & {fold(cell) for cell in row} for names in wanted)
 
     is_workbook = path.suffix.lower() in WORKBOOK_SUFFIXES
-    readings = _sheets(data) if is_workbook else _separated(decode(data))
+    readings = _sheets(data, path.suffix.lower()) if is_workbook else _separated(decode(data))
     headed = {name: (header, rows) for name, rows in readings if (header := _seek(rows, is_header))}
     if not headed:
         columns = listing([repr(next(iter(names))) for names in required])
@@ -93,13 +93,18 @@ def _check_quotes(row: list[str], separator: str, line: int) -> None:
             raise WorkbenchError(f"line {line}: a quote is left open and swallows the rows below it")
 
 
-def _sheets(data: bytes) -> Iterator[tuple[str, NumberedRows]]:
+def _sheets(data: bytes, suffix: str) -> Iterator[tuple[str, NumberedRows]]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         for name in book.sheet_names:
-            cells = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            sheet = book.get_sheet_by_name(name, load_merged_cells=suffix != ".ods")
+            cells = sheet.to_python(skip_empty_area=False)
+            # A cell that is merged downwards shows its value beside each of those rows.
+            for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+                for row in cells[top + 1 : bottom + 1]:
+                    row[left : left + 1] = cells[top][left : left + 1]
             yield name, enumerate(([cell_text(cell) for cell in row] for row in cells), start=1)
     except CalamineError as error:
         raise WorkbenchError(f"not a readable workbook: {error}") from error

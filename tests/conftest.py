@@ -12,12 +12,15 @@ settings.load_profile("seeded")
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 
 
+def missing(reason):
+    """A developer may lack what a test needs, but CI must run everything."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     if not SHARED_DATA.is_dir():
-        if os.environ.get("CI"):
-            pytest.fail(f"CI must run the tests on real images, but {SHARED_DATA} is absent")
-        pytest.skip("needs the real images in ../shared/data")
+        missing("needs the real images in ../shared/data")
     return SHARED_DATA
 
 

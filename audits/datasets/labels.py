@@ -11,9 +11,11 @@ from audits.arrays import Indices, Mask
 from audits.datasets.dataset import Dataset, factorize
 from descriptor_store.errors import WorkbenchError, located
 from descriptor_store.pack import Pack
-from descriptor_store.text import counted, did_you_mean, fold, listing
+from descriptor_store.pairing import pair_classes
+from descriptor_store.text import counted, fold, listing, near_matches, printable
 
 _LONGEST_LIST_CELL = 10_000
+_SHOWN = 10
 
 
 class Classes:
@@ -21,46 +23,33 @@ class Classes:
 
     def __init__(self, after: Pack, before: Pack | None = None) -> None:
         self.names = after.class_names
-        former = [(name, index) for index, cls in enumerate(after.classes) for name in cls.former_names]
-        self._exact = dict(former) | {name: index for index, name in enumerate(self.names)}
-        self._refold()
         earlier = (before or after).classes
-        position = {name: index for index, name in enumerate(self.names)}
-        taken = {position[cls.name] for cls in earlier if cls.name in position}
-        self.of_before = np.empty(len(earlier), np.int64)
-        for row, cls in enumerate(earlier):
-            if cls.name not in position:
-                free = [
-                    i
-                    for name in (cls.name, *cls.former_names)
-                    for i in self._candidates(name)
-                    if i not in taken
-                ]
-                position[cls.name] = free[0] if free else len(self.names)
-                self.names += [] if free else [cls.name]
-                taken.add(position[cls.name])
-            self.of_before[row] = position[cls.name]
-        self._exact = {n: position[c.name] for c in earlier for n in c.former_names} | self._exact | position
-        self._refold()
+        position = {old: new for new, old in pair_classes(earlier, after.classes).items()}
+        paired = set(position.values())
+        free = {fold(name): index for index, name in enumerate(self.names) if index not in paired}
+        for old, cls in enumerate(earlier):
+            if old not in position:
+                position[old] = free.pop(fold(cls.name), len(self.names))
+                self.names += [cls.name] * (position[old] == len(self.names))
+        self.of_before = np.array([position[old] for old in range(len(earlier))], np.int64)
+        # Later entries win: a present name over a former one, and the later pack over the earlier.
+        known = [*zip(earlier, self.of_before.tolist()), *zip(after.classes, range(len(after.classes)))]
+        self._exact = {name: index for cls, index in known for name in cls.former_names}
+        self._exact |= {cls.name: index for cls, index in known}
+        self._folded: dict[str, set[int]] = defaultdict(set)
+        for name, index in self._exact.items():
+            self._folded[fold(name)].add(index)
         every = np.arange(len(self.names))
         self.in_after: Mask = every < len(after.classes)
         self.in_both: Mask = self.in_after & np.isin(every, self.of_before)
 
     def find(self, label: str) -> int | None:
         """The class of that name, whatever its case, spacing or underscores."""
-        found = self._candidates(label)
+        found = [self._exact[label]] if label in self._exact else sorted(self._folded.get(fold(label), ()))
         if len(found) > 1:
             rivals = listing([repr(self.names[index]) for index in found])
             raise WorkbenchError(f"the label {label!r} is ambiguous: it matches the classes {rivals}")
         return found[0] if found else None
-
-    def _candidates(self, name: str) -> list[int]:
-        return [self._exact[name]] if name in self._exact else sorted(self._folded.get(fold(name), ()))
-
-    def _refold(self) -> None:
-        self._folded: dict[str, set[int]] = defaultdict(set)
-        for name, index in self._exact.items():
-            self._folded[fold(name)].add(index)
 
 
 @dataclass(frozen=True)
@@ -81,6 +70,19 @@ class Labels:
             return np.asarray(predictions == self.classes)
         pairs = [cell + len(self.accepted) * cls for cell, own in enumerate(self.accepted) for cls in own]
         return np.isin(self.cells + len(self.accepted) * predictions, pairs)
+
+
+@dataclass(frozen=True)
+class UnknownLabel:
+    label: str
+    n: int
+    first_path: str
+    near_matches: list[str]
+
+    def __str__(self) -> str:
+        hint = f"; did you mean {' or '.join(map(repr, self.near_matches))}?" if self.near_matches else ""
+        where = f"{counted(self.n, 'image')}, first {printable(self.first_path)}"
+        return f"{repr(self.label) if self.label else 'no label'} ({where}){hint}"
 
 
 def label_items(cell: str) -> list[str]:
@@ -129,8 +131,8 @@ def match_labels(data: Dataset, classes: Classes) -> Labels:
             raise WorkbenchError(f"no label column among {present}; name it with --label")
         values, cells = factorize(data.table.column(column))
         accepted = [_classes_in(value, classes) for value in values]
-        if unknown := [index for index, own in enumerate(accepted) if not own]:
-            raise WorkbenchError(_unknown_labels(data, column, values, cells, unknown, classes))
+        if not all(accepted):
+            raise WorkbenchError(_no_match_message(unknown_labels(data, column, classes)[0], column))
     notes = [f"The labels come from the column {column!r}."] if len(data.label_columns) > 1 else []
     listed = {item for value in values if classes.find(value) is None for item in label_items(value)}
     if spare := sorted(item for item in listed if classes.find(item) is None):
@@ -144,22 +146,31 @@ def _classes_in(cell: str, classes: Classes) -> list[int]:
     return sorted(dict.fromkeys(found), key=lambda index: not classes.in_both[index])
 
 
-def _unknown_labels(
-    data: Dataset, column: str, values: list[str], cells: Indices, unknown: list[int], classes: Classes
-) -> str:
-    counts = np.bincount(cells)
-    lines = []
-    for index in unknown[:10]:
-        value, images = (
-            values[index],
-            f"{counted(counts[index], 'image')}, first {data.paths[np.argmax(cells == index)]}",
-        )
-        items = label_items(value)
-        hint = did_you_mean(items[0], classes.names) if items else ""
-        lines.append(f"  {repr(value) if items else 'no label'} ({images}){hint}")
-    if len(unknown) > 10:
-        lines.append(f"  and {len(unknown) - 10:,} more")
-    if all(values[index].removesuffix(".0").isdecimal() for index in unknown):
+def unknown_labels(
+    data: Dataset, column: str, classes: Classes | None
+) -> tuple[list[UnknownLabel], set[int]]:
+    """The labels that match no class (without classes: the blank ones), and the classes that have images."""
+    values, cells = factorize(data.table.column(column))
+    _, first, counts = np.unique(cells, return_index=True, return_counts=True)
+    unknown: list[UnknownLabel] = []
+    seen = set()
+    for value, row, count in zip(values, first.tolist(), counts.tolist()):
+        own, items = _classes_in(value, classes) if classes else [], label_items(value)
+        seen.update(own)
+        if not own and (classes or not items):
+            # Comparing names is slow, and a wrong column can hold a million.
+            near = (
+                near_matches(items[0], classes.names) if classes and items and len(unknown) < _SHOWN else []
+            )
+            unknown.append(UnknownLabel(value if items else "", count, data.paths[row], near))
+    return unknown, seen
+
+
+def _no_match_message(unknown: list[UnknownLabel], column: str) -> str:
+    lines = [f"  {own}" for own in unknown[:_SHOWN]]
+    if len(unknown) > _SHOWN:
+        lines.append(f"  and {len(unknown) - _SHOWN:,} more")
+    if all(own.label.removesuffix(".0").isdecimal() for own in unknown):
         advice = "Give the names of these numbers with --label-names."
     else:
         advice = (

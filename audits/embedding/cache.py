@@ -19,7 +19,7 @@ import numpy as np
 import platformdirs
 from numpy.typing import DTypeLike, NDArray
 
-from audits.arrays import Indices, Mask, Words
+from audits.arrays import Bytes, Indices, Mask, Words
 from descriptor_store.documents import content_hash
 from descriptor_store.errors import WorkbenchError
 from descriptor_store.files import replacing
@@ -62,6 +62,10 @@ def write_entry(path: Path, *parts: bytes | memoryview) -> None:
 def keys_of(names: Iterable[bytes]) -> Words:
     joined = b"".join(hashlib.sha256(name).digest()[:KEY_BYTES] for name in names)
     return np.frombuffer(joined, np.uint64).reshape(-1, 2)
+
+
+def keys_from_digests(digests: Bytes) -> Words:
+    return np.ascontiguousarray(digests[:, :KEY_BYTES]).view(np.uint64)
 
 
 class ShardTable:

@@ -15,9 +15,10 @@ from open_clip.factory import _find_checkpoint_in_dir
 from open_clip.pretrained import download_pretrained_from_hf
 from safetensors import safe_open
 
-from audits.embedding.models import HUB_PREFIX, LOCAL_PREFIX, Model, file_state, open_clip_file
+from audits.embedding.models import HUB_PREFIX, Model, file_state, open_clip_file
 from descriptor_store.documents import content_hash
 from descriptor_store.errors import WorkbenchError
+from descriptor_store.local_paths import LOCAL_MODEL
 from descriptor_store.text import did_you_mean, listing
 
 _CONFIG_FILE = "open_clip_config.json"
@@ -27,7 +28,7 @@ _PREPROCESS_KEYS = ("mean", "std", "interpolation", "resize_mode", "fill_color")
 def inspect_model(name: str) -> Model:
     """Fetch a model's files if need be, and describe them."""
     with _explained(name):
-        architecture, tag = (name, None) if name.startswith((LOCAL_PREFIX, HUB_PREFIX)) else _known_name(name)
+        architecture, tag = (name, None) if name.startswith((LOCAL_MODEL, HUB_PREFIX)) else _known_name(name)
         weights, preprocess, sources = _files(architecture, tag)
         watched = {
             str(path): file_state(str(path)) for path in [weights, open_clip_file("version.py"), *sources]
@@ -109,8 +110,8 @@ def _activation(architecture: str, tag: str | None) -> dict[str, bool]:
 
 def _files(architecture: str, tag: str | None) -> tuple[Path, dict[str, Any], list[Path]]:
     """The weights, the preprocessing that goes with them, and the other files that matter."""
-    if architecture.startswith(LOCAL_PREFIX):
-        folder = Path(architecture.removeprefix(LOCAL_PREFIX))
+    if architecture.startswith(LOCAL_MODEL):
+        folder = Path(architecture.removeprefix(LOCAL_MODEL))
         found = _find_checkpoint_in_dir(folder)
         if not found or not (folder / _CONFIG_FILE).is_file():
             raise WorkbenchError(f"{folder}: a model folder needs {_CONFIG_FILE} and a weights file")

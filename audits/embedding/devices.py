@@ -35,6 +35,12 @@ def choose_runtime(device: str | None = None, precision: str | None = None) -> R
     return Runtime(device, precision)
 
 
+def cores() -> int:
+    """Threads for decoding. Past 16 they only wait for one another."""
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(usable or 1, 16)
+
+
 def _best_device() -> str:
     if not (_is_apple_silicon() or _has_nvidia_driver()):
         return "cpu"  # Known without importing torch, which a cached run never needs.

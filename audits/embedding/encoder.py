@@ -14,7 +14,7 @@ from torch import Tensor
 from audits.arrays import Bytes, Floats
 from audits.embedding.devices import Runtime
 from audits.embedding.models import Model
-from audits.embedding.tokens import as_text, load_tokenizer
+from audits.embedding.tokens import as_text
 from audits.embedding.towers import ImageTower, TextTower
 from audits.embedding.transformer import Weights
 from descriptor_store.errors import WorkbenchError
@@ -37,10 +37,6 @@ class Encoder:
         self._most_images: int | None = None
         mean, std = (torch.tensor(model.preprocess[key], device=self._device) for key in ("mean", "std"))
         self._scale, self._shift = 1 / (255 * std), -mean / std
-
-    @cached_property
-    def tokenizer(self) -> Any:
-        return load_tokenizer(self._model)
 
     def encode_images(self, pixels: Bytes) -> Floats:
         """Embed (images, height, width, 3) bytes, in smaller parts if the device runs out of memory."""
@@ -69,7 +65,7 @@ class Encoder:
             if tower is not None:
                 return self._unit(tower(tokens))
             return self._unit(
-                self._plain.encode_text(self.tokenizer([*map(as_text, prompts)]).to(self._device))
+                self._plain.encode_text(self._plain_tokenizer([*map(as_text, prompts)]).to(self._device))
             )
 
     def _unit(self, features: Tensor) -> Floats:
@@ -103,6 +99,12 @@ class Encoder:
     @cached_property
     def _state(self) -> Mapping[str, Tensor]:
         return load_file(self._model.weights) if self._model.mappable else dict(self._plain.state_dict())
+
+    @cached_property
+    def _plain_tokenizer(self) -> Any:
+        from audits.embedding.catalog import load_tokenizer
+
+        return load_tokenizer(self._model)
 
     @cached_property
     def _plain(self) -> Any:

@@ -11,9 +11,9 @@ from typing import Any
 from audits.embedding.cache import entry_folder, write_entry
 from descriptor_store.documents import content_hash
 from descriptor_store.errors import WorkbenchError
+from descriptor_store.local_paths import LOCAL_MODEL, anchored_model
 
 DEFAULT_MODEL = "ViT-B-32-quickgelu/openai"
-LOCAL_PREFIX = "local-dir:"
 HUB_PREFIX = "hf-hub:"
 
 
@@ -40,7 +40,7 @@ class Model:
 
     @property
     def is_local(self) -> bool:
-        return self.architecture.startswith(LOCAL_PREFIX)
+        return self.architecture.startswith(LOCAL_MODEL)
 
     def is_current(self) -> bool:
         return all(file_state(path) == state for path, state in self.watched.items())
@@ -48,10 +48,7 @@ class Model:
 
 def find_model(name: str | None = None) -> Model:
     """A model by open_clip's name (`ARCH`, `ARCH/TAG`, `hf-hub:REPO`) or by its folder."""
-    name = name or DEFAULT_MODEL
-    folder = Path(name.removeprefix(LOCAL_PREFIX)).expanduser()
-    if name.startswith(LOCAL_PREFIX) or os.path.isdir(folder):  # noqa: PTH112 (never raises)
-        name = f"{LOCAL_PREFIX}{folder.resolve()}"
+    name = anchored_model(name or DEFAULT_MODEL)
     note = entry_folder("models", name) / "model.json"
     with suppress(OSError, ValueError, TypeError, KeyError):
         kept = json.loads(note.read_bytes())

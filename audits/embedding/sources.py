@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from audits.arrays import Bytes
+from audits.arrays import Bytes, Mask
 from audits.embedding.cache import ShardTable, entry_folder, keys_of
 from descriptor_store import limits
 from descriptor_store.errors import WorkbenchError
@@ -48,6 +48,12 @@ def read_source(source: Source) -> bytes:
             return file.read(source.size)
     except OSError as error:
         raise WorkbenchError(error.strerror or str(error)) from error
+
+
+def readable_mask(count: int, failures: dict[int, str]) -> Mask:
+    mask = np.ones(count, bool)
+    mask[list(failures)] = False
+    return mask
 
 
 class _Respeller:

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import PureWindowsPath
 
-from audits.embedding.models import LOCAL_PREFIX
 from audits.findings import Audit
 from audits.statistics.gaps import Gap
 from audits.statistics.rows import Finding, Interval, Row
-from descriptor_store.local_paths import last_part
+from descriptor_store.local_paths import portable_model
 from descriptor_store.text import counted, listing
 
 HEADLINES = {
@@ -21,6 +22,62 @@ LEGEND = (
     "▲ gained and ▼ lost by more than chance; ▽ may have lost. "
     "Changes are in percentage points, with 95% intervals."
 )
+
+
+_MOST_GROUPS, _MOST_CLASSES, _MOST_CELLS = 30, 14, 8
+
+
+@dataclass(frozen=True)
+class Section:
+    """A chart. `rest` sums up the rows that it has no room for, and `lines` go under it."""
+
+    title: str
+    rows: list[Row]
+    rest: str
+    lines: list[str]
+
+
+def sections(audit: Audit, everything: bool = False) -> list[Section]:
+    def section(title: str, rows: list[Row], most: int, lines: list[str]) -> Section:
+        return Section(title, *notable(rows, None if everything else most), lines)
+
+    groups = groups_by_column(audit).items()
+    found = [
+        section("Overall", [audit.overall], 1, overall_lines(audit)),
+        *(
+            section(f"By {by}", rows, _MOST_GROUPS, balance_lines(rows) + gap_lines(audit, by))
+            for by, rows in groups
+        ),
+        section("By class", by_change(audit.classes), _MOST_CLASSES, cost_lines(audit)),
+        section("By class and group", audit.cells if everything else telling_cells(audit), _MOST_CELLS, []),
+    ]
+    return [own for own in found if own.rows]
+
+
+def remarks(audit: Audit, most_skipped: int | None) -> list[tuple[str, list[str]]]:
+    """The titled paragraphs that follow the charts."""
+    found = [
+        ("Is it the meaning?", control_lines(audit)),
+        (f"Skipped {counted(len(audit.skipped), 'image')}", skipped_lines(audit, most_skipped)),
+        ("Keep in mind", reservations(audit)),
+    ]
+    return [(title, lines) for title, lines in found if lines]
+
+
+def reservations(audit: Audit) -> list[str]:
+    return [*audit.cautions, *audit.notes, *accounting_lines(audit)]
+
+
+def skipped_lines(audit: Audit, most: int | None) -> list[str]:
+    lines = [f"{shown_path(item['path'])}: {item['reason']}" for item in audit.skipped[:most]]
+    rest = len(audit.skipped) - len(lines)
+    return lines + ([f"{rest:,} more, which --all and --json list."] if rest else [])
+
+
+def shown_path(path: str) -> str:
+    """A path as its manifest has it, but an absolute one without the folders that name the machine."""
+    is_absolute = PureWindowsPath(path).anchor
+    return "/".join(["...", *PureWindowsPath(path).parts[1:][-2:]]) if is_absolute else path
 
 
 def percent(rate: float | None, digits: int = 0) -> str:
@@ -45,14 +102,10 @@ def heading(audit: Audit) -> str:
     return f"{audit.before.name} → {audit.after.name}"
 
 
-def model_name(audit: Audit) -> str:
-    """A report may be sent on, so a local model goes by its folder's name alone."""
-    return last_part(audit.model.name) if audit.model.name.startswith(LOCAL_PREFIX) else audit.model.name
-
-
 def setting(audit: Audit) -> str:
     precision = "" if audit.precision == "fp32" else f" in {audit.precision}"
-    return f"{counted(audit.overall.n, 'image')} of {audit.data.name}, model {model_name(audit)}{precision}"
+    model = portable_model(audit.model.name)
+    return f"{counted(audit.overall.n, 'image')} of {audit.data.name}, model {model}{precision}"
 
 
 def groups_by_column(audit: Audit) -> dict[str, list[Row]]:
@@ -119,14 +172,13 @@ def gap_lines(audit: Audit, by: str) -> list[str]:
     return lines
 
 
-def needs_balance(rows: Sequence[Row]) -> bool:
-    """Whether class-balanced accuracy says anything that the raw figure does not."""
-    pairs = [
-        pair
-        for r in rows
-        for pair in ((r.balanced_before, r.accuracy_before), (r.balanced_after, r.accuracy_after))
-    ]
-    return any(balanced is not None and abs(balanced - (raw or 0)) >= 0.005 for balanced, raw in pairs)
+def balance_lines(rows: Sequence[Row]) -> list[str]:
+    """Class-balanced accuracy, where it says anything that the raw figure does not."""
+    rows = [row for row in rows if row.balanced_after is not None]
+    if all((r.balanced_before, r.balanced_after) == (r.accuracy_before, r.accuracy_after) for r in rows):
+        return []
+    figures = [f"{row.title} {percent(row.balanced_before)} → {percent(row.balanced_after)}" for row in rows]
+    return [f"Class-balanced, on the classes that all groups have: {listing(figures, _MOST_GROUPS)}."]
 
 
 def _gap(gap: Gap) -> list[str]:
@@ -150,16 +202,15 @@ def cost_lines(audit: Audit, most: int = 3) -> list[str]:
     lines = [f"False positives into edited classes rose: {listing(counts, most)}."] if counts else []
     losers = [row for row in by_change(audit.classes) if row.finding in ("lost", "may have lost")]
     for row in losers[:most]:
-        takers = [
-            f"{flow.variant or flow.taken_by!r} ({flow.n:,})"
-            for flow in audit.flows
-            if flow.label == row.name
-        ]
-        if takers:
-            lines.append(
-                f"The {counted(row.broken, 'broken image')} of {row.name!r} went to {listing(takers, most)}."
-            )
+        if names := takers(audit, row, most):
+            lines.append(f"The {counted(row.broken, 'broken image')} of {row.name!r} went to {names}.")
     return lines
+
+
+def takers(audit: Audit, row: Row, most: int = 5) -> str:
+    """The variants that took a class's broken images."""
+    flows = [flow for flow in audit.flows if flow.label == row.name]
+    return listing([f"{flow.variant or flow.taken_by!r} ({flow.n:,})" for flow in flows], most)
 
 
 def control_lines(audit: Audit) -> list[str]:

@@ -4,16 +4,19 @@ import numpy as np
 import open_clip
 import pytest
 import torch
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 from safetensors.torch import load_file, save_file
 
 from audits.embedding import transformer
 from audits.embedding.catalog import _known_name
 from audits.embedding.decode import fit
 from audits.embedding.models import find_model
-from audits.embedding.tokens import overlong_prompts, token_ids
+from audits.embedding.tokens import overlong_prompts, tokenizer_for
 from audits.embedding.towers import ImageTower, TextTower
 from audits.engine import Engine, model_for
 from descriptor_store.errors import WorkbenchError
+from descriptor_store.formats import read_pack
 from descriptor_store.pack import Descriptor, Pack, PackClass, Variant
 from tests.images import picture
 from tests.models import TINY, save_model
@@ -26,6 +29,7 @@ PROMPTS = [
     "着物 🎎",
 ]
 PROMPTS += [f"thing {number}, which has {'very ' * number}long legs" for number in range(0, 60, 6)]
+OWN_TOKENIZER = open_clip.get_tokenizer("ViT-B-32")
 PICTURES = [picture(0, (300, 260)), picture(1, (64, 64)), picture(2, (90, 400))]
 
 
@@ -37,7 +41,7 @@ def agreement(engine, architecture, tag=None, prompts=PROMPTS):
         texts = plain.encode_text(open_clip.get_tokenizer(architecture)(prompts), normalize=True)
     encoder = engine.encoder
     own_images = encoder.encode_images(np.stack([fit(image, engine.model.preprocess) for image in PICTURES]))
-    own_texts = encoder.encode_prompts(prompts, [token_ids(encoder.tokenizer, prompt) for prompt in prompts])
+    own_texts = encoder.encode_prompts(prompts, [*map(engine.tokenize, prompts)])
     return min((own_images * images.numpy()).sum(axis=1).min(), (own_texts * texts.numpy()).sum(axis=1).min())
 
 
@@ -165,8 +169,20 @@ def test_an_overlong_prompt_names_its_descriptor(engine):
 
 
 def test_text_after_a_literal_end_mark_is_read(engine):
-    ids = token_ids(engine.encoder.tokenizer, "hen <end_of_text> red &lt;END_OF_TEXT&gt;")
+    ids = engine.tokenize("hen <end_of_text> red &lt;END_OF_TEXT&gt;")
     assert ids.count(ids[-1]) == 1
+
+
+@settings(max_examples=300)
+@given(st.text(max_size=40) | st.text("aeilnrst' .,!&;#-1é着Σ\n", max_size=60))
+@example("It's a HEN&amp;s cafÃ© aaaaaaa !!!!! 1080p ﬁsh “x”")
+def test_tokens_are_open_clips(tiny_model, text):
+    assert tokenizer_for(find_model(tiny_model))(text) == OWN_TOKENIZER.encode(text, add_special_tokens=True)
+
+
+def test_tokens_of_the_papers_descriptors_are_open_clips(engine, shared_data):
+    for prompt in read_pack(shared_data / "descriptors/descriptors_imagenet.json").all_prompts():
+        assert engine.tokenize(prompt) == OWN_TOKENIZER.encode(prompt, add_special_tokens=True)
 
 
 def test_packs_must_agree_on_the_model(tiny_model, tmp_path):

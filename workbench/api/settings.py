@@ -52,8 +52,11 @@ def collection_for(
     reading: DataOptions | None,
     settings: Settings,
 ) -> Collection:
-    columns = [by] if isinstance(by, str) else by
-    return Collection(read_dataset(data, reading), engine_for(packs, settings), columns, cluster)
+    return Collection(read_dataset(data, reading), engine_for(packs, settings), as_columns(by), cluster)
+
+
+def as_columns(by: str | Sequence[str]) -> Sequence[str]:
+    return [by] if isinstance(by, str) else by
 
 
 def as_paths(images: str | Path | Iterable[str | Path]) -> Iterable[str | Path]:

@@ -1,11 +1,24 @@
 """The `workbench` command. Command modules import what is slow inside their functions."""
 
+import io
 import sys
 
 import typer
 
 from descriptor_store.errors import WorkbenchError
-from workbench.cli import auditing, authoring, editing, history, images, lint, review, transfer
+from workbench.cli import (
+    auditing,
+    authoring,
+    checking,
+    editing,
+    history,
+    images,
+    lint,
+    review,
+    transfer,
+    understanding,
+    upkeep,
+)
 from workbench.cli.output import note
 
 app = typer.Typer(
@@ -15,13 +28,16 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.add_typer(auditing.commands)
+app.add_typer(understanding.commands)
 app.add_typer(images.commands)
+app.add_typer(checking.commands)
 app.add_typer(transfer.commands, rich_help_panel="Packs and their history")
 app.add_typer(history.commands, rich_help_panel="Packs and their history")
 app.add_typer(editing.commands)
 app.add_typer(authoring.commands)
 app.add_typer(review.commands)
 app.add_typer(lint.commands)
+app.add_typer(upkeep.commands)
 
 
 @app.callback()
@@ -30,6 +46,8 @@ def root() -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal can show every name.
     try:
         app(prog_name="workbench")
     except WorkbenchError as error:

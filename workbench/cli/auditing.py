@@ -1,23 +1,44 @@
 """`audit` and `demo`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import workbench
 from audits.options import DataOptions
-from workbench.cli.options import Json
+from descriptor_store.files import check_outputs
+from descriptor_store.formats import split_source
+from workbench.cli.options import REF_HELP, Everything, Json
 from workbench.cli.output import note, output_width, print_json, print_rich
-from workbench.cli.shared import REF_HELP, By, Cluster, Data, Running, with_option_sets
+from workbench.cli.shared import By, Cluster, Data, Running, with_option_sets
 
 if TYPE_CHECKING:
     from audits.findings import Audit
+    from audits.gate import GateResult
 
 commands = typer.Typer()
 _PANEL = "Audit and understand"
+_GATE = "Gate for CI (a limit implies --gate)"
 
-Everything = Annotated[bool, typer.Option("--all", help="List every row, not only the notable ones.")]
+
+def _report_option(metavar: str | None, text: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=text, rich_help_panel="Reports")
+
+
+def _share_option(text: str) -> Any:
+    return typer.Option(metavar="SHARE", parser=_share, help=text, rich_help_panel=_GATE)
+
+
+def _share(text: str) -> float:
+    """`0.05`, `5%` and `5` all mean five in a hundred. A bare 1 could mean either."""
+    try:
+        number = float(text.removesuffix("%"))
+    except ValueError:
+        number = -1
+    if text.strip() == "1" or not 0 <= number <= 100:
+        raise typer.BadParameter(f"write {text!r} as a percentage from 0% to 100%, such as 1% or 90%")
+    return number / 100 if text.endswith("%") or number > 1 else number
 
 
 @commands.command(rich_help_panel=_PANEL)
@@ -55,11 +76,34 @@ def audit(
     controls: Annotated[int, typer.Option(min=0, metavar="N", help="Random-text controls to run.")] = 3,
     seed: Annotated[int, typer.Option(min=0, metavar="N", help="For the controls and the bootstrap.")] = 0,
     everything: Everything = False,
+    html: Annotated[Path | None, _report_option("FILE", "Save one page to send on.")] = None,
+    thumbnails: Annotated[
+        bool, _report_option(None, "Put the example photos in the page.", "--thumbnails")
+    ] = False,
+    open_holdout: Annotated[
+        bool, _report_option(None, "Take the page's examples from all audited images.", "--open-holdout")
+    ] = False,
+    markdown: Annotated[Path | None, _report_option("FILE", "Save Markdown for a pull request.")] = None,
+    csv: Annotated[Path | None, _report_option("FILE", "Save each image's predictions.")] = None,
+    gate: Annotated[
+        bool, typer.Option("--gate", help="Exit with 3 if harmed, 4 if inconclusive.", rich_help_panel=_GATE)
+    ] = False,
+    min_overall: Annotated[float | None, _share_option("Floor for overall accuracy: 0.9 or 90%.")] = None,
+    min_worst: Annotated[float | None, _share_option("Floor for the worst group.")] = None,
+    min_class: Annotated[float | None, _share_option("Floor for the worst class.")] = None,
+    max_loss: Annotated[float | None, _share_option("Also pass if no group can have lost over this.")] = None,
     as_json: Json = False,
     reading: DataOptions,
     running: Running,
 ) -> None:
     """Say who gained from an edit, who lost, and whether it is more than chance."""
+    reports = {name: path for name, path in (("html", html), ("markdown", markdown), ("csv", csv)) if path}
+    if (thumbnails or open_holdout) and not html:
+        raise typer.BadParameter("--thumbnails and --open-holdout are for the page; add --html FILE")
+    if min_worst is not None and not by:
+        raise typer.BadParameter("--min-worst needs groups; add --by COLUMN")
+    inputs = [data, reading.join, *(split_source(ref)[1] for ref in (after, before) if ref)]
+    check_outputs(reports.values(), inputs)
     with running.settings() as settings:
         result = workbench.audit(
             data,
@@ -72,12 +116,29 @@ def audit(
             reading=reading,
             **settings,
         )
-    _show(result, as_json, everything)
+    limits = {
+        "min_overall": min_overall,
+        "min_worst": min_worst,
+        "min_class": min_class,
+        "max_loss": max_loss,
+    }
+    is_gated = gate or any(limit is not None for limit in limits.values())
+    outcome = workbench.gate(result, **limits) if is_gated else None
+    _show(result, as_json, everything, outcome)
+    for name, path in reports.items():
+        options = {"thumbnails": thumbnails, "open_holdout": open_holdout}
+        opened = workbench.report(result, path, format=name, store=running.store, **options)
+        note(
+            f"Saved {path}." + " It shows holdout images, which audits of later edits will mention." * opened
+        )
+    if outcome:
+        note(f"Gate {'passed' if outcome.passed else 'failed'}. {' '.join(outcome.reasons)}")
+        raise typer.Exit(outcome.exit_code)
 
 
-def _show(result: "Audit", as_json: bool, everything: bool) -> None:
+def _show(result: "Audit", as_json: bool, everything: bool, gate: "GateResult | None" = None) -> None:
     if as_json:
-        print_json(result.to_json())
+        print_json(result.to_json() | ({"gate": vars(gate)} if gate else {}))
         return
     from audits.reports import terminal
 

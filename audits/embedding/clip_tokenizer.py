@@ -1,0 +1,56 @@
+"""CLIP's byte-pair tokenizer over open_clip's vocabulary. open_clip's own needs torch, a slow import."""
+
+import gzip
+import html
+import re
+from functools import lru_cache
+from itertools import islice, pairwise
+from pathlib import Path
+
+import regex
+
+_MERGES = 48_894
+_WORD_END = "</w>"
+_PIECES = regex.compile(r"'(?:s|t|re|ve|m|ll|d)|\p{L}+|\p{N}|[^\s\p{L}\p{N}]+", regex.IGNORECASE)
+_NEEDS_REPAIR = re.compile(r"[^ -~]|&")
+# The vocabulary spells each byte as one visible character: itself if it is visible, else one past 255.
+_VISIBLE = [*range(33, 127), *range(161, 173), *range(174, 256)]
+_SYMBOLS = {byte: chr(byte) for byte in _VISIBLE}
+_SYMBOLS |= {byte: chr(256 + rank) for rank, byte in enumerate(sorted(set(range(256)) - set(_VISIBLE)))}
+
+
+class ClipTokenizer:
+    def __init__(self, merges_file: Path) -> None:
+        with gzip.open(merges_file, "rt", encoding="utf-8", newline="\n") as file:
+            merges = [line.rstrip("\n") for line in islice(file, 1, 1 + _MERGES)]
+        self._ranks = {merge: rank for rank, merge in enumerate(merges)}
+        symbols = list(_SYMBOLS.values())
+        vocabulary = [
+            *symbols,
+            *(s + _WORD_END for s in symbols),
+            *(merge.replace(" ", "") for merge in merges),
+        ]
+        self._ids = {token: index for index, token in enumerate(vocabulary)}
+        self._start, self._end = len(vocabulary), len(vocabulary) + 1
+        self._piece_ids = lru_cache(maxsize=1 << 16)(self._merged)
+
+    def __call__(self, text: str) -> list[int]:
+        """All the tokens, between the start and end marks."""
+        if _NEEDS_REPAIR.search(text):
+            import ftfy
+
+            text = html.unescape(html.unescape(ftfy.fix_text(text)))
+        pieces = _PIECES.findall(" ".join(text.split()).lower())
+        return [self._start, *(token for piece in pieces for token in self._piece_ids(piece)), self._end]
+
+    def _merged(self, piece: str) -> list[int]:
+        parts = [_SYMBOLS[byte] for byte in piece.encode()]
+        parts[-1] += _WORD_END
+        while len(parts) > 1:
+            rank, at = min(
+                (self._ranks.get(f"{a} {b}", _MERGES), at) for at, (a, b) in enumerate(pairwise(parts))
+            )
+            if rank == _MERGES:
+                break
+            parts[at : at + 2] = [parts[at] + parts[at + 1]]
+        return [self._ids[part] for part in parts]

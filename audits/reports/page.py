@@ -1,0 +1,52 @@
+"""An audit as one self-contained page: no script, no font and no request of any kind."""
+
+from importlib.metadata import version
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from audits.findings import Audit
+from audits.reports import wording
+from audits.reports.examples import browsable, pick_examples
+from audits.statistics.paired import BROKEN, FIXED
+from descriptor_store.diff import diff_packs
+from descriptor_store.text import counted, printable
+
+_EXAMPLES = 8
+_MOST_ROWS = 2000
+
+
+def render(audit: Audit, thumbnails: bool = False, open_holdout: bool = False) -> str:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: value if isinstance(value, Markup) else printable(str(value)),
+    )
+    environment.filters |= {"number": "{:,}".format, "at": lambda share: f"{100 * share:.2f}%"}
+    shown = browsable(audit, open_holdout)
+    galleries = [
+        (
+            title,
+            int((shown & (audit.images.outcome == own)).sum()),
+            pick_examples(audit, shown, own, _EXAMPLES, thumbnails),
+        )
+        for title, own in (("Broken", BROKEN), ("Fixed", FIXED))
+    ]
+    return environment.get_template("audit.html").render(
+        audit=audit,
+        words=wording,
+        counted=counted,
+        sections=wording.sections(audit),
+        every_class=wording.notable(wording.by_change(audit.classes), _MOST_ROWS),
+        every_group=wording.notable(audit.groups, _MOST_ROWS),
+        harmed=[row for row in wording.by_change(audit.classes) if row.finding in ("lost", "may have lost")],
+        diff=diff_packs(*audit.images.packs),
+        galleries=galleries,
+        open_holdout=open_holdout,
+        most_rows=_MOST_ROWS,
+        version=version("descriptor-workbench"),
+    )

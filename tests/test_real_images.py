@@ -1,0 +1,106 @@
+"""OpenAI's ViT-B/32 on real photos, against the counts of a plain open_clip script."""
+
+import json
+import re
+
+import numpy as np
+import open_clip
+import pytest
+import torch
+from PIL import Image
+
+import schemas
+import workbench
+from audits.scoring.scores import NEAR_TIE
+from workbench.demo import EXAMPLES
+
+NEAR_TIES = 3
+COUNTS = ("correct_before", "correct_after", "fixed", "broken")
+
+
+def counts(row, keys=COUNTS):
+    return pytest.approx([row[key] for key in keys], abs=NEAR_TIES)
+
+
+def test_inclusive_attire_lifts_every_culture_and_harms_dance(cli, shared_data):
+    attire = shared_data / "attire"
+    command = ["audit", attire / "manifest.csv", "--by", "culture"]
+    command += ["--before", attire / "narrow.csv", "--after", attire / "inclusive.csv"]
+    result = json.loads(cli(*command, "--json").out)
+    schemas.validate(result, "audit")
+    rows = {row["name"]: row for row in [result["overall"], *result["groups"], *result["classes"]]}
+    expected = {
+        "all": [825, 1037, 269, 57],
+        "Spain": [9, 43, 34, 0],
+        "United Kingdom": [15, 54, 39, 0],
+        "Mexico": [25, 59, 34, 0],
+        "India": [28, 59, 31, 0],
+        "Scotland": [56, 58, 2, 0],
+        "dance": [187, 130, 0, 57],
+    }
+    assert expected == {name: counts(rows[name]) for name in expected}
+    assert (result["verdict"], rows["all"]["n"], rows[None]["n"], result["skipped"]) == (
+        "harmed",
+        1140,
+        360,
+        [],
+    )
+    assert [control["worst"] < 0.5 and control["lead_interval"][0] > 0 for control in result["controls"]] == [
+        True
+    ] * 3
+
+    out = cli(*command).out
+    assert "The class 'dance' was harmed" in out.splitlines()[1]
+    assert re.search(
+        rf"Spain .* {rows['Spain']['correct_before']} → {rows['Spain']['correct_after']} of 60 ▲", out
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "n", "expected"), [("eurosat", 1500, [649, 718]), ("pets", 370, [287, 306])]
+)
+def test_the_papers_descriptors_against_class_names(cli, shared_data, name, n, expected):
+    data, pack = shared_data / name / "manifest.csv", shared_data / f"descriptors/descriptors_{name}.json"
+    overall = json.loads(cli("audit", data, "--after", pack, "--json").out)["overall"]
+    assert (n, expected) == (overall["n"], counts(overall, COUNTS[:2]))
+    [row] = json.loads(cli("compare", pack, data, "--models", "ViT-B/32", "--json").out)
+    assert row == overall | {"name": "ViT-B-32-quickgelu/openai"}
+
+
+def test_predictions_follow_the_formula_but_for_near_ties(shared_data):
+    pack = workbench.load_pack(shared_data / "attire/inclusive.csv")
+    paths = sorted((shared_data / "attire/images").iterdir())[:24]
+    model, transform = open_clip.create_model_from_pretrained("ViT-B-32-quickgelu", "openai")
+    with torch.inference_mode():
+        images = model.eval().encode_image(
+            torch.stack([transform(Image.open(path)) for path in paths]), normalize=True
+        )
+        texts = model.encode_text(open_clip.get_tokenizer("ViT-B-32")(pack.all_prompts()), normalize=True)
+    phi = iter(texts.double().numpy() @ images.double().numpy().T)
+    literal = {
+        cls.name: np.max([np.mean([next(phi) for _ in v.descriptors], axis=0) for v in cls.variants], axis=0)
+        for cls in pack.classes
+    }
+    for index, own in enumerate(workbench.classify(pack, paths, device="cpu")):
+        assert own.score == pytest.approx(literal[own.label][index], abs=NEAR_TIE / 2)
+        assert literal[own.label][index] > max(scores[index] for scores in literal.values()) - NEAR_TIE
+
+
+def test_the_demo_is_a_real_audit_and_spares_edited_files(cli, tmp_path):
+    run = cli("demo", "--folder", tmp_path / "demo", "--json")
+    result = json.loads(run.out)
+    elsewhere, western = result["groups"]
+    assert (result["overall"]["n"], result["skipped"], len(result["controls"])) == (194, [], 3)
+    assert western["accuracy_before"] - elsewhere["accuracy_before"] > 0.2
+    assert all(word in run.err for word in ("model-labelled", "Twemoji", "OpenMoji"))
+    (tmp_path / "demo/emoji-inclusive.csv").write_bytes((tmp_path / "demo/emoji-narrow.csv").read_bytes())
+    assert cli("demo", "--folder", tmp_path / "demo").out.split()[0] == "UNCHANGED"
+
+
+@pytest.mark.parametrize("name", ["emoji", "wedding"])
+def test_an_inclusive_example_only_adds_variants(name):
+    narrow, inclusive = (
+        workbench.load_pack(EXAMPLES / f"{name}-{kind}.csv") for kind in ("narrow", "inclusive")
+    )
+    assert [cls.variants for cls in narrow.classes] == [cls.variants[:1] for cls in inclusive.classes]
+    assert inclusive.descriptor_count > narrow.descriptor_count
