@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -148,7 +149,12 @@ def _collect(header: list[str], rows: NumberedRows) -> Table:
 
 def parse_number(cell: str, what: str) -> float:
     """A number with a decimal point or a decimal comma."""
-    text = cell.replace("−", "-")
+    text = unicodedata.normalize("NFKC", cell).replace("−", "-")
+    # Thousands separators, where there is no doubt that they are.
+    if grouped := re.fullmatch(r"([+-]?\d{1,3}([ ',.])\d{3}(?:\2\d{3})*)((?!\2)[.,]\d+)?", text):
+        whole, separator, fraction = grouped.groups("")
+        if fraction or separator in " '" or whole.count(separator) > 1:
+            text = whole.replace(separator, "") + fraction
     if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", text):
         readings = f"{text.replace(',', '.')} or {text.replace(',', '')}"
         raise WorkbenchError(f"the {what} {cell!r} could mean {readings}; write one of those")

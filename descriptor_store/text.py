@@ -10,8 +10,9 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\
 
 
 def fold(name: str) -> str:
-    """A name without what people do not mean as a difference: case, spacing, underscores, composition."""
-    return " ".join(unicodedata.normalize("NFC", name).casefold().replace("_", " ").split())
+    """A name without what people do not mean as a difference: case, spacing, underscores, typography."""
+    plain = unicodedata.normalize("NFKC", name).casefold()
+    return " ".join(plain.replace("_", " ").replace("’", "'").split())
 
 
 def near_matches(name: str, known: Iterable[str], count: int = 3) -> list[str]:

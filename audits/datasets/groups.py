@@ -1,6 +1,7 @@
 """Groups of images, from columns and their crossings. Nobody's group is ever guessed."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
@@ -68,6 +69,11 @@ def column_groups(data: Dataset, column: str) -> Grouping:
     merged = [(value, spelling[fold(value)]) for value in values if value and spelling[fold(value)] != value]
     more = f", and likewise {len(merged) - 1:,} more" if len(merged) > 1 else ""
     notes = [f"In {header!r}, {merged[0][0]!r} counts as {merged[0][1]!r}{more}."] if merged else []
+    lookalikes: dict[str, str] = {}
+    for name in names[: limits.GROUPS]:
+        letters = "".join(c for c in unicodedata.normalize("NFD", fold(name)) if c.isalnum() or c in "<>+")
+        if letters.isalpha() and (other := lookalikes.setdefault(letters, name)) != name and len(notes) < 3:
+            notes.append(f"In {header!r}, {other!r} and {name!r} are separate groups; --map can join them.")
     return Grouping((header,), [*names, None], codes, tuple(notes))
 
 

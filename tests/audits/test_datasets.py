@@ -18,7 +18,7 @@ from descriptor_store import limits
 from descriptor_store.errors import WorkbenchError
 from descriptor_store.pack import Pack, PackClass
 from descriptor_store.progress import silent
-from descriptor_store.tables import write_table
+from descriptor_store.tables import parse_number, write_table
 
 ROWS = [["path", "label", "country"], ["a/1.jpg", "crème brûlée", "NA"], ["a/2.jpg", "None", "Côte d’Ivoire"]]
 ROWS += [["a/3.jpg", "007", ""]]
@@ -208,6 +208,19 @@ def test_fairface_needs_its_label_column_named(tmp_path):
 def test_spellings_of_one_group_are_joined_with_a_note(tmp_path):
     [own] = groupings(read(tmp_path, "path,g\na,Spain\nb,spain\nc,Spain\n"), ["g"])
     assert (own.names, own.notes) == (["Spain", None], ("In 'g', 'spain' counts as 'Spain'.",))
+
+
+def test_groups_that_differ_in_accents_or_punctuation_stay_apart_with_a_note(tmp_path):
+    [own] = groupings(read(tmp_path, "path,g\na,Perú\nb,Peru.\nc,d’Ivoire\nd,d'Ivoire\n"), ["g"])
+    assert len(own.names) == 4
+    assert "'Peru.' and 'Perú' are separate groups" in own.notes[1]
+
+
+@pytest.mark.parametrize(
+    "cell", ["1500.25", "1500,25", "1.500,25", "1,500.25", "1\xa0500,25", "１５００．２５"]
+)
+def test_numbers_as_each_locale_writes_them(cell):
+    assert parse_number(cell, "income") == 1500.25
 
 
 def test_too_many_groups_are_refused(tmp_path):
