@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test
+.PHONY: demo test bench gpu
 
 demo: .venv/demo.installed
 	$(BIN)/workbench demo
@@ -12,6 +12,16 @@ test: .venv/dev.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest
+
+bench: .venv/dev.installed
+	$(BIN)/python -m benchmarks.peers
+	$(BIN)/python -m benchmarks.commands
+
+# Needs no network once the packages are installed.
+gpu: .venv/dev.installed
+	$(BIN)/python -c "import sys, torch; torch.cuda.is_available() or sys.exit('no CUDA device')"
+	$(BIN)/pytest -m gpu
+	$(BIN)/python -m benchmarks.peers --random-weights GPU
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

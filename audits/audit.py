@@ -1,14 +1,13 @@
 """A before/after audit: two packs and labelled images in, findings out."""
 
 from collections import Counter
-from collections.abc import Sequence
 
 import numpy as np
 
 from audits.arrays import Indices, Mask
 from audits.classify import row_names
 from audits.collection import Collection
-from audits.controls import control_prototypes
+from audits.controls import LARGE_EDIT_NOTE, control_prototypes, is_large_edit
 from audits.copies import digest_words
 from audits.datasets.labels import Classes, match_labels
 from audits.findings import Audit, Control, EditedClass, Flow, Named, OneSided, PerImage, Totals
@@ -37,7 +36,6 @@ def run_audit(
     *,
     controls: int = 3,
     seed: int = 0,
-    notes: Sequence[str] = (),
 ) -> Audit:
     """Compare two packs. Without `before`, compare with the bare class names."""
     if controls < 0 or seed < 0:
@@ -103,7 +101,7 @@ def run_audit(
         reasons=verdict.reasons,
         obstacles=verdict.obstacles,
         cautions=[*_near_chance(rows, packs), *verdict.cautions],
-        notes=[*collection.notes, *labels.notes, *_notes(images), *notes],
+        notes=[*collection.notes, *labels.notes, *_notes(images, bool(random))],
         more_images=verdict.more_images,
         totals=Totals(
             len(outcome),
@@ -206,8 +204,8 @@ def _near_chance(rows: Comparison, packs: tuple[Pack, Pack]) -> list[str]:
     ]
 
 
-def _notes(images: PerImage) -> list[str]:
-    notes = []
+def _notes(images: PerImage, has_controls: bool) -> list[str]:
+    notes = [LARGE_EDIT_NOTE] if has_controls and is_large_edit(*images.packs) else []
     records = [record for pack in images.packs for record in pack.guided_by]
     if images.guided.any():
         purpose = "tuning" if any(record.tuned for record in records) else "edits"

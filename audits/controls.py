@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections import Counter
 
 import numpy as np
 
@@ -12,13 +13,31 @@ from audits.scoring.prototypes import Prototypes
 from descriptor_store import prompts
 from descriptor_store.pack import Pack, PackClass
 
+LARGE_EDIT_NOTE = (
+    "The edit is large, so each control gives a variant one random string, not one a descriptor."
+)
+_LARGE_EDIT = 1000
 _WORD = re.compile(r"[^\W_]+")
 _CONSONANTS = (b"bdfgklmnprstvhcz" * 16)[:256]
 _VOWELS = (b"aeiou" * 52)[:256]
 
 
-def control_prompts(before: Pack, after: Pack, classes: Classes, seed: str) -> list[str]:
-    """`after.all_prompts()` with new descriptors and new variants' names scrambled. Class names stay."""
+def is_large_edit(before: Pack, after: Pack) -> bool:
+    """Whether a string for each new descriptor would take several times as long as the edit's own text."""
+
+    def texts(pack: Pack) -> Counter[str]:
+        return Counter(
+            d.text for cls in pack.classes for variant in cls.variants for d in variant.descriptors
+        )
+
+    return (texts(after) - texts(before)).total() > _LARGE_EDIT
+
+
+def control_prompts(before: Pack, after: Pack, classes: Classes, seed: str, brief: bool = False) -> list[str]:
+    """`after.all_prompts()` with new descriptors and new variants' names scrambled. Class names stay.
+
+    With `brief`, a variant's new descriptors all get the string of the one of median length.
+    """
     earlier = dict(zip(classes.of_before.tolist(), before.classes))
     found = []
     for index, cls in enumerate(after.classes):
@@ -33,12 +52,15 @@ def control_prompts(before: Pack, after: Pack, classes: Classes, seed: str) -> l
             name = variant.name or cls.name
             if variant.name not in old_names:
                 name = _scrambled(name, f"{seed} {number}", own_words)
-            texts = [
-                d.text
-                if d.text in old_texts
-                else _scrambled(d.text, f"{seed} {number} {position}", kept_words)
-                for position, d in enumerate(variant.descriptors)
-            ]
+            texts = [descriptor.text for descriptor in variant.descriptors]
+            new = [position for position, text in enumerate(texts) if text not in old_texts]
+            if brief and new:
+                typical = sorted((texts[position] for position in new), key=len)[(len(new) - 1) // 2]
+                strings = [_scrambled(typical, f"{seed} {number} 0", kept_words)] * len(new)
+            else:
+                strings = [_scrambled(texts[at], f"{seed} {number} {at}", kept_words) for at in new]
+            for position, string in zip(new, strings):
+                texts[position] = string
             found += [prompts.render(after.template, name, text) for text in texts] or [prompts.spoken(name)]
     return found
 
@@ -48,7 +70,8 @@ def control_prototypes(
 ) -> list[Prototypes]:
     """Nothing if the edit adds no text."""
     real = after.all_prompts()
-    controls = [control_prompts(before, after, classes, f"{seed} {number}") for number in range(count)]
+    brief = is_large_edit(before, after)
+    controls = [control_prompts(before, after, classes, f"{seed} {number}", brief) for number in range(count)]
     changed = [[row for row, prompt in enumerate(own) if prompt != real[row]] for own in controls]
     if not any(changed):
         return []

@@ -159,10 +159,15 @@ def test_controls_scramble_just_what_the_edit_adds():
     assert not re.search("green|eyes|apanese|bobbed", " ".join(first))
 
 
+def test_a_large_edit_has_one_random_string_a_variant(audit, cold_cache, encoded_work):
+    large = Pack(tuple(described(cls.name, *(f"mark {n}" for n in range(400))) for cls in PACK.classes))
+    result = audit(large, controls=2)
+    assert len(encoded_work["prompts"]) == 1200 + 3 + 2 * 3
+    assert "one random string" in result.notes[0]
+
+
 def test_a_long_descriptor_does_not_break_its_control(audit):
-    assert (
-        len(audit(Pack((*PACK.classes, described("eel", "photograph " * 60))), controls=1).controls) == 1
-    )
+    assert len(audit(Pack((*PACK.classes, described("eel", "photograph " * 60))), controls=1).controls) == 1
 
 
 def test_accuracy_near_chance_questions_the_labels(audit):

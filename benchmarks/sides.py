@@ -1,0 +1,201 @@
+"""Our side and the peer's side of each row in `benchmarks.peers`. Loading the model is never timed."""
+
+import os
+import tempfile
+
+import numpy as np
+
+from benchmarks.harness import best_of
+from benchmarks.synthetic import unit_vectors
+
+PEER_PROMPTS = 512
+PEER_RESAMPLES = 50
+
+
+def _engine(model, **runtime):
+    from audits.engine import Engine
+
+    return Engine(model, **runtime)
+
+
+def _uncached(work):
+    """Run with an empty cache, and write it as a real run does."""
+
+    def run():
+        with tempfile.TemporaryDirectory() as os.environ["WORKBENCH_CACHE"]:
+            return work()
+
+    return run
+
+
+def _plain(model):
+    import open_clip
+
+    from audits.embedding.models import find_model
+
+    found = find_model(model)
+    plain, transform = open_clip.create_model_from_pretrained(found.architecture, found.pretrained)
+    return plain.eval(), transform, open_clip.get_tokenizer(found.architecture)
+
+
+def our_images(model, paths, runtime):
+    engine = _engine(model, **runtime)
+    engine.encoder.encode_images(np.zeros((8, *engine.model.preprocess["size"], 3), np.uint8))
+    seconds, images = best_of(2, _uncached(lambda: engine.embed_images(paths)))
+    return seconds, images.vectors.astype(np.float32)
+
+
+class _Files:
+    def __init__(self, paths, transform):
+        self.paths, self.transform = paths, transform
+
+    def __len__(self):
+        return len(self.paths)
+
+    def __getitem__(self, index):
+        from PIL import Image
+
+        return self.transform(Image.open(self.paths[index]))
+
+
+def peer_images(model, paths, device):
+    import torch
+
+    plain, transform, _ = _plain(model)
+    on_gpu = device != "cpu"
+    dtype = torch.float16 if on_gpu else torch.float32
+    plain.to(device, dtype)
+    workers = min(16, os.cpu_count())
+    loader = torch.utils.data.DataLoader(
+        _Files(paths, transform), 256 if on_gpu else 32, num_workers=workers, pin_memory=on_gpu
+    )
+
+    @torch.inference_mode()
+    def run():
+        batches = (batch.to(device, non_blocking=True).to(dtype) for batch in loader)
+        return (
+            torch.cat([plain.encode_image(batch, normalize=True) for batch in batches]).float().cpu().numpy()
+        )
+
+    return best_of(2, run)
+
+
+def our_prompts(model, prompts):
+    engine = _engine(model, device="cpu")
+    engine.encoder.encode_prompts(["warm"], [engine.tokenize("warm")])
+    seconds, vectors = best_of(1, _uncached(lambda: engine.embed_prompts(prompts)))
+    return seconds, vectors[:PEER_PROMPTS]
+
+
+def peer_prompts(model, prompts):
+    """open_clip pads every prompt to one length, so a part of them gives the time of all."""
+    import torch
+
+    plain, _, tokenizer = _plain(model)
+    part = prompts[:PEER_PROMPTS]
+
+    @torch.inference_mode()
+    def run():
+        return torch.cat(
+            [plain.encode_text(batch, normalize=True) for batch in tokenizer(part).split(32)]
+        ).numpy()
+
+    seconds, vectors = best_of(1, run)
+    return seconds * len(prompts) / len(part), vectors
+
+
+def _scoring_case():
+    texts = unit_vectors(5800, 1).astype(np.float32)
+    return unit_vectors(50_000, 0), np.array_split(texts, 1000)
+
+
+def our_scores():
+    from audits.scoring.prototypes import Prototypes, weighted_means
+    from audits.scoring.scores import top1
+
+    images, texts = _scoring_case()
+    means = weighted_means(np.concatenate(texts), [[1.0] * len(own) for own in texts], normalize=False)
+    offsets, classes = np.zeros(len(means), np.float32), np.arange(len(means))
+    return best_of(5, lambda: top1(images, Prototypes(means, offsets, classes)).scores)
+
+
+def peer_class_loop():
+    import torch
+
+    images, texts = _scoring_case()
+    images, texts = torch.from_numpy(images).float(), [*map(torch.from_numpy, texts)]
+    return best_of(
+        1, lambda: torch.stack([(images @ own.T).mean(dim=1) for own in texts], 1).max(1).values.numpy()
+    )
+
+
+def peer_product():
+    import torch
+
+    images, texts = _scoring_case()
+    images, means = (
+        torch.from_numpy(images).float(),
+        torch.from_numpy(np.stack([own.mean(axis=0) for own in texts])),
+    )
+    seconds, _ = best_of(5, lambda: (images @ means.T).argmax(dim=1))
+    return seconds, (images @ means.T).amax(dim=1).numpy()
+
+
+def _statistics_case():
+    noise = np.random.default_rng(0)
+    labels, groups = noise.integers(0, 20, 50_000), noise.integers(0, 12, 50_000)
+    before = np.where(noise.random(50_000) < 0.6 + groups / 50, labels, (labels + 1) % 20)
+    return labels, groups, before, np.where(noise.random(50_000) < 0.1, labels, before)
+
+
+def our_statistics():
+    """Both sides of the comparison, with classes, cells, tests and 2,000 draws."""
+    from audits.datasets.groups import Grouping
+    from audits.statistics.comparison import compare
+    from audits.statistics.paired import outcomes
+    from audits.statistics.rows import Outcomes
+
+    labels, groups, before, after = _statistics_case()
+    grouping, names = Grouping(("g",), [*map(str, range(12)), None], groups), [*map(str, range(20))]
+
+    def run():
+        found = compare(Outcomes(outcomes(before == labels, after == labels)), labels, names, [grouping])
+        return np.array([row.accuracy_after for row in found.groups])
+
+    return best_of(5, run)
+
+
+def peer_statistics():
+    """One side's group accuracies. Resamples cost the same each, so a part gives the time of 1,000."""
+    from fairlearn.metrics import MetricFrame
+    from sklearn.metrics import accuracy_score
+
+    labels, groups, _, after = _statistics_case()
+    data = {"y_true": labels, "y_pred": after, "sensitive_features": groups}
+    options = {"n_boot": PEER_RESAMPLES, "ci_quantiles": [0.025, 0.975], "random_state": 0}
+    seconds, frame = best_of(1, lambda: MetricFrame(metrics=accuracy_score, **data, **options))
+    return seconds * 1000 / (PEER_RESAMPLES + 1), frame.by_group.to_numpy()
+
+
+def gpu_scores(variants, fused, count=1_000_000, device="cuda"):
+    """The answer is the float32 score of each image's chosen row."""
+    import torch
+
+    from audits.scoring import kernel
+
+    torch.manual_seed(0)
+    images, prototypes = (
+        torch.nn.functional.normalize(torch.randn(rows, 512, device=device)).half()
+        for rows in (count, variants)
+    )
+    offsets = torch.zeros(variants, device=device)
+
+    def run():
+        rows = kernel.top1(images, prototypes, offsets)[0] if fused else (images @ prototypes.T).argmax(dim=1)
+        torch.cuda.synchronize()
+        return rows
+
+    torch.cuda.reset_peak_memory_stats()
+    seconds, rows = best_of(20, run)
+    peak = torch.cuda.max_memory_allocated()
+    return seconds, (images.float() * prototypes[rows.long()].float()).sum(dim=1).cpu().numpy(), peak
