@@ -49,9 +49,10 @@ class Engine:
         *,
         device: str | None = None,
         precision: str | None = None,
+        decoder: str | None = None,
         progress: Progress = silent,
     ) -> None:
-        self.runtime = choose_runtime(device, precision)
+        self.runtime = choose_runtime(device, precision, decoder)
         self.progress = progress
         self._model_name = model
         self._loading = threading.RLock()

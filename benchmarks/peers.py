@@ -1,4 +1,4 @@
-"""Each kind of work beside its fastest peer: `python -m benchmarks.peers [WORD ...]` runs the rows that match."""
+"""Each kind of work beside its peer. `python -m benchmarks.peers [WORD ...]` runs the matching rows."""
 
 import argparse
 import os

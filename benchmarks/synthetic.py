@@ -13,28 +13,10 @@ PICTURES = {
     "1-megapixel PNGs": ("png", (1200, 900), 3, 128),
     "64-px tiles": ("jpg", (64, 64), 3, 256),
 }
-_NOUNS = [
-    "fur",
-    "tail",
-    "beak",
-    "wing",
-    "handle",
-    "wheel",
-    "lid",
-    "stripe",
-    "spot",
-    "leaf",
-    "roof",
-    "window",
-    "strap",
-    "blade",
-    "ear",
-    "eye",
-    "body",
-    "frame",
-]
-_ADJECTIVES = "long short black white brown round flat wooden metal bright curved narrow large small".split()  # noqa: SIM905
-_NAMES = "river garden mountain desert snow sea city field forest harbour tiger hen fox owl oak pine rose car boat lamp chair shoe hat drum clock bridge tower tent kite basket spoon ladder".split()  # noqa: E501, SIM905
+_NOUNS = "fur tail beak wing handle wheel lid stripe spot leaf roof window strap blade ear eye body frame"
+_ADJECTIVES = "long short black white brown round flat wooden metal bright curved narrow large small"
+_NAMES = """river garden mountain desert snow sea city field forest harbour tiger hen fox owl oak pine
+rose car boat lamp chair shoe hat drum clock bridge tower tent kite basket spoon ladder"""
 
 
 def write_pictures(folder, kind, count):
@@ -60,13 +42,14 @@ def write_pictures(folder, kind, count):
 
 
 def descriptor_lists(classes=1000, descriptors=5800):
-    """Like the paper's ImageNet file: about 14 tokens a prompt, of which about 6 are shared in a class."""
+    """Like the paper's ImageNet file: about 13 tokens a prompt, of which about 5 are shared in a class."""
     choose = random.Random(0)
-    names = choose.sample([f"{a} {b}" for a in _NAMES for b in _NAMES], classes)
+    nouns, adjectives, words = (own.split() for own in (_NOUNS, _ADJECTIVES, _NAMES))
+    names = choose.sample([f"{a} {b}" for a in words for b in words], classes)
     lists = {name: [] for name in names}
     for number in range(descriptors):
         parts = [
-            f"{choose.choice(_ADJECTIVES)} {choose.choice(_NOUNS)}"
+            f"{choose.choice(adjectives)} {choose.choice(nouns)}"
             for _ in range(choose.choice([1, 2, 2, 3, 3]))
         ]
         lists[names[number % classes]].append(choose.choice(["a ", "", ""]) + " and ".join(parts))

@@ -12,6 +12,14 @@ settings.load_profile("seeded")
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu"):
+        import torch
+
+        if not torch.cuda.is_available():
+            pytest.skip("needs a CUDA device")
+
+
 def missing(reason):
     """A developer may lack what a test needs, but CI must run everything."""
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)

@@ -43,6 +43,8 @@ _UPRIGHT = {
     8: Image.Transpose.ROTATE_90,
 }
 
+Size = tuple[int, int]
+
 
 def decode(data: bytes) -> Image.Image:
     """Upright sRGB, with transparent parts on white. An animation gives its first frame."""
@@ -66,33 +68,60 @@ def decode(data: bytes) -> Image.Image:
     return picture if turn is None else picture.transpose(turn)
 
 
-def input_size(preprocess: dict[str, Any]) -> tuple[int, int]:
+def input_size(preprocess: dict[str, Any]) -> Size:
     """The model's input as (height, width)."""
     size = preprocess["size"]
     return (size, size) if isinstance(size, int) else (size[0], size[1])
 
 
-def fit(picture: Image.Image, preprocess: dict[str, Any]) -> Bytes:
-    """Resize and crop or pad as open_clip does."""
+def placement(size: Size, preprocess: dict[str, Any]) -> tuple[Size, tuple[int, int, int, int]]:
+    """The width and height to which open_clip scales a picture, and the box that it keeps of that."""
     height, width = input_size(preprocess)
     mode = preprocess["resize_mode"]
-    ratios = picture.width / width, picture.height / height
+    ratios = size[0] / width, size[1] / height
     if mode == "squash":
         scaled = [width, height]
     elif mode == "shortest" and width == height:
-        scaled = [int(width * side / min(picture.size)) for side in picture.size]
+        scaled = [int(width * side / min(size)) for side in size]
     else:
-        scaled = [
-            max(1, round(side / (max(ratios) if mode == "longest" else min(ratios)))) for side in picture.size
-        ]
+        scaled = [max(1, round(side / (max(ratios) if mode == "longest" else min(ratios)))) for side in size]
     kept = min(scaled[0], width), min(scaled[1], height)
     left, top = (round((whole - part) / 2) for whole, part in zip(scaled, kept))
-    box = (left, top, left + kept[0], top + kept[1])
+    return (scaled[0], scaled[1]), (left, top, left + kept[0], top + kept[1])
+
+
+def is_simple_fit(size: Size, preprocess: dict[str, Any]) -> bool:
+    """Whether one resize and a crop are all that the picture needs."""
+    (width, height), _ = placement(size, preprocess)
+    return preprocess["resize_mode"] != "longest" and width * height <= _MOST_SCALED_PIXELS
+
+
+def is_plain_jpeg(data: bytes, preprocess: dict[str, Any]) -> bool:
+    """Whether any JPEG decoder shows what a viewer does: whole, upright, sRGB, and of ordinary size.
+
+    Decoders smooth colour differently, which only shrinking the picture hides.
+    """
+    if not data.endswith(b"\xff\xd9"):
+        return False
+    try:
+        image = Image.open(io.BytesIO(data), formats=["JPEG"])
+    except Exception:  # `decode` will say what is wrong.
+        return False
+    is_ordinary = min(image.size) >= 1.5 * max(input_size(preprocess)) and max(image.size) <= 2048
+    is_bare = not image.info.keys() & {"icc_profile", "adobe", "mp"} and _orientation(image) == 1
+    return image.mode == "RGB" and is_ordinary and is_bare and is_simple_fit(image.size, preprocess)
+
+
+def fit(picture: Image.Image, preprocess: dict[str, Any]) -> Bytes:
+    """Resize and crop or pad, to the very pixels that open_clip gives."""
+    height, width = input_size(preprocess)
+    scaled, box = placement(picture.size, preprocess)
+    kept = box[2] - box[0], box[3] - box[1]
     method = (
         Image.Resampling.BILINEAR if preprocess["interpolation"] == "bilinear" else Image.Resampling.BICUBIC
     )
     if scaled[0] * scaled[1] <= _MOST_SCALED_PIXELS:
-        fitted = picture.resize((scaled[0], scaled[1]), method).crop(box)
+        fitted = picture.resize(scaled, method).crop(box)
     else:  # A sliver would be blown up to gigabytes. Resizing the kept part alone only rounds differently.
         x0, y0, x1, y1 = (edge * side / whole for edge, side, whole in zip(box, picture.size * 2, scaled * 2))
         fitted = picture.resize(kept, method, (x0, y0, x1, y1))

@@ -10,19 +10,23 @@ from dataclasses import dataclass
 from descriptor_store.errors import WorkbenchError
 
 PRECISIONS = ("fp32", "bf16", "fp16")
+DECODERS = ("pillow", "mixed")
 
 
 @dataclass(frozen=True)
 class Runtime:
     device: str
     precision: str
+    decoder: str = "pillow"
 
     @property
     def scoring_device(self) -> str | None:
         return None if self.device == "cpu" else self.device
 
 
-def choose_runtime(device: str | None = None, precision: str | None = None) -> Runtime:
+def choose_runtime(
+    device: str | None = None, precision: str | None = None, decoder: str | None = None
+) -> Runtime:
     """By default: the best device there is, with float16 on CUDA and float32 elsewhere."""
     device = _best_device() if device in (None, "auto") else _checked(str(device).lower())
     if device == "cuda" and "LOCAL_RANK" in os.environ:
@@ -32,7 +36,11 @@ def choose_runtime(device: str | None = None, precision: str | None = None) -> R
     precision = precision or ("fp16" if device.startswith("cuda") else "fp32")
     if precision not in PRECISIONS:
         raise WorkbenchError(f"no precision {precision!r}; choose from {', '.join(PRECISIONS)}")
-    return Runtime(device, precision)
+    if decoder not in (None, *DECODERS):
+        raise WorkbenchError(f"no decoder {decoder!r}; choose from {', '.join(DECODERS)}")
+    if decoder == "mixed" and not device.startswith("cuda"):
+        raise WorkbenchError("the mixed decoder needs a CUDA device")
+    return Runtime(device, precision, decoder or "pillow")
 
 
 def cores() -> int:

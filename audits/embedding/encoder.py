@@ -38,7 +38,7 @@ class Encoder:
         mean, std = (torch.tensor(model.preprocess[key], device=self._device) for key in ("mean", "std"))
         self._scale, self._shift = 1 / (255 * std), -mean / std
 
-    def encode_images(self, pixels: Bytes) -> Floats:
+    def encode_images(self, pixels: Bytes | Tensor) -> Floats:
         """Embed (images, height, width, 3) bytes, in smaller parts if the device runs out of memory."""
         with self._loading:
             tower = self._image_tower
@@ -47,7 +47,11 @@ class Encoder:
             part = pixels[done : done + (self._most_images or len(pixels))]
             try:
                 with torch.inference_mode():
-                    values = torch.from_numpy(part).to(self._device).float()
+                    values = (
+                        torch.as_tensor(part)
+                        .to(self._device, non_blocking=self._device.type == "cuda")
+                        .float()
+                    )
                     parts.append(self._unit(tower(values.mul_(self._scale).add_(self._shift))))
                 done += len(part)
             except torch.OutOfMemoryError as error:

@@ -5,12 +5,12 @@ from PIL import Image
 
 from audits.arrays import Bytes
 
-_SIDE = 32
-_COSINES = np.cos(np.outer(np.arange(8), np.arange(_SIDE) + 0.5) * np.pi / _SIDE)
+SIDE = 32
+_COSINES = np.cos(np.outer(np.arange(8), np.arange(SIDE) + 0.5) * np.pi / SIDE)
 
 
 def look_of(pixels: Bytes) -> int:
     """Which of the picture's 64 lowest spatial frequencies are above their median."""
-    small = Image.fromarray(pixels).convert("L").resize((_SIDE, _SIDE), Image.Resampling.BOX)
+    small = Image.fromarray(pixels).convert("L").resize((SIDE, SIDE), Image.Resampling.BOX)
     frequencies = (_COSINES @ np.asarray(small, np.float64) @ _COSINES.T).ravel().round(3)
     return int.from_bytes(np.packbits(frequencies > np.sort(frequencies)[31]).tobytes())

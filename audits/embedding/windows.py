@@ -12,7 +12,7 @@ from audits.arrays import Bytes, Floats, Halves, Words
 from audits.embedding.cache import ShardTable, entry_folder, keys_of
 from audits.embedding.decode import DECODER, fit
 from audits.embedding.devices import Runtime
-from audits.embedding.images import in_batches, picture_of
+from audits.embedding.loading import in_batches, picture_of
 from audits.embedding.models import Model
 from audits.embedding.sources import Source
 from descriptor_store.errors import WorkbenchError

@@ -8,7 +8,7 @@ from pathlib import Path
 from PIL import Image, ImageDraw
 
 from audits.collection import Collection
-from audits.embedding.images import picture_of
+from audits.embedding.loading import picture_of
 from audits.embedding.sources import Source
 from audits.explain import Evidence, Explanation
 from audits.reports import understanding as words

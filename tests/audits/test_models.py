@@ -91,7 +91,6 @@ def test_bfloat16_is_close_but_not_the_same(tiny_model):
 
 
 @pytest.mark.gpu
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 def test_float16_on_cuda_matches_open_clip(tmp_path):
     folder = save_model(tmp_path / "model", open_clip.get_model_config("ViT-B-32-quickgelu"))
     assert agreement(Engine(str(folder), device="cuda"), f"local-dir:{folder}") > 0.999

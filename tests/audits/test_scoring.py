@@ -5,17 +5,12 @@ import tracemalloc
 
 import numpy as np
 import pytest
-import torch
 
 from audits.scoring import scores
 from audits.scoring.prototypes import Prototypes, weighted_means
 from tests.audits.scoring_cases import CHECKS, make_case
 
-needs_cuda = [
-    pytest.mark.gpu,
-    pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device"),
-]
-DEVICES = [None, "cpu", pytest.param("cuda", marks=needs_cuda)]
+DEVICES = [None, "cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
 
 
 @pytest.mark.parametrize("device", DEVICES)

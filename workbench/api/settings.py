@@ -22,6 +22,7 @@ class Settings(TypedDict, total=False):
     model: str | None
     device: str | None
     precision: str | None
+    decoder: str | None
     store: str | Path | None
     progress: Progress
 
@@ -40,6 +41,7 @@ def engine_for(packs: Sequence[Pack], settings: Settings) -> Engine:
         model_for(packs, model and str(model)),
         device=settings.get("device"),
         precision=settings.get("precision"),
+        decoder=settings.get("decoder"),
         progress=settings.get("progress", silent),
     )
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Unpack
 
-from audits.embedding.images import picture_of
+from audits.embedding.loading import picture_of
 from audits.embedding.sources import Source
 from audits.explain import Explanation, explain_vectors
 from audits.options import DataOptions

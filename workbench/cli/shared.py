@@ -52,6 +52,10 @@ class Running:
         Literal["fp32", "bf16", "fp16"] | None,
         _model_option(None, "For images. Default: fp16 on CUDA, else fp32."),
     ] = None
+    decoder: Annotated[
+        Literal["pillow", "mixed"] | None,
+        _model_option(None, "mixed lets a CUDA device decode half of the JPEGs, to slightly other pixels."),
+    ] = None
     store: StorePath = None
 
     @contextmanager
