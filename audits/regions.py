@@ -13,8 +13,8 @@ from audits.scoring.prototypes import Prototypes
 from audits.scoring.scores import Winners
 from descriptor_store.pack import Pack, PackClass
 
-# A window's vote goes to nobody if it looks more like one of these than like any class.
-_BACKGROUNDS = ("a plain background", "a blurry background", "a close-up of a texture")
+# A window's vote goes to nobody if it looks more like this than like any class.
+_BACKGROUND = "a plain background"
 _BACKGROUND_LEAD = 0.02
 _LOGIT_SCALE = 100  # CLIP's.
 _CANDIDATES = 10
@@ -36,7 +36,7 @@ def find_classes(
     engine: Engine, prototypes: Prototypes, sources: list[Source], digests: Bytes
 ) -> Iterator[list[Find] | str]:
     """For each image its classes, best score first, or why it could not be read."""
-    backgrounds = engine.prototypes(Pack(tuple(map(PackClass, _BACKGROUNDS))))
+    nothing = engine.prototypes(Pack((PackClass(_BACKGROUND),)))
     # An offset that all classes share changes no prediction, so it must not change this either.
     lead = _BACKGROUND_LEAD + float(np.median(prototypes.offsets))
 
@@ -52,7 +52,7 @@ def find_classes(
         readable = [own.vectors for own in embedded if isinstance(own, Windows)]
         vectors = np.concatenate(readable or [prototypes.vectors[:0]])
         winners = engine.topk(vectors, prototypes, _CANDIDATES)
-        background = engine.top1(vectors, backgrounds).scores + lead
+        background = engine.top1(vectors, nothing).scores + lead
         first = 0
         for own in embedded:
             if isinstance(own, str):
