@@ -16,17 +16,20 @@ from workbench.cli import (
     lint,
     review,
     transfer,
+    tui,
     understanding,
     upkeep,
 )
 from workbench.cli.output import note
 
 app = typer.Typer(
+    cls=tui.OpensTheApp,
     help="Curate, audit and export the descriptors of a zero-shot CLIP classifier.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,  # They print local variables, and a key could be one.
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.add_typer(tui.commands)
 app.add_typer(auditing.commands)
 app.add_typer(understanding.commands)
 app.add_typer(images.commands)

@@ -12,6 +12,7 @@ from descriptor_store.formats import split_source
 from workbench.cli.options import REF_HELP, Everything, Json
 from workbench.cli.output import note, output_width, print_json, print_rich
 from workbench.cli.shared import By, Cluster, Data, Running, with_option_sets
+from workbench.cli.tui import open_demo
 
 if TYPE_CHECKING:
     from audits.findings import Audit
@@ -46,12 +47,18 @@ def _share(text: str) -> float:
 def demo(
     *,
     folder: Annotated[Path | None, typer.Option(help="Where to put its files. Default: the cache.")] = None,
+    in_app: Annotated[bool, typer.Option("--tui", help="Open the demo in the app instead.")] = False,
     as_json: Json = False,
     running: Running,
 ) -> None:
     """Run a real audit on emoji. It needs no key and no data of yours."""
     from workbench.demo import INTRODUCTION, prepare
 
+    if in_app:
+        if as_json:
+            raise typer.BadParameter("--tui prints no JSON; give one of the two")
+        open_demo(folder, running)
+        return
     files = prepare(folder)
     note(f"{INTRODUCTION}\n")
     with running.settings() as settings:

@@ -1,0 +1,135 @@
+"""Attaching a data set, choosing what the figures compare with, and the pack's settings."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from textual.app import App
+
+from audits.options import DataOptions
+from descriptor_store.history import Version
+from descriptor_store.refs import Resolved
+from descriptor_store.text import counted
+from workbench.tui.screens.form import Choice, Field, Flag, Form, Text, Values
+from workbench.tui.state import intents
+from workbench.tui.state.attachment import Attachment, user_path
+from workbench.tui.state.session import CLASS_NAMES, Session, reference_for
+
+_MOST_VERSIONS = 200
+# Each of `DataOptions`' fields, with its label and an example. Lists are typed with semicolons between.
+_OPTIONS = {
+    "label": ("Label column", "default: label"),
+    "label_names": ("Label names", "names for 0, 1, ...: A,B,C or a file"),
+    "path_column": ("Path column", "default: path"),
+    "image_root": ("Image root", "default: the manifest's folder"),
+    "join": ("Join", "a file of more columns"),
+    "map": ("Map", "label:tee=shirt; group:UK=Britain"),
+    "where": ("Where", "split=val; income<500"),
+    "bins": ("Bins", "income=200,700 or income=q4"),
+}
+_LISTS, _PATHS = ("map", "where", "bins"), ("image_root", "join")
+
+
+def attach(app: App[None], session: Session) -> None:
+    old = session.attachment
+
+    def read(values: Values) -> tuple[Attachment, int, dict[str, int]]:
+        from audits.datasets import read_dataset
+
+        options: dict[str, Any] = {name: values[name] or None for name in _OPTIONS}
+        options |= {n: tuple(filter(None, map(str.strip, values[n].split(";")))) for n in _LISTS}
+        chosen = replace(old, data=str(user_path(values["data"])), reading=DataOptions(**options)).anchored()
+        data = read_dataset(chosen.data, chosen.reading)
+        columns = {name: len(set(cells) - {""}) for name, cells in zip(data.table.header, data.table.columns)}
+        usable = {
+            n: count
+            for n, count in columns.items()
+            if 0 < count < len(data) and n not in data.label_columns[:1]
+        }
+        return chosen, len(data), usable
+
+    more = [
+        Text(name, label, _typed(getattr(old.reading, name)), hint, is_path=name in _PATHS)
+        for name, (label, hint) in _OPTIONS.items()
+    ]
+    field = Text("data", "Data", old.data, "→ completes a path", required=True, is_path=True)
+    intro = "A manifest (path, label and any other columns), or a folder of class folders."
+    then = partial(_choose_columns, app, session)
+    app.push_screen(Form("Attach data", [field], read, then, intro=intro, button="Next", more=more))
+
+
+def _choose_columns(app: App[None], session: Session, found: tuple[Attachment, int, dict[str, int]]) -> None:
+    chosen, images, columns = found
+    if not columns:
+        session.attach(replace(chosen, by=(), cluster=None))
+        return
+    options = [("(none)", ""), *((f"{name}  ({counted(n, 'value')})", name) for name, n in columns.items())]
+    first, second, *_ = (*chosen.by, "", "")
+
+    def picked(values: Values) -> Attachment:
+        by = tuple(dict.fromkeys(filter(None, [values["by"], values["second"]])))
+        return replace(chosen, by=by, cluster=values["cluster"] or None)
+
+    fields: list[Field] = [
+        Choice("by", "Group by", options, first),
+        Choice("second", "And by", options, second),
+        Choice("cluster", "Cluster", options, chosen.cluster),
+    ]
+    intro = (
+        f"{counted(images, 'image')} in {Path(chosen.data).name}. Groups get figures of their own. "
+        "A cluster, such as a household or a site, holds related images."
+    )
+    app.push_screen(Form("Choose the groups", fields, picked, session.attach, intro=intro, button="Attach"))
+
+
+def _typed(value: object) -> str:
+    return "; ".join(value) if isinstance(value, list | tuple) else str(value or "")
+
+
+def version_options(session: Session) -> list[tuple[str, str]]:
+    """This pack's recent and tagged versions, then the other packs. For a job: it reads the store."""
+    store = session.store
+    log = store.log(session.name)
+    versions = log[:_MOST_VERSIONS] + [v for v in log[_MOST_VERSIONS:] if v.tags or v.number == 1]
+    versions += [store.head(name) for name in store.names() if name != session.name]
+    return [(_version_label(version), version.ref) for version in versions]
+
+
+def _version_label(version: Version) -> str:
+    return f"{version.ref} {''.join(f'#{tag} ' for tag in version.tags)} {version.message}"
+
+
+def choose_reference(app: App[None], session: Session) -> None:
+    def resolved(values: Values) -> Resolved | None:
+        return reference_for(session.store, session.current, values["since"]) if values["since"] else None
+
+    def ask(versions: list[tuple[str, str]]) -> None:
+        options = [("Now, and later wherever a sitting starts", ""), ("The bare class names", CLASS_NAMES)]
+        field = Choice("since", "Compare with", options + versions, session.remembered.get("since"))
+        intro = "The figures show two changes: from the last edit, and from this reference."
+        app.push_screen(
+            Form("Reference", [field], resolved, session.compare_with, intro=intro, button="Compare")
+        )
+
+    session.jobs.latest("page", partial(version_options, session), ask)
+
+
+def configure(app: App[None], session: Session) -> None:
+    pack = session.pack
+
+    def checked(values: Values) -> intents.Edit:
+        edit = intents.configure(values["template"], values["model"], values["normalize"])
+        edit.change(pack)
+        return edit
+
+    def save(edit: intents.Edit) -> None:
+        session.write(partial(session.editor.edit, edit.change, edit.message))
+
+    fields: list[Field] = [
+        Text("template", "Template", pack.template, required=True),
+        Text("model", "Model", pack.model or "", "default: ViT-B/32", is_path=True),
+        Flag("normalize", "Scale prototypes to unit length", pack.normalize),
+    ]
+    intro = "A template may use {name}, {clause} and {descriptor}."
+    app.push_screen(Form("Pack settings", fields, checked, save, intro=intro, button="Save"))

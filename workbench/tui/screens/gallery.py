@@ -1,0 +1,197 @@
+"""Images, each drawn beside its explanation. From a descriptor there, one key goes to editing it."""
+
+from collections import Counter
+from functools import partial
+from typing import TYPE_CHECKING, ClassVar
+
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Container, Horizontal
+from textual.content import Content
+from textual.screen import Screen
+from textual.widgets import Static
+
+from descriptor_store.text import counted
+from workbench.tui import paint
+from workbench.tui.screens.form import Form
+from workbench.tui.screens.page import Passage
+from workbench.tui.state import viewer
+from workbench.tui.state.intents import Spot
+from workbench.tui.state.session import Session
+from workbench.tui.widgets.bars import KeyBar
+from workbench.tui.widgets.picture import Picture
+from workbench.tui.widgets.reasons import Reason, Reasons
+from workbench.tui.widgets.rows import Rows
+
+if TYPE_CHECKING:
+    from PIL import Image
+
+    from workbench.tui.state.shelves import Card, Shelf
+
+_TONES = {
+    "broken": paint.BAD,
+    "fixed": paint.GOOD,
+    "wrong": paint.WARN,
+    "match": paint.GOOD,
+    "other": paint.WARN,
+}
+_LARGEST_SIDE = 512
+
+
+class Gallery(Screen[Spot | None]):
+    """Closes with the descriptor that the user wants to edit, if any."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape,q", "dismiss", "Back", tooltip="Close the images"),
+        Binding("e", "edit", "Edit", tooltip="Edit the descriptor under the explanation's cursor"),
+        Binding("f", "filter", "Filter", tooltip="Show one kind of image after another"),
+        Binding("o", "open", "Open", tooltip="Open the image in the system's viewer"),
+        Binding("b", "other_side", "Before/after", tooltip="Explain with the other of the two versions"),
+        Binding("H", "holdout", "Holdout", tooltip="Also show holdout images. Later audits will mention it"),
+        Binding("left,h", "app.focus('cards')", show=False),
+        Binding("right,l", "app.focus('reasons')", show=False),
+    ]
+
+    def __init__(self, session: Session, shelf: "Shelf") -> None:
+        super().__init__()
+        self._session, self.shelf = session, shelf
+        self._kind: str | None = None
+        self._side = len(shelf.sides) - 1
+        self._holdout_is_open = False
+        self._heading = Static(id="shelf", markup=False)
+        self.cards: Rows[Card] = Rows(_draw, id="cards", key=lambda card: card.row)
+        self.picture = Picture()
+        self.reasons = Reasons()
+
+    def compose(self) -> ComposeResult:
+        yield self._heading
+        with Container(id="gallery"):
+            with Horizontal(id="browser"):
+                yield self.cards.add_class("pane")
+                yield self.picture.add_class("pane")
+            yield self.reasons.add_class("pane")
+        yield KeyBar()
+
+    def on_mount(self) -> None:
+        self._list()
+
+    def on_unmount(self) -> None:
+        self._session.jobs.drop("picture")
+        self._session.jobs.drop("explanation")
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "holdout":
+            return bool(self.shelf.holdout) and not self._holdout_is_open
+        return action != "other_side" or len(self.shelf.sides) > 1
+
+    def action_filter(self) -> None:
+        kinds = [None, *dict.fromkeys(card.kind for card in self._all())]
+        self._kind = kinds[(kinds.index(self._kind) + 1) % len(kinds)]
+        self._list()
+
+    def action_other_side(self) -> None:
+        self._side = 1 - self._side
+        self._explain()
+
+    def action_open(self) -> None:
+        if card := self.cards.item:
+            self._session.jobs.latest("viewer", lambda: viewer.show(self.shelf.picture(card)))
+
+    def action_holdout(self) -> None:
+        def opened() -> None:
+            self._session.note_seen(
+                {s.version.pack for s in self.shelf.sides[-1:] if s.version}, holdout=True
+            )
+            self._holdout_is_open = True
+            self.refresh_bindings()
+            self._list()
+
+        intro = (
+            "Edits made after seeing holdout images can be fitted to them. The pack's next version will "
+            "record this, and audits of it will say that their figures may flatter it."
+        )
+        self.app.push_screen(Form.confirm("Open the holdout?", intro, "Open", opened))
+
+    @on(Rows.Selected, "#cards")
+    def _to_reasons(self) -> None:
+        self.reasons.focus()
+
+    @on(Rows.Selected, "#reasons")
+    def action_edit(self) -> None:
+        if isinstance(reason := self.reasons.item, Reason):
+            self.dismiss(reason.spot)
+
+    def _all(self) -> list["Card"]:
+        return [*self.shelf.cards, *(self.shelf.holdout if self._holdout_is_open else ())]
+
+    def _list(self) -> None:
+        every = self._all()
+        counts = [(None, len(every)), *Counter(card.kind for card in every).items()]
+        filters = [
+            paint.plain(
+                f" {kind or 'all'} {count:,} ",
+                "bold reverse" if kind == self._kind else _TONES.get(kind or "", ""),
+            )
+            for kind, count in counts
+        ]
+        notes = [paint.plain(note, paint.MUTED) for note in self.shelf.notes]
+        self._heading.update(
+            Content("\n").join(
+                [Content.assemble(paint.plain(f"{self.shelf.title} ", "bold"), *filters), *notes]
+            )
+        )
+        hidden = 0 if self._holdout_is_open else len(self.shelf.holdout)
+        self.cards.border_title = "Dev and holdout images" if self._holdout_is_open else self.shelf.scope
+        self.cards.border_subtitle = f"{counted(hidden, 'holdout image')} hidden" if hidden else ""
+        self.cards.show(
+            [c for c in every if self._kind in (None, c.kind)], "No dev images here.", from_top=True
+        )
+        self._show_card()
+
+    @on(Rows.Highlighted, "#cards")
+    def _show_card(self) -> None:
+        if (card := self.cards.item) is None:
+            return
+
+        def load() -> "Image.Image":
+            picture = self.shelf.picture(card)
+            picture.thumbnail((_LARGEST_SIDE, _LARGEST_SIDE))
+            return picture
+
+        def failed(message: str) -> None:
+            self.picture.show(None)
+            self.notify(message, severity="error")
+
+        self._session.jobs.latest("picture", load, self.picture.show, failed=failed)
+        self._explain()
+
+    def _explain(self) -> None:
+        if (card := self.cards.item) is None:
+            return
+        side, facts = self.shelf.sides[self._side], _facts(self.shelf, card)
+        explained = partial(self.reasons.explain, f"Why, under {side.label}", facts)
+        self.reasons.show(facts, from_top=True)
+        self._session.jobs.latest("explanation", partial(self.shelf.explain, card, side.pack), explained)
+
+
+def _draw(card: "Card", width: int) -> Content:
+    kind = paint.plain(f"{card.kind:<7}", _TONES.get(card.kind, paint.MUTED))
+    if card.said is None:
+        return paint.line(
+            width, kind + paint.plain(f" {card.label or card.path}"), paint.cell(f"{card.score:.3f}", 5)
+        )
+    mistake = {
+        "broken": f" → {card.said[1]}",
+        "wrong": f" → {card.said[1]}",
+        "fixed": f", was {card.said[0]}",
+    }
+    name = Content.assemble(
+        kind, paint.plain(card.label or ""), paint.plain(mistake.get(card.kind, ""), paint.MUTED)
+    )
+    return paint.line(width, name, *([paint.cell("holdout", 7, paint.WARN)] if card.is_holdout else []))
+
+
+def _facts(shelf: "Shelf", card: "Card") -> list[Passage]:
+    about = [f"labelled {card.label}"] if card.label else []
+    return [Passage(card.path, "bold", remark=", ".join([*about, *shelf.groups(card)]))]

@@ -1,0 +1,144 @@
+"""The first screen: a pack to open, or a way to get one."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, ClassVar, cast
+
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Container, Vertical
+from textual.content import Content
+from textual.screen import Screen
+from textual.widgets import Static
+
+from descriptor_store.errors import WorkbenchError
+from descriptor_store.formats import READABLE
+from descriptor_store.history.importing import import_file
+from workbench.cli import pack_text
+from workbench.tui import paint
+from workbench.tui.screens.form import Choice, Field, Form, Lines, Text, Values
+from workbench.tui.state import starting
+from workbench.tui.state.attachment import user_path
+from workbench.tui.state.starting import Listed
+from workbench.tui.widgets.bars import KeyBar, StatusLine
+from workbench.tui.widgets.rows import Rows
+
+if TYPE_CHECKING:
+    from workbench.tui.app import Workbench
+
+
+@dataclass(frozen=True)
+class _Way:
+    key: str
+    action: str
+    title: str
+    about: str
+
+
+_WAYS = (
+    _Way("d", "demo", "Try the demo", "emoji, two versions; needs no key and no data"),
+    _Way("i", "import", "Import a file", "a sheet, a pack, or published descriptors"),
+    _Way("n", "new", "Start a new pack", "from class names"),
+)
+
+
+class Start(Screen[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *(Binding(way.key, way.action, way.action.capitalize(), tooltip=way.title) for way in _WAYS),
+        Binding("q", "app.quit", "Quit", tooltip="Leave the workbench"),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._app = cast("Workbench", self.app)
+        self._revision: int | None = None
+        self.rows: Rows[Listed | _Way | str] = Rows(_draw, selectable=lambda item: not isinstance(item, str))
+
+    def compose(self) -> ComposeResult:
+        title = paint.plain("Descriptor workbench", paint.HEADING)
+        motto = paint.plain(
+            "Curate the words of a zero-shot classifier, and see whom each edit helps.", paint.MUTED
+        )
+        with Container(id="stage"), Vertical(id="welcome"):
+            yield Static(title + "\n" + motto, id="title")
+            yield self.rows.add_class("pane")
+        yield StatusLine(self._app.jobs)
+        yield KeyBar()
+
+    def on_mount(self) -> None:
+        self._look()
+        self.set_interval(1, self._look)
+
+    def action_demo(self) -> None:
+        app = self._app
+        app.jobs.latest(
+            "open", partial(starting.set_up_demo, app.store), app.open_pack, title="Drawing the demo"
+        )
+
+    def action_import(self) -> None:
+        store = self._app.store
+
+        def work(values: Values) -> str:
+            name = values["name"] or user_path(values["file"]).stem
+            if not values["name"] and store.find(name):
+                raise WorkbenchError(
+                    f"there is already a pack {name!r}; type that name to add a version, or another"
+                )
+            source = starting.import_source(values["file"], values["format"])
+            classes = user_path(values["classes"]) if values["classes"] else None
+            return import_file(store, source, name, classes=classes, dataset=values["dataset"] or None)[
+                0
+            ].pack
+
+        fields: list[Field] = [
+            Text("file", "File", hint="→ completes a path", required=True, is_path=True),
+            Text("name", "As pack", hint="default: the file's name"),
+            Choice("format", "Format", [("Told from the file", ""), *zip(READABLE, READABLE)]),
+        ]
+        more = [
+            Text("classes", "Class names", hint="clip-benchmark: their file", is_path=True),
+            Text("dataset", "Data set", hint="clip-benchmark: the files' outer key"),
+        ]
+        self.app.push_screen(Form("Import", fields, work, self._app.open_pack, more=more))
+
+    def action_new(self) -> None:
+        def work(values: Values) -> str:
+            return starting.new_pack(self._app.store, values["name"], values["classes"], values["file"])
+
+        fields: list[Field] = [
+            Text("name", "Pack", hint="a name for it", required=True),
+            Lines("classes", "Classes", "one name a line"),
+            Text("file", "Or a file", hint="text, a table or a JSON list", is_path=True),
+        ]
+        self.app.push_screen(Form("New pack", fields, work, self._app.open_pack, button="Create"))
+
+    @on(Rows.Selected)
+    async def _choose(self, event: Rows.Selected) -> None:
+        if isinstance(event.item, Listed):
+            self._app.open_pack(event.item.head.pack)
+        elif isinstance(event.item, _Way):
+            await self.run_action(event.item.action)
+
+    def _look(self) -> None:
+        store = self._app.store
+        if (revision := store.revision()) != self._revision:
+            self._revision = revision
+            self._app.jobs.latest("packs", partial(starting.list_packs, store), self._list)
+
+    def _list(self, packs: list[Listed]) -> None:
+        items: list[Listed | _Way | str] = (
+            ["Open a pack", *packs, "", "Or"] if packs else ["There are no packs yet"]
+        )
+        self.rows.styles.height = min(len(items) + len(_WAYS) + 2, 30)
+        self.rows.show([*items, *_WAYS], from_top=len(items) + len(_WAYS) != len(self.rows.items))
+
+
+def _draw(item: Listed | _Way | str, width: int) -> Content:
+    if isinstance(item, str):
+        return paint.plain(item, paint.MUTED)
+    if isinstance(item, _Way):
+        title = Content.assemble((f"{item.key}  ", "bold $text-warning"), (f"{item.title:<18}", "bold"))
+        return paint.fit(title + paint.plain(item.about, paint.MUTED), width)
+    name = paint.plain(f"   {item.head.pack}", "bold") + paint.plain(f"@{item.head.number}", paint.MUTED)
+    return paint.line(width, name, paint.cell(pack_text.size(item.pack), 0, paint.MUTED))

@@ -1,0 +1,247 @@
+"""The screen of an open pack: its tabs, the live figures, and the keys that work everywhere."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
+
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal
+from textual.content import Content
+from textual.screen import Screen
+
+from workbench.tui import paint
+from workbench.tui.dialogs import data, results
+from workbench.tui.dialogs.asking import Asking
+from workbench.tui.screens.gallery import Gallery
+from workbench.tui.state.attachment import Attachment
+from workbench.tui.state.intents import Spot
+from workbench.tui.state.session import Session
+from workbench.tui.views.audit import Audited, AuditView
+from workbench.tui.views.curate import Curate
+from workbench.tui.views.history import History
+from workbench.tui.views.review import Review
+from workbench.tui.views.view import View
+from workbench.tui.widgets.bars import ClickableLine, KeyBar, StatusLine
+from workbench.tui.widgets.figures import FiguresPane, ImagesWanted
+from workbench.tui.widgets.inputs import Line
+
+if TYPE_CHECKING:
+    from workbench.tui.state.shelves import Shelf
+
+TABS = ("Curate", "Review", "History", "Audit")
+_POLL_SECONDS = 0.5
+
+
+class Workspace(Screen[None]):
+    AUTO_FOCUS = "#classes"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("u,ctrl+z", "undo", "Undo", tooltip="Take back your last change"),
+        Binding("U,ctrl+r", "redo", "Redo", show=False, tooltip="Redo what was undone"),
+        Binding("g", "generate", "Generate", tooltip="Ask LLMs for descriptors"),
+        Binding("x", "expand", "Expand", tooltip="Ask LLMs for variants, for the groups that a class misses"),
+        Binding("S", "suggest", "Suggest", tooltip="Ask LLMs to mend the worst cells on dev"),
+        Binding("d", "data", "Data", tooltip="Attach a data set and choose its groups"),
+        Binding(
+            "c", "reference", "Compare with", show=False, tooltip="Choose the reference of the live figures"
+        ),
+        Binding(
+            "f",
+            "find",
+            "Find images",
+            show=False,
+            tooltip="Rank the images for a class, or for new descriptors",
+        ),
+        Binding("T", "tune", "Tune", show=False, tooltip="Fit weights and offsets on dev"),
+        Binding("E", "export", "Export", show=False, tooltip="Write the pack to a file"),
+        Binding(
+            "P", "configure", "Pack settings", show=False, tooltip="Set the prompt template and the model"
+        ),
+        Binding("ctrl+o", "app.packs", "Packs", show=False, tooltip="Open, import or start another pack"),
+        *(
+            Binding(str(number), f"tab({number - 1})", name, show=False, tooltip=f"Go to the {name} tab")
+            for number, name in enumerate(TABS, 1)
+        ),
+    ]
+
+    def __init__(self, session: Session, given: Attachment) -> None:
+        super().__init__(classes="curate")
+        self.session, self._given = session, given
+        self.curate, self.review = Curate(session), Review(session)
+        self.history, self.audits = History(session), AuditView(session)
+        self.views: tuple[View, ...] = (self.curate, self.review, self.history, self.audits)
+        self.view: View = self.curate
+        self.figures, self.status = FiguresPane(session), StatusLine(session.jobs)
+        self._top = _TopLine(self)
+        self._asking = Asking(self.app, session, self._proposals_arrived)
+
+    def compose(self) -> ComposeResult:
+        yield self._top
+        with Horizontal(id="body"):
+            for view in self.views:
+                view.display = view is self.view
+                yield view
+            yield self.figures
+        yield self.status
+        yield KeyBar()
+
+    def on_mount(self) -> None:
+        session = self.session
+        session.watch("said", lambda: self.status.say(session.said))
+        for topic in ("pack", "proposals", "figures"):
+            session.watch(topic, self._top.refresh)
+        self.set_interval(_POLL_SECONDS, session.poll)
+        self.call_after_refresh(session.start, self._given)  # Loading NumPy must not delay the first paint.
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """A line that is being typed is not the pack's to undo."""
+        return not isinstance(self.focused, Line) or action not in ("undo", "redo")
+
+    def action_tab(self, index: int) -> None:
+        self.view = self.views[index]
+        self.set_focus(None)
+        for view, name in zip(self.views, TABS):
+            view.display = view is self.view
+            self.set_class(view is self.view, name.lower())
+        self.view.enter()
+        self._top.refresh()
+
+    def action_undo(self) -> None:
+        self.session.write(self.session.editor.undo)
+
+    def action_redo(self) -> None:
+        self.session.write(self.session.editor.redo)
+
+    def action_generate(self) -> None:
+        self._asking.generate(self._class_name if self.session.pack.descriptor_count else None)
+
+    def action_expand(self) -> None:
+        self._asking.expand(self._class_name)
+
+    def action_suggest(self) -> None:
+        if self._has_data():
+            self._asking.suggest()
+
+    def action_data(self) -> None:
+        data.attach(self.app, self.session)
+
+    def action_reference(self) -> None:
+        data.choose_reference(self.app, self.session)
+
+    def action_configure(self) -> None:
+        data.configure(self.app, self.session)
+
+    def action_find(self) -> None:
+        if self._has_data(labelled=False):
+            results.search(self.app, self.session, self._class_name, self._browse)
+
+    def action_tune(self) -> None:
+        if self._has_data():
+            results.tune(self.app, self.session)
+
+    def action_export(self) -> None:
+        results.export(self.app, self.session)
+
+    def action_audit(self) -> None:
+        if self._has_data(labelled=False):
+            results.choose_audit(self.app, self.session, self._audit)
+
+    def action_save_report(self) -> None:
+        if self.audits.audited:
+            results.save_report(self.app, self.session, self.audits.audited)
+        else:
+            self.notify("There is no audit to save yet: a runs one.", severity="warning")
+
+    def show_spot(self, spot: Spot | None, *, edit: bool = True) -> None:
+        if spot is None:
+            return
+        self.action_tab(0)
+        if not self.curate.go_to(spot):
+            self.notify(f"The latest version no longer has {spot.text or spot.place!r}.", severity="warning")
+        elif edit:
+            self.set_focus(self.curate.descriptors)
+            (self.curate.action_edit if spot.text else self.curate.action_add)()
+
+    @on(History.AuditWanted)
+    def _audit_versions(self, event: History.AuditWanted) -> None:
+        if self._has_data(labelled=False):
+            self.action_tab(3)
+            self._audit(event.before, event.after)
+
+    @on(ImagesWanted)
+    def _live_images(self, event: ImagesWanted) -> None:
+        if reading := self.session.reading:
+            from workbench.tui.state import shelves
+
+            self._shelve(partial(shelves.of_reading, reading, event.row))
+
+    @on(AuditView.ImagesWanted)
+    def _audited_images(self, event: AuditView.ImagesWanted) -> None:
+        from workbench.tui.state import shelves
+
+        self._shelve(partial(shelves.of_audit, event.audited.audit, event.audited.sides, event.row))
+
+    @property
+    def _class_name(self) -> str | None:
+        if self.view is self.review and self.review.class_name:
+            return self.review.class_name
+        return cls.name if (cls := self.curate.class_list.rows.item) else None
+
+    def _has_data(self, labelled: bool = True) -> bool:
+        session = self.session
+        if session.jobs.is_busy("data"):
+            self.notify("The images are still being embedded.", severity="warning")
+        elif not session.attachment.data:
+            self.notify("This needs images: attach some first.", severity="warning")
+            self.action_data()
+        elif session.bench is None or (labelled and (session.problem or session.reading is None)):
+            self.notify(session.problem or "The figures are still being measured.", severity="warning")
+        else:
+            return True
+        return False
+
+    def _audit(self, before: str | None, after: str) -> None:
+        def done(audited: Audited) -> None:
+            self.audits.show(audited)
+            self.session.say(f"Audit of {audited.audit.after.name}: {audited.audit.verdict}")
+
+        self.session.say(f"Auditing {after}…")
+        results.audit(self.session, before, after, done)
+
+    def _shelve(self, work: Callable[[], "Shelf"]) -> None:
+        self.session.jobs.latest("page", work, self._browse, title="Gathering images")
+
+    def _browse(self, shelf: "Shelf") -> None:
+        if self.is_current:
+            self.app.push_screen(Gallery(self.session, shelf), self.show_spot)
+
+    def _proposals_arrived(self, class_name: str) -> None:
+        """Never switches tabs: the next key may be meant for this one, and `a` or `r` would decide unread."""
+        if self.view is not self.review:
+            self.review.class_name = class_name
+            self.notify("Press 2 to review them.", title=self.session.said)
+
+
+class _TopLine(ClickableLine):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+
+    def render(self) -> Content:
+        workspace, session = self._workspace, self._workspace.session
+        tabs: list[tuple[Content, str | None]] = []
+        for index, (name, view) in enumerate(zip(TABS, workspace.views)):
+            waiting = (
+                f" ({len(session.proposals):,})" if view is workspace.review and session.proposals else ""
+            )
+            label = f" {index + 1} {name}{waiting} "
+            style = "bold reverse $text-primary" if view is workspace.view else ""
+            tabs.append((paint.plain(label, style), f"screen.tab({index})"))
+        attached = session.attachment
+        source = session.bench.collection.data.name if session.bench else Path(attached.data).name
+        by = f" by {', '.join(attached.by)}" if attached.by else ""
+        title = paint.plain(f" {session.version.ref}", "bold") + paint.plain(f"  {source}{by}", paint.MUTED)
+        room = self.size.width - sum(content.cell_length for content, _ in tabs)
+        return self.assemble([(paint.fit(title, room - 1) + " ", "app.packs"), *tabs])
