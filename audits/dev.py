@@ -7,7 +7,9 @@ import numpy as np
 
 from audits.arrays import Floats, Indices, Mask, Reals
 from audits.classify import row_names
-from audits.collection import Collection
+from audits.collection import Collection, cluster_codes
+from audits.copies import connected, digest_words
+from audits.datasets.groups import column_groups
 from audits.datasets.labels import Classes, Labels, match_labels
 from audits.scoring.prototypes import Prototypes
 from audits.scoring.scores import Winners
@@ -61,6 +63,18 @@ class DevSet:
     def record(self) -> DevRecord:
         return dev_record(self.collection, self.rule, self.mask, self._label_column)
 
+    @cached_property
+    def families(self) -> Indices:
+        """A number for each image, shared by its copies and its cluster, whatever the order of the rows."""
+        collection, rule = self.collection, self.rule
+        words = digest_words(collection.images.digests[self.rows])
+        ties = [collection.pictures[self.rows], *([] if self.clusters is None else [self.clusters])]
+        if rule.by == "cluster" and rule.column:
+            ties.append(cluster_codes(column_groups(collection.data, rule.column))[self.rows])
+        rank = np.argsort(np.argsort(words, kind="stable"))
+        firsts = [first[position] for _, first, position in (np.unique(tie, True, True) for tie in ties)]
+        return connected(len(rank), np.tile(rank, len(ties)), rank[np.concatenate(firsts)])[rank]
+
     def match(self, after: Pack, before: Pack | None = None) -> tuple[Classes, Labels]:
         """The packs' classes, and the dev images' labels among them."""
         key = [[(cls.name, cls.former_names) for cls in pack.classes] for pack in (after, before or after)]
@@ -83,7 +97,7 @@ class DevSet:
         return Scored(pack, prototypes, self._updated_winners(prototypes, since))
 
     def figures(self, before: Scored, after: Scored) -> "Figures":
-        return Figures(self, before, after)
+        return Figures(self, before.pack, after.pack, before.winners.classes, after.winners.classes)
 
     def mistakes(self, scored: Scored) -> list[Mistake]:
         """Which variants take which class's images, the largest flow first."""
@@ -125,6 +139,9 @@ class DevSet:
         """A winner that is still there has only the new rows to beat."""
         row_of = dict(zip(prototypes.identities, prototypes.first_copies.tolist()))
         moved_to = np.array([row_of.get(identity, -1) for identity in since.prototypes.identities])
+        kept = moved_to[np.unique(since.prototypes.first_copies)]
+        if (np.diff(kept[kept >= 0]) < 0).any():  # A tie goes to the first, and the order has changed.
+            return self.engine.top1(self.vectors, prototypes)
         rows: Indices = moved_to[since.winners.rows]
         scores: Floats = since.winners.scores.copy()
         orphans = np.flatnonzero(rows < 0)
@@ -140,12 +157,13 @@ class DevSet:
 class Figures:
     """Two packs compared on dev. The rows that a screen shows after every edit are made at once."""
 
-    def __init__(self, dev: DevSet, before: Scored, after: Scored) -> None:
+    def __init__(self, dev: DevSet, before: Pack, after: Pack, earlier: Indices, later: Indices) -> None:
+        """`earlier` and `later` are the two packs' predicted classes."""
         self._dev = dev
-        classes, labels = dev.match(after.pack, before.pack)
+        classes, labels = dev.match(after, before)
         self.class_names, self.labels = classes.names, labels.classes
-        self.right: Mask = labels.is_right(after.winners.classes)
-        self.outcome = outcomes(labels.is_right(classes.of_before[before.winners.classes]), self.right)
+        self.right: Mask = labels.is_right(later)
+        self.outcome = outcomes(labels.is_right(classes.of_before[earlier]), self.right)
         self._images = Outcomes(self.outcome, dev.clusters)
         self.overall: Row = judge(self._images.rows(np.zeros_like(self.labels), ["all"]))[0]
         self.classes = judge(self._images.classes(self.labels, self.class_names))
