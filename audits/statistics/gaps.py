@@ -65,12 +65,18 @@ def measure_gap(by: str, rows: list[Row], clustered: ClusterCounts | None, seed:
         worst, gap = float(accuracy.min()), float(np.ptp(accuracy))
         worst_draws.append(draws.min(axis=1))
         gap_draws.append(np.ptp(draws, axis=1))
+        floor_95 = float(np.quantile(equal, 1 - ALPHA))
+        low, high = _interval(gap, gap_draws[-1], 0)
         spreads.append(
             Spread(
-                groups[int(accuracy.argmin())].title,
-                *(worst, _interval(worst, worst_draws[-1], 0)),
-                *(gap, _interval(gap, gap_draws[-1], 0)),
-                *(float(equal.mean()), float(np.quantile(equal, 1 - ALPHA))),
+                worst_group=groups[int(accuracy.argmin())].title,
+                worst=worst,
+                worst_interval=_interval(worst, worst_draws[-1], 0),
+                gap=gap,
+                # No draw has a gap near 0, however equal the groups are. Noise alone may explain this much.
+                gap_interval=(min(low, max(0.0, gap - floor_95)), high),
+                noise_floor=float(equal.mean()),
+                noise_floor_95=floor_95,
             )
         )
     before, after = spreads

@@ -104,10 +104,19 @@ def drawn_gap(random, shares, n, seed=0):
 def test_gap_intervals_cover(shares, n):
     table, random = np.array(shares), np.random.default_rng(n)
     before, after = table[:, RIGHT] + table[:, BROKEN], table[:, RIGHT] + table[:, FIXED]
-    gaps = [drawn_gap(random, shares, n, seed) for seed in range(150)]
-    assert np.mean([covers(gap.after.worst_interval, after.min()) for gap in gaps]) > 0.9
-    assert np.mean([covers(gap.worst_change_interval, after.min() - before.min()) for gap in gaps]) > 0.9
-    assert np.mean([covers(gap.gap_change_interval, np.ptp(after) - np.ptp(before)) for gap in gaps]) > 0.9
+    truths = [after.min(), np.ptp(after), after.min() - before.min(), np.ptp(after) - np.ptp(before)]
+    hits = []
+    for seed in range(200):
+        gap = drawn_gap(random, shares, n, seed)
+        found = [
+            gap.after.worst_interval,
+            gap.after.gap_interval,
+            gap.worst_change_interval,
+            gap.gap_change_interval,
+        ]
+        hits.append([*map(covers, found, truths)])
+    # Three standard errors of 200 trials below 95%, or below the 92% that groups of ten reach.
+    assert np.mean(hits, axis=0).min() > (0.86 if n == 10 else 0.9)
 
 
 def test_gap_intervals_are_narrow_enough_to_show_a_real_change():

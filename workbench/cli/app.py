@@ -2,6 +2,7 @@
 
 import io
 import sys
+from typing import Annotated
 
 import typer
 
@@ -13,6 +14,7 @@ from workbench.cli import (
     editing,
     history,
     images,
+    improving,
     lint,
     review,
     transfer,
@@ -33,9 +35,10 @@ app.add_typer(tui.commands)
 app.add_typer(auditing.commands)
 app.add_typer(understanding.commands)
 app.add_typer(images.commands)
+app.add_typer(improving.commands)
 app.add_typer(checking.commands)
-app.add_typer(transfer.commands, rich_help_panel="Packs and their history")
-app.add_typer(history.commands, rich_help_panel="Packs and their history")
+app.add_typer(transfer.commands)
+app.add_typer(history.commands)
 app.add_typer(editing.commands)
 app.add_typer(authoring.commands)
 app.add_typer(review.commands)
@@ -43,8 +46,20 @@ app.add_typer(lint.commands)
 app.add_typer(upkeep.commands)
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"descriptor-workbench {version('descriptor-workbench')}")
+        raise typer.Exit
+
+
 @app.callback()
-def root() -> None:
+def root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
     pass
 
 

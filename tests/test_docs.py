@@ -1,0 +1,92 @@
+"""The examples in the manual run, and what it links to or names exists."""
+
+import re
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+import typer.main
+
+from tests.llm_server import LLMServer
+from workbench.cli.app import app
+from workbench.demo import prepare
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(
+        rf"^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.MULTILINE | re.DOTALL
+    )
+
+
+def answer(call):
+    if call.wants_variants:
+        return {"variants": [{"name": "regional form", "descriptors": ["bright paint", "a woven pattern"]}]}
+    return {"descriptors": ["a plain outline", f"a {call.kind} colour"]}
+
+
+@pytest.fixture(scope="module")
+def demo_files(tmp_path_factory):
+    return prepare(tmp_path_factory.mktemp("demo")).manifest.parent
+
+
+@pytest.fixture
+def in_demo_folder(demo_files, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(demo_files, tmp_path / "work"))
+    with LLMServer(answer) as server:
+        server.serve_all(monkeypatch)
+        yield
+
+
+def run_page(page, cli, monkeypatch):
+    lines = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
+    assert lines
+    for line in lines:
+        program, *arguments = shlex.split(line, comments=True)
+        if program == "workbench":
+            cli(*arguments)
+        elif program == "cd":
+            monkeypatch.chdir(*arguments)
+        else:
+            subprocess.run(line, shell=True, check=True)
+
+
+@pytest.mark.parametrize("page", ["audit.md", "ci.md", "data.md", "models.md", "store.md"])
+def test_commands_succeed(page, in_demo_folder, cli, monkeypatch):
+    run_page(page, cli, monkeypatch)
+
+
+def test_the_tutorial_ends_in_an_audited_export(in_demo_folder, cli, monkeypatch):
+    run_page("tutorial.md", cli, monkeypatch)
+    exported = Path("things.json").read_text()
+    assert all(
+        part in exported for part in ('"verdict"', "Japanese drink", "anthropic:", "a cup with steam rising")
+    )
+
+
+def test_python_examples_run(in_demo_folder, capsys):
+    for code in blocks("python.md", "python"):
+        exec(code, {})
+    assert "elsewhere" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_and_options_exist(page):
+    text = page.read_text()
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)\)", text):
+        assert (page.parent / target).exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", (page.parent / target).read_text(), re.MULTILINE)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+    commands = typer.main.get_command(app).commands
+    for name, rest in re.findall(
+        r"(?:^ *|`)workbench ([a-z]+)([^`\n#]*)", text.replace("\\\n", ""), re.MULTILINE
+    ):
+        known = {
+            option for parameter in commands.get(name, commands["tui"]).params for option in parameter.opts
+        }
+        assert set(re.findall(r"--[a-z-]+", rest)) <= known | {"--help"}, name
