@@ -19,6 +19,7 @@ from audits.statistics.paired import outcomes
 from audits.statistics.rows import Outcomes, Row, judge
 from descriptor_store.errors import WorkbenchError
 from descriptor_store.pack import DevRecord, Pack
+from descriptor_store.text import counted
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,15 @@ class DevSet:
     @cached_property
     def record(self) -> DevRecord:
         return dev_record(self.collection, self.rule, self.mask, self._label_column)
+
+    @property
+    def notes(self) -> list[str]:
+        """What reading the data changed or left out."""
+        skipped = self.collection.skipped
+        return self.collection.notes + [
+            f"Skipped {counted(len(skipped), 'image')}. The first, {first['path']}: {first['reason']}"
+            for first in skipped[:1]
+        ]
 
     @cached_property
     def families(self) -> Indices:

@@ -1,4 +1,4 @@
-"""From the worst cells on dev to measured proposals. Providers see names and descriptors, and nothing else."""
+"""From the worst cells on dev to measured proposals. Providers see only names and descriptors."""
 
 import threading
 from collections import Counter
@@ -66,6 +66,7 @@ class Suggested:
     cells: list[WeakCell]
     run: Run[Variants]
     queued: Queued
+    notes: list[str]
 
 
 def suggest_edits(
@@ -104,7 +105,7 @@ def suggest_edits(
         ranked = measure_proposals(store, pack_name, dev, queued.proposals, progress=progress, cancel=cancel)
         queued = replace(queued, proposals=ranked)
         run.cancelled = bool(cancel and cancel.is_set())
-    return Suggested(head, weak, run, queued)
+    return Suggested(head, weak, run, queued, [*dev.notes, *dev.match(pack)[1].notes])
 
 
 def weak_cells(dev: DevSet, scored: Scored, most: int, only: str | None = None) -> list[WeakCell]:
@@ -203,10 +204,10 @@ def _requests(pack: Pack, cell: WeakCell, hint: str | None) -> Iterator[tuple[Pa
     own = find(cell.label, cell.nearest)
     rivals = [find(rival.label, rival.variant) for rival in cell.rivals]
     cls, name = own[0], spoken(cell.label)
-    domain = f"The domain of the photos: {hint.strip()}" if hint and hint.strip() else ""
+    domain = questions._domain(hint)
     whose = f" for this group ({cell.by}: {cell.group})" if cell.group else ""
     others = "; ".join(spoken(variant.name or "") for variant in cls.variants[1:])
-    prompt = _joined(
+    prompt = questions._joined(
         f"An image classifier recognises {_described(*own)}.",
         f"It has these variants of the category: {others}." if others else "",
         f'It misses photos of "{name}"{whose}, and takes them for '
@@ -221,7 +222,7 @@ def _requests(pack: Pack, cell: WeakCell, hint: str | None) -> Iterator[tuple[Pa
 
     for (cls, variant), (other_class, other) in ((own, rivals[0]), (rivals[0], own)):
         subject, unlike = spoken(variant.name or cls.name), spoken(other.name or other_class.name)
-        prompt = _joined(
+        prompt = questions._joined(
             f"An image classifier confuses {_described(cls, variant)} with {_described(other_class, other)}.",
             domain,
             f'List 3 to 6 new descriptors of "{subject}" that a photo of "{unlike}" would not show. '
@@ -239,7 +240,3 @@ def _described(cls: PackClass, variant: Variant) -> str:
     heaviest = sorted(variant.descriptors, key=lambda d: -d.weight)[:_MOST_DESCRIPTORS_SHOWN]
     features = "; ".join(descriptor.text for descriptor in heaviest if descriptor.weight)
     return f'"{spoken(variant.name or cls.name)}" (known by {features or "its name alone"})'
-
-
-def _joined(*paragraphs: str) -> str:
-    return "\n\n".join(filter(None, paragraphs))

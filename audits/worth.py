@@ -7,7 +7,7 @@ import numpy as np
 
 from audits.arrays import Floats, Indices
 from audits.datasets.groups import NO_GROUP
-from audits.dev import DevSet, Scored
+from audits.dev import DevSet, Figures, Mistake, Scored
 from audits.scoring.prototypes import Prototypes, weighted_means
 from audits.scoring.scores import blocks
 from descriptor_store.pack import Pack, PackClass
@@ -40,6 +40,27 @@ class Worth:
         return self.own + self.others
 
 
+@dataclass(frozen=True)
+class Appraisal:
+    """A pack on dev. With `only`, the worths and mistakes are those that concern that class."""
+
+    only: str | None
+    figures: Figures
+    mistakes: list[Mistake]
+    worths: list[Worth]
+    notes: list[str]
+
+
+def appraise(dev: DevSet, pack: Pack, only: str | None = None) -> Appraisal:
+    """A class is concerned by its own descriptors, and by any other that wins or loses images of its."""
+    only = None if only is None else pack.classes[pack.class_index(only)].name
+    scored = dev.score(pack)
+    mistakes = [m for m in dev.mistakes(scored) if only in (None, m.label, m.taken_by)]
+    worths = [w for w in measure_worth(dev, scored) if only in (None, w.label, *w.classes)]
+    notes = [*dev.notes, *dev.match(pack)[1].notes]
+    return Appraisal(only, dev.figures(scored, scored), mistakes, worths, notes)
+
+
 def measure_worth(dev: DevSet, scored: Scored, only: str | None = None) -> list[Worth]:
     """The worth of every descriptor and added variant, or of those in the class `only`, in pack order.
 
@@ -55,8 +76,12 @@ def measure_worth(dev: DevSet, scored: Scored, only: str | None = None) -> list[
     (best, second), (best_score, second_score) = by_row.rows.T, by_row.scores.T
     was_right = labels.is_right(prototypes.classes[best])
 
-    for first in range(0, len(rows), _CANDIDATES_AT_ONCE):
-        part = np.arange(first, min(first + _CANDIDATES_AT_ONCE, len(rows)))
+    # A row that stays the same could be rounded differently here, and so seem to win or lose a tie.
+    changed = np.flatnonzero(
+        [key != prototypes.identities[row] for key, row in zip(without.identities, rows)]
+    )
+    for first in range(0, len(changed), _CANDIDATES_AT_ONCE):
+        part = changed[first : first + _CANDIDATES_AT_ONCE]
         own = rows[part]
         for span, block in blocks(dev.vectors, without.take(part), dev.engine.runtime.scoring_device):
             held = best[span, None] == own

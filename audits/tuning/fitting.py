@@ -38,7 +38,7 @@ class Setting:
 
 
 SETTINGS = (
-    Setting("gentle", 1.0, 0.5, 0.3, 0.5, 2.0, 1.0),
+    Setting("gentle", 1.0, 0.5, 0.3, 0.1, 1.0, 1.0),
     Setting("moderate", 1.0, 0.5, 0.3, 0.1, 0.3, 0.1),
     Setting("close", 2.0, 0.0, 0.5, 0.1, 0.3, 0.03),
 )

@@ -1,4 +1,4 @@
-"""A pack's scores on dev as a function of its weights and offsets, for the variants that matter to each image."""
+"""A pack's scores on dev as a function of its weights and offsets, for each image's contenders."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -91,7 +91,8 @@ class Problem:
         for row, (first, size) in enumerate(zip(self.prompts.starts, sizes)):
             own, prompts = by_row[bounds[row] : bounds[row + 1]], np.arange(first, first + size)
             places = lines[own, None] + np.arange(size)
-            cosines = widen(self._images[images[own]]) @ self.texts[prompts].T
+            # Too small a product to be worth waking BLAS's threads for.
+            cosines = np.einsum("ik,jk->ij", widen(self._images[images[own]]), self.texts[prompts])
             values[places], columns[places] = SCALE * cosines - self._means[prompts], prompts
         matrix = sparse.csr_array((values, columns, lines), shape=(len(rows), len(self.texts)))
         return Pairs(images, rows, sides, matrix)

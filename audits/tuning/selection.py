@@ -111,7 +111,11 @@ def tune_pack(
         dev.figures(given, dev.score(tuned, given)),
         Figures(dev, plain, plain, start.winners.classes, predictions[name]),
         unseen,
-        [*labels.notes, *_notes(setting is not None, plain != pack, labels.classes, folds, unseen)],
+        [
+            *dev.notes,
+            *labels.notes,
+            *_notes(setting is not None, plain != pack, labels.classes, folds, unseen),
+        ],
     )
 
 

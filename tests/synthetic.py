@@ -1,0 +1,83 @@
+"""Packs, engines and collections over made-up vectors, for tests and benchmarks that need no model."""
+
+import zlib
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+
+from audits.collection import Collection
+from audits.datasets import Dataset
+from audits.embedding.images import EmbeddedImages
+from audits.engine import Engine
+from descriptor_store.pack import Descriptor, Pack, PackClass, Variant
+from descriptor_store.tables import Table
+
+
+def unit(vectors):
+    return (vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)).astype(np.float32)
+
+
+def direction(text, width):
+    return unit(np.random.default_rng(zlib.crc32(text.encode())).normal(size=width))
+
+
+class MadeUpEngine(Engine):
+    """`vector_of` turns a prompt into its embedding."""
+
+    def __init__(self, vector_of, width):
+        super().__init__(device="cpu")
+        self.model = SimpleNamespace(name="made-up", width=width, context=77)
+        self.vector_of, self.asked = vector_of, []
+
+    def embed_prompts(self, prompts, **_):
+        self.asked += prompts
+        return np.array([*map(self.vector_of, prompts)], np.float32).reshape(-1, self.model.width)
+
+
+def collection_of(engine, vectors, by=(), cluster=None, **columns):
+    count, random = len(vectors), np.random.default_rng(0)
+    paths = [f"photo-{number}.jpg" for number in range(count)]
+    table = Table([*columns], [[*map(str, cells)] for cells in columns.values()], range(count))
+    collection = Collection(Dataset(Path("made-up.csv"), paths, paths, table, ["label"]), engine, by, cluster)
+    digests = random.integers(0, 256, (count, 32), np.uint8)
+    looks = random.integers(0, 2**64, count, np.uint64)
+    collection.images = EmbeddedImages(vectors.astype(np.float16), digests, looks, {}, 0)
+    return collection
+
+
+class World:
+    """Classes that have a look for each variant, on CLIP's scale of cosines.
+
+    A descriptor shows its variant's look by a random amount and lifts every image by another, so there
+    are both weights and offsets to be learnt.
+    """
+
+    def __init__(self, classes=5, variants=2, descriptors=(3,), images=900, width=64, noise=1.0, seed=0):
+        random = np.random.default_rng(seed)
+        looks = unit(random.normal(size=(classes, variants, width)))
+        common, known, built = direction("common", width), {}, []
+        for c in range(classes):
+            texts = tuple(Descriptor(f"feature {d}") for d in range(descriptors[c % len(descriptors)]))
+            names = [None, *(f"kind {v} of c{c}" for v in range(1, variants))]
+            built.append(PackClass(f"c{c}", tuple(Variant(name, texts) for name in names)))
+            for variant, look in zip(built[-1].variants, looks[c]):
+                for prompt, _ in Pack().prompts(built[-1], variant):
+                    mix = random.uniform(0, 0.25) * look + random.normal(0.3, 0.02) * common
+                    own = direction(prompt, width)
+                    known[prompt] = unit(mix + own - (own @ common) * common)
+        self.pack = Pack(tuple(built))
+        self.engine = MadeUpEngine(lambda text: known.get(text, direction(text, width)), width)
+        self.labels, self.kinds = random.integers(0, classes, images), random.integers(0, variants, images)
+        blur = noise * 0.15 * unit(random.normal(size=(images, width))) * (width / 64) ** 0.5
+        self.vectors = unit(common + 0.3 * looks[self.labels, self.kinds] + blur)
+
+    def collection(self, by=("kind",), cluster=None, **columns):
+        columns = {"label": [f"c{c}" for c in self.labels], "kind": self.kinds} | columns
+        return collection_of(self.engine, self.vectors, by, cluster, **columns)
+
+    def right(self, pack):
+        return (
+            self.engine.top1(self.vectors.astype(np.float16), self.engine.prototypes(pack)).classes
+            == self.labels
+        )
