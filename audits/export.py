@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Any
 from descriptor_store import documents, refs
 from descriptor_store.documents import Document
 from descriptor_store.errors import WorkbenchError
-from descriptor_store.files import write_bytes
-from descriptor_store.formats import READABLE, writing
+from descriptor_store.files import check_outputs, write_bytes
+from descriptor_store.formats import READABLE, split_source, writing
 from descriptor_store.formats.native import portable_audit
 from descriptor_store.history import Store
 from descriptor_store.local_paths import LOCAL_MODEL, anchored_model, portable_model
 from descriptor_store.pack import Pack
 from descriptor_store.progress import Progress, silent
+from descriptor_store.tables import WORKBOOK_SUFFIXES
 from descriptor_store.text import listing
 
 if TYPE_CHECKING:
@@ -68,6 +69,8 @@ def export(
     if format_name not in FORMATS:
         raise WorkbenchError(f"no format {format_name!r}; there are {listing(FORMATS, len(FORMATS))}")
     _check_target(path, store)
+    if (suffix := path.suffix.lower()) in (".tsv", *WORKBOOK_SUFFIXES):
+        raise WorkbenchError(f"no format writes {suffix} files; spreadsheets open {path.with_suffix('.csv')}")
     source = refs.resolve(ref, store)
     if not source.pack.classes:
         raise WorkbenchError(f"{source.label} has no classes")
@@ -93,6 +96,7 @@ def export(
         files = writing.render(pack, format_name, path, audit, dataset or name)
     for target in files:
         _check_target(target, store)
+    check_outputs(files, [] if source.version or isinstance(ref, Pack) else [split_source(ref)[1]])
     for target, data in reversed(files.items()):  # The file that was asked for is replaced last.
         write_bytes(target, data)
     return Exported(source.label, format_name, list(files), lost, _notes(pack, format_name, lost))

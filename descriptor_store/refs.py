@@ -43,4 +43,6 @@ def resolve(ref: str | Path | Pack, store: Store | None = None) -> Resolved:
 def stored_version(ref: str, store: Store) -> Version:
     """The version that `pack`, `pack@3` or `pack@tag` names."""
     name, at, which = ref.partition("@")
+    if os.path.isfile(ref) and store.find(name) is None:  # noqa: PTH113 (as above)
+        raise WorkbenchError(f"{ref} is a file, which has no history; name a pack in the store")
     return store.version(name, which if at else LATEST)

@@ -70,4 +70,9 @@ def _domain(hint: str | None) -> str:
 
 
 def _joined(*paragraphs: str) -> str:
-    return "\n\n".join(filter(None, paragraphs))
+    prompt = "\n\n".join(filter(None, paragraphs))
+    try:
+        prompt.encode()
+    except UnicodeEncodeError:
+        raise WorkbenchError("the prompt or the hint is not valid Unicode") from None
+    return prompt

@@ -25,13 +25,13 @@ def key_of(class_name: str, variant: str | None, text: str) -> Key:
 
 
 class Queue:
-    """The queue as it stands at the pack's latest version, under today's names of classes and variants."""
+    """The queue, under the names that classes and variants have at a version: by default the latest."""
 
-    def __init__(self, store: Store, pack_name: str) -> None:
+    def __init__(self, store: Store, pack_name: str, at: Version | None = None) -> None:
         self._store = store
         self._moves: dict[int, dict[str, tuple[PackClass, PackClass]]] = {}
         with store.read():
-            self.head = store.head(pack_name)
+            self.head = at or store.head(pack_name)
             self.pack = store.load(self.head)
             stored = rows.offers(store, pack_name)
         self.classes = {cls.name: cls for cls in self.pack.classes}
@@ -215,7 +215,7 @@ class _Settled:
                 for descriptor in variant["descriptors"]:
                     self._keys.add(key_of(name, variant.get("name"), descriptor["text"]))
                     self._replies.add((name, descriptor.get("origin", {}).get("reply")))
-        # What remains came by a fork or an import, from a pack in which the whole reply was reviewed.
+        # What remains came without its proposals, as by an import, so the whole reply counts as reviewed.
         self._replies -= {(offer.class_name, offer.origin.reply) for offer in queue.offers}
 
     def has(self, draft: Proposal, part: Part) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from descriptor_store.authoring.lint import Finding, Linter, Overlong
@@ -48,13 +48,26 @@ def select(
 
 
 class ProposalLinter:
-    """Lints proposals as if all that wait were accepted, so that they are also compared with each other."""
+    """Lints proposals as if all that wait were accepted, so that they are also compared with each other.
+
+    A reviewer may not have the pack's model. CLIP's tokenizer then stands in, and `caveat` says so.
+    """
 
     def __init__(self, pack: Pack, waiting: Iterable[Proposal], overlong: Overlong) -> None:
         classes = {cls.name: cls for cls in pack.classes}
         placed = (p for p in waiting if p.whole_variant or find_variant(classes[p.class_name], p.variant))
-        self._linter = Linter(apply(pack, *placed), overlong)
+        self._overlong = overlong
+        self._linter = Linter(apply(pack, *placed), self._measured)
         self._found: dict[str, dict[Key, list[Finding]]] = {}
+        self.caveat: str | None = None
+
+    def _measured(self, prompts: list[str], model: str | None) -> Mapping[str, tuple[int, int]]:
+        if model and not self.caveat:
+            try:
+                return self._overlong(prompts, model)
+            except WorkbenchError as error:
+                self.caveat = f"tokens are counted as for CLIP, as the pack's model is not here ({error})"
+        return self._overlong(prompts, None)
 
     def findings(self, proposal: Proposal) -> dict[int, list[Finding]]:
         """The findings on each part of one of the waiting proposals, by the part's position."""
@@ -72,6 +85,7 @@ class Screened:
 
     clear: list[Proposal]
     held: list[tuple[str, Finding]]
+    caveat: str | None = None
 
 
 def accept(
@@ -120,7 +134,8 @@ def accept_unread(
                 clear.append(part.position)
         if clear:
             screened.clear.append(proposal.only(clear))
-    return accept(store, pack_name, screened.clear) if screened.clear else None, screened
+    version = accept(store, pack_name, screened.clear) if screened.clear else None
+    return version, replace(screened, caveat=linter.caveat)
 
 
 def reject(store: Store, pack_name: str, proposals: Sequence[Proposal]) -> None:

@@ -41,8 +41,12 @@ def read_pack(source: str | Path, *, classes: Path | None = None, dataset: str |
     return pack
 
 
+def is_sheet(format_name: str | None, path: Path) -> bool:
+    return format_name == "csv" or (format_name is None and not _is_json(path))
+
+
 def _read(path: Path, format_name: str | None, classes: Path | None, dataset: str | None) -> Pack:
-    if format_name == "csv" or (format_name is None and not _is_json(path)):
+    if is_sheet(format_name, path):
         return sheet.read(path)
     document = _read_json(path)
     if format_name == "pack" or (format_name is None and native.is_pack(document)):

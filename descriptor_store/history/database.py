@@ -43,7 +43,7 @@ class Database:
     """Each thread's transaction borrows a connection, so a writer that waits holds up no reader."""
 
     def __init__(self, path: str | Path | None = None) -> None:
-        self.path = Path(path or default_path()).expanduser().absolute()
+        self.path = Path(os.path.expanduser(path or default_path())).absolute()  # noqa: PTH111 (never raises)
         self._open = _OpenTransaction()
         self._lock = threading.Lock()
         self._idle: list[sqlite3.Connection] = []

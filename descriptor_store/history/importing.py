@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from descriptor_store.diff import PackDiff, diff_packs
-from descriptor_store.formats import read_pack, split_source
+from descriptor_store.formats import is_sheet, read_pack, split_source
 from descriptor_store.history.store import Store
 from descriptor_store.history.versions import Version
 from descriptor_store.local_paths import portable_model
@@ -25,11 +25,13 @@ def import_file(
 ) -> tuple[Version, PackDiff]:
     """Make the file a new pack, or a pack's next version, and say what that changed."""
     pack = read_pack(source, classes=classes, dataset=dataset)
-    file_name = printable(split_source(source)[1].name)
+    format_name, path = split_source(source)
+    file_name = printable(path.name)
+    from_sheet = not (classes or dataset) and is_sheet(format_name, path)
     with store.transaction():
         head = store.find(name)
         old = store.load(head) if head else Pack()
-        new = as_imported(pack, file_name, old)
+        new = as_imported(_scored_like(old, pack) if from_sheet else pack, file_name, old)
         version = store.commit(name, new, message or f"Import {file_name}")
     return version, diff_packs(old, new)
 
@@ -44,6 +46,21 @@ def as_imported(pack: Pack, file_name: str, old: Pack | None = None) -> Pack:
         for index, cls in enumerate(pack.classes)
     )
     return replace(pack, classes=classes, model=_model(pack, old))
+
+
+def _scored_like(old: Pack, sheet: Pack) -> Pack:
+    """A sheet has no place for a template or a kind of mean, so the pack keeps its own.
+
+    A template for whole sentences would strip new fragments of their class's name. It stays only if the
+    sheet holds some of those sentences.
+    """
+    if "{name}" not in old.template and _texts(old) and _texts(old).isdisjoint(_texts(sheet)):
+        return sheet
+    return replace(sheet, template=old.template, normalize=old.normalize)
+
+
+def _texts(pack: Pack) -> set[str]:
+    return {d.text for cls in pack.classes for variant in cls.variants for d in variant.descriptors}
 
 
 def _model(new: Pack, old: Pack) -> str | None:

@@ -78,10 +78,11 @@ def set_place(store: Store, version: Version, proposal: int, class_name: str, va
         )
 
 
-def classes_ever_held(store: Store, pack: str) -> list[Document]:
+def classes_ever_held(store: Store, pack: str, up_to: int | None = None) -> list[Document]:
     """Every state that any class of the pack has been in, each read once however long the history."""
+    query = "SELECT DISTINCT hash FROM versions WHERE pack = ? AND number <= coalesce(?, number)"
     with store.read() as connection:
-        roots = connection.execute("SELECT DISTINCT hash FROM versions WHERE pack = ?", (pack,)).fetchall()
+        roots = connection.execute(query, (pack, up_to)).fetchall()
         runs = {run for (root,) in roots for run in fetch(connection, root)["runs"]}
         return [fetch(connection, key) for key in {key for run in runs for key in fetch(connection, run)}]
 

@@ -52,6 +52,8 @@ class Store(Database):
         if version := self.find(name):
             return version
         names = self.names()
+        if (plain := name.partition("@")[0]) in names:
+            raise WorkbenchError(f"{name!r} is a version, and this takes a whole pack; write {plain}")
         known = f"; it has {listing([*map(repr, names)])}" if names else ", which is empty"
         raise WorkbenchError(f"no pack {name!r} in the store {self.path}{did_you_mean(name, names) or known}")
 

@@ -138,9 +138,11 @@ def test_the_command(cli, tmp_path):
 
 
 def test_lint_loads_no_model(tmp_path):
-    (tmp_path / "a.json").write_text(json.dumps({"hen": ["a loud call"]}))
+    (tmp_path / "a.json").write_text(
+        json.dumps({"hen": ["a loud call", "red " * 80, "a " + "speckled " * 12]})
+    )
     command = [sys.executable, "-X", "importtime", "-m", "workbench", "lint", tmp_path / "a.json"]
     result = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert result.stdout.startswith("non-visual")
+    assert [line.partition(":")[0] for line in result.stdout.splitlines()] == ["overlong", "non-visual"]
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert not imported & {"torch", "open_clip", "openai", "anthropic"}

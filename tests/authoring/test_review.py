@@ -89,7 +89,7 @@ def test_regenerating_respects_every_decision(cli, store, server, hen):
     assert waiting(store) == []
 
 
-def test_a_fork_does_not_get_back_what_was_rejected_before_it(cli, store, hen):
+def test_a_copy_without_its_proposals_does_not_get_back_what_was_rejected(cli, store, hen):
     cli("review", "p", "2", "--reject")
     cli("review", "p", "--all", "--accept")
     store.fork(latest(store), "q", "Fork")
@@ -207,3 +207,49 @@ def test_the_dialogue_takes_a_variant_apart(cli, store, wedding, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.StringIO("e\nr\na\n"))
     cli("review", "p", "-i")
     assert (texts(store, "wedding", "Japanese wedding"), waiting(store)) == (["sake cups"], ["a shrine"])
+
+
+def test_the_dialogue_takes_no_word_for_its_first_letter(cli, store, hen, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.StringIO("abort\nReject\nAccept\nq\n"))
+    assert "one of the letters" in cli("review", "p", "-i").err
+    assert (texts(store, "hen"), waiting(store)) == (["a small head"], ["wattles"])
+
+
+def test_review_needs_no_model(cli, store, server, tmp_path):
+    server.script = lambda call: say("wattles", "red " * 80)
+    cli("add", "p", "hen")
+    cli("set", "p", "--model", f"local-dir:{tmp_path / 'gone'}")
+    assert "model is not here" in cli("generate", "p", *BOTH, "--accept").err
+    assert texts(store, "hen") == ["wattles"]
+    listed = cli("review", "p")
+    assert "! overlong" in listed.out
+    assert "model is not here" in listed.err
+
+
+def test_a_garbled_hint_is_not_blamed_on_the_server(cli, store, server):
+    assert "Unicode" in cli("generate", "p", "--class", "hen", *BOTH, "--hint", "\udcff", code=1).err
+    assert (server.calls, store.names()) == ([], [])
+
+
+def test_a_fork_does_not_get_back_a_rejected_variant(cli, store, server, wedding):
+    cli("review", "p", "--all", "--reject")
+    cli("rename", "p", "wedding", "marriage")
+    cli("fork", "p", "q")
+    server.script = lambda call: {"variants": [{"name": "Japanese wedding", "descriptors": ["a hood"]}]}
+    cli("fork", "p@1", "early")
+    cli("expand", "early", "wedding", *BOTH)
+    cli("expand", "early", "wedding", "--for", "Japanese", *BOTH)
+    assert pending(store, "early") == []
+    cli("review", "q", "1", "--restore")
+    assert [(p.class_name, p.texts) for p in pending(store, "q")] == [("marriage", ["a kimono", "sake cups"])]
+
+
+def test_a_fork_is_offered_what_it_never_had_a_say_on(cli, store, server, hen):
+    cli("review", "p", "1", "--accept")
+    cli("review", "p", "2", "--reject")
+    paid = len(server.calls)
+    for ref, name, offered in [("p", "late", ["wattles"]), ("p@1", "early", ["a red comb", "wattles"])]:
+        cli("fork", ref, name)
+        cli("generate", name, *BOTH)
+        assert [text for proposal in pending(store, name) for text in proposal.texts] == offered
+    assert len(server.calls) == paid

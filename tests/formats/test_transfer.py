@@ -114,3 +114,30 @@ def test_bad_targets_are_refused(cli, store, tmp_path):
     ]:
         assert message in cli("export", "birds", "-o", target, code=1).err
     assert store.load(store.head("birds")) == birds()
+
+
+def test_a_sheet_leaves_the_template_and_the_mean_alone(cli, store, tmp_path):
+    cli("set", "birds", "--template", "a photo of a {name}, {clause}", "--normalize")
+    cli("export", "birds", "--lossy", "-o", sheet := tmp_path / "sheet.csv")
+    cli("add", "birds", "hen", "x")
+    assert cli("import", sheet, "--as", "birds").err == "1 descriptor removed\n"
+    cli("export", "birds", "--lossy", "--format", "menon", "-o", flat := tmp_path / "flat.json")
+    assert "template changed" in cli("import", flat, "--as", "birds").err
+
+
+@pytest.mark.parametrize(("text", "prompt"), [("A hen.", "A hen."), ("wattles", "hen, which has wattles")])
+def test_fragments_are_not_read_as_a_packs_sentences(cli, tmp_path, text, prompt):
+    (tmp_path / "old.json").write_text('{"hen": ["A hen.", "A red hen."]}')
+    (tmp_path / "new.csv").write_text(f"class,descriptor\nhen,{text}\n")
+    for name in ("old.json", "new.csv"):
+        cli("import", tmp_path / name, "--as", "p")
+    assert refs.resolve("p").pack.all_prompts() == [prompt]
+
+
+def test_an_export_replaces_neither_its_source_nor_a_workbook(cli, store, tmp_path):
+    cli("export", "birds", "-o", sheet := tmp_path / "sheet.csv")
+    (book := tmp_path / "sheet.xlsx").write_bytes(written := sheet.read_bytes())
+    assert "is an input" in cli("export", f"csv:{sheet}", "--format", "menon", "-o", sheet, code=1).err
+    assert "sheet.csv" in cli("export", "birds", "-o", book, code=1).err
+    assert sheet.read_bytes() == book.read_bytes() == written
+    cli("export", "birds", "-o", "-", code=2)

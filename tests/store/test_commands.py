@@ -3,7 +3,7 @@ import json
 import pytest
 
 from descriptor_store import refs
-from tests.store.packs import audit_result, birds, texts
+from tests.store.packs import DEV, audit_result, birds, texts
 
 
 def test_a_pack_from_nothing(cli):
@@ -82,6 +82,8 @@ def test_text_stays_text(cli, store, command):
         (["edit", "birds", "hen", "a red comb"], 2),
         (["edit", "birds", "hen", "--weight", 2], 2),
         (["set", "birds"], 2),
+        (["add", "birds", "owl", "--weight", 2], 2),
+        (["show", "birds", "--store", "~no-such-user/store"], 1),
         (["remove", "birds", "hen", ""], 1),
         (["remove", "birds", "hen", "--variant", ""], 1),
         (["add", "birds", "hen", "fine", " "], 1),
@@ -91,3 +93,22 @@ def test_text_stays_text(cli, store, command):
 def test_a_mistake_changes_nothing(cli, store, args, code):
     cli(*args, code=code)
     assert (store.names(), store.head("birds").number) == (["birds"], 1)
+
+
+def test_the_wrong_kind_of_ref_is_named_as_such(cli, store, tmp_path):
+    cli("export", "birds", "-o", path := tmp_path / "birds.json")
+    assert "is a file" in cli("diff", path, code=1).err
+    assert "write birds" in cli("log", "birds@1", code=1).err
+
+
+def test_a_fork_records_the_images_that_were_seen_before_it(cli, store):
+    store.mark_guided("birds", DEV)
+    cli("fork", "birds", "copy")
+    cli("add", "copy", "hen", "x")
+    assert refs.resolve("copy").pack.guided_by == (DEV,)
+
+
+def test_help_groups_the_commands(cli):
+    panels = cli("--help").out.split("╭")
+    for title, command in [("Packs and their history", "fork"), ("Editing", "move"), ("with LLMs", "lint")]:
+        assert any(title in panel and f"│ {command} " in panel for panel in panels)

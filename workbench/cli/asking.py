@@ -12,6 +12,7 @@ from workbench.cli.output import note
 if TYPE_CHECKING:
     from descriptor_store.providers import Provider, Run
 
+LLM_PANEL = "Writing with LLMs"
 _MOST_MESSAGES = 20
 
 Providers = Annotated[

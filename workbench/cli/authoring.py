@@ -24,7 +24,7 @@ Accept = Annotated[
 ]
 
 
-@commands.command()
+@commands.command(rich_help_panel=asking.LLM_PANEL)
 def generate(
     pack: PackName,
     providers: asking.Providers,
@@ -66,7 +66,7 @@ def generate(
         _finish(store, result, accept, as_json)
 
 
-@commands.command()
+@commands.command(rich_help_panel=asking.LLM_PANEL)
 def expand(
     pack: PackName,
     providers: asking.Providers,

@@ -18,6 +18,7 @@ from workbench.cli.output import note
 from workbench.cli.saving import Message, PackName, print_saved
 
 commands = typer.Typer()
+_PANEL = "Editing"
 
 ClassName = Annotated[str, typer.Argument(metavar="CLASS")]
 Text = Annotated[str | None, typer.Argument(metavar="[TEXT]", help="A descriptor, as `show` prints it.")]
@@ -26,7 +27,7 @@ VariantName = Annotated[
 ]
 
 
-@commands.command()
+@commands.command(rich_help_panel=_PANEL)
 def add(
     name: Annotated[str, typer.Argument(metavar="PACK", help="A pack in the store, or a new one.")],
     class_name: ClassName,
@@ -39,6 +40,8 @@ def add(
     as_json: Json = False,
 ) -> None:
     """Add descriptors. The pack, class and variant are made if they are new."""
+    if weight != 1 and not texts:
+        raise typer.BadParameter("--weight goes with TEXT; `edit` changes the weight of one that exists")
     made = []
 
     def change(old: Pack) -> Pack:
@@ -64,7 +67,7 @@ def add(
     print_saved(version, head, as_json)
 
 
-@commands.command()
+@commands.command(rich_help_panel=_PANEL)
 def edit(
     name: PackName,
     class_name: ClassName,
@@ -93,7 +96,7 @@ def edit(
     _save(store_path, name, change, message or summary, as_json)
 
 
-@commands.command()
+@commands.command(rich_help_panel=_PANEL)
 def remove(
     name: PackName,
     class_name: ClassName,
@@ -116,7 +119,7 @@ def remove(
     _save(store_path, name, change, message or f"Remove {what} {_place(class_name, variant)}", as_json)
 
 
-@commands.command()
+@commands.command(rich_help_panel=_PANEL)
 def rename(
     name: PackName,
     class_name: ClassName,
@@ -136,7 +139,7 @@ def rename(
     _save(store_path, name, change, message or f"Rename {_place(class_name, variant)} to {new_name}", as_json)
 
 
-@commands.command()
+@commands.command(rich_help_panel=_PANEL)
 def move(
     name: PackName,
     class_name: ClassName,
@@ -163,7 +166,7 @@ def move(
     _save(store_path, name, change, message or summary, as_json)
 
 
-@commands.command("set")
+@commands.command("set", rich_help_panel=_PANEL)
 def set_fields(
     name: PackName,
     template: Annotated[str | None, typer.Option(help="Such as 'a photo of a {name}, {clause}'.")] = None,

@@ -10,12 +10,11 @@ from descriptor_store import documents, origins, refs
 from descriptor_store.diff import diff_packs
 from descriptor_store.history import Store
 from descriptor_store.history.blame import blame as blame_pack
-from descriptor_store.history.importing import as_imported
 from descriptor_store.text import printable
 from workbench.cli import pack_text
-from workbench.cli.options import Json, StorePath
+from workbench.cli.options import Json, Ref, StorePath
 from workbench.cli.output import console, note, print_json
-from workbench.cli.saving import Message, PackName, Ref, print_saved, version_document
+from workbench.cli.saving import PACKS_PANEL, Message, PackName, print_saved, version_document
 
 commands = typer.Typer()
 
@@ -24,7 +23,7 @@ OneClass = Annotated[str | None, typer.Argument(metavar="[CLASS]", help="Only th
 _STYLES = {"+": "green", "-": "red", "~": "yellow"}
 
 
-@commands.command("list")
+@commands.command("list", rich_help_panel=PACKS_PANEL)
 def list_packs(store_path: StorePath = None, as_json: Json = False) -> None:
     """List the packs in the store."""
     with Store(store_path) as store:
@@ -42,7 +41,7 @@ def list_packs(store_path: StorePath = None, as_json: Json = False) -> None:
         note(f"The store {store.path} is empty. Start a pack with `workbench import`, `generate` or `add`.")
 
 
-@commands.command()
+@commands.command(rich_help_panel=PACKS_PANEL)
 def show(ref: Ref, class_name: OneClass = None, store_path: StorePath = None, as_json: Json = False) -> None:
     """Show a pack's classes, variants and descriptors."""
     with Store(store_path) as store:
@@ -56,7 +55,7 @@ def show(ref: Ref, class_name: OneClass = None, store_path: StorePath = None, as
         _print_lines([f"{source.label}: {pack_text.size(source.pack)}", *pack_text.pack_lines(pack)])
 
 
-@commands.command()
+@commands.command(rich_help_panel=PACKS_PANEL)
 def log(
     name: PackName,
     limit: Annotated[int | None, typer.Option("--limit", "-n", min=1, help="Only the latest N.")] = None,
@@ -78,7 +77,7 @@ def log(
     _print_columns(rows)
 
 
-@commands.command()
+@commands.command(rich_help_panel=PACKS_PANEL)
 def diff(
     before: Ref,
     after: Annotated[
@@ -107,7 +106,7 @@ def diff(
     note(difference.summary())
 
 
-@commands.command()
+@commands.command(rich_help_panel=PACKS_PANEL)
 def blame(ref: Ref, class_name: OneClass = None, store_path: StorePath = None, as_json: Json = False) -> None:
     """Show where each descriptor came from, and in which version."""
     with Store(store_path) as store:
@@ -134,7 +133,7 @@ def blame(ref: Ref, class_name: OneClass = None, store_path: StorePath = None, a
     )
 
 
-@commands.command()
+@commands.command(rich_help_panel=PACKS_PANEL)
 def revert(
     ref: StoredRef, message: Message = None, store_path: StorePath = None, as_json: Json = False
 ) -> None:
@@ -145,7 +144,7 @@ def revert(
         print_saved(store.revert(version, message), head, as_json)
 
 
-@commands.command()
+@commands.command(rich_help_panel=PACKS_PANEL)
 def undo(
     ref: StoredRef, message: Message = None, store_path: StorePath = None, as_json: Json = False
 ) -> None:
@@ -156,7 +155,7 @@ def undo(
         print_saved(store.undo(version, message), head, as_json)
 
 
-@commands.command()
+@commands.command(rich_help_panel=PACKS_PANEL)
 def tag(
     ref: StoredRef,
     name: Annotated[str, typer.Argument(metavar="NAME")],
@@ -178,7 +177,7 @@ def tag(
             print(f"{version.pack}@{name} {'was' if delete else 'is'} {version.ref}")
 
 
-@commands.command()
+@commands.command(rich_help_panel=PACKS_PANEL)
 def fork(
     ref: Ref,
     name: Annotated[str, typer.Argument(metavar="PACK", help="The new pack's name.")],
@@ -187,12 +186,10 @@ def fork(
     as_json: Json = False,
 ) -> None:
     """Start a new pack from a version of another."""
+    from descriptor_store.authoring.forking import fork_pack
+
     with Store(store_path) as store:
-        source = refs.resolve(ref, store)
-        message = message or f"Fork {source.label}"
-        version = store.fork(
-            source.pack if source.version else as_imported(source.pack, source.label), name, message
-        )
+        version = fork_pack(store, refs.resolve(ref, store), name, message)
     print_saved(version, None, as_json)
 
 

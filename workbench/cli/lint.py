@@ -6,14 +6,14 @@ from typing import Annotated
 import typer
 
 from descriptor_store.text import counted, did_you_mean, printable
-from workbench.cli.options import Json, StorePath
+from workbench.cli.asking import LLM_PANEL
+from workbench.cli.options import Json, Ref, StorePath
 from workbench.cli.output import note, print_json
-from workbench.cli.saving import Ref
 
 commands = typer.Typer()
 
 
-@commands.command()
+@commands.command(rich_help_panel=LLM_PANEL)
 def lint(
     ref: Ref,
     rules: Annotated[

@@ -69,6 +69,11 @@ def exchange_lines(reply: "Reply") -> list[str]:
     return [*map(printable, [*asked, f"Reply {reply.hash[:12]} ({cost})", *indented(reply.text)])]
 
 
+def note_caveat(caveat: str | None) -> None:
+    if caveat:
+        note(f"note: {caveat}")
+
+
 def accept_in_bulk(
     store: "Store", pack: str, proposals: Sequence["Proposal"], as_json: bool
 ) -> dict[str, Any]:
@@ -78,6 +83,7 @@ def accept_in_bulk(
     version, screened = accept_unread(store, pack, proposals, overlong_prompts)
     if not as_json:
         print(printable(f"{version.ref}  {version.message}") if version else "Nothing to accept")
+    note_caveat(screened.caveat)
     if screened.held:
         note(f"{counted(len(screened.held), 'descriptor')} left for review, as lint flags:")
     for number, finding in screened.held[:_MOST_HELD_SHOWN]:

@@ -6,9 +6,17 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from descriptor_store.text import counted, printable
+from workbench.cli.asking import LLM_PANEL
 from workbench.cli.options import Json, StorePath
 from workbench.cli.output import note, print_json
-from workbench.cli.proposals import accept_in_bulk, exchange_lines, heading, proposal_document, proposal_lines
+from workbench.cli.proposals import (
+    accept_in_bulk,
+    exchange_lines,
+    heading,
+    note_caveat,
+    proposal_document,
+    proposal_lines,
+)
 from workbench.cli.saving import PackName
 
 if TYPE_CHECKING:
@@ -18,7 +26,7 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 
-@commands.command()
+@commands.command(rich_help_panel=LLM_PANEL)
 def review(
     pack: PackName,
     ids: Annotated[
@@ -117,16 +125,17 @@ def _list(store: "Store", pack: str, proposals: list["Proposal"], as_json: bool)
     )
     if as_json:
         print_json([proposal_document(proposal, linter.findings(proposal)) for proposal in proposals])
-        return
-    above = None
-    for proposal in proposals:
-        if above != (above := heading(proposal)):
-            print(above)
-        print(*proposal_lines(proposal, linter.findings(proposal)), sep="\n")
-    note(counted(len(proposals), "proposal"))
+    else:
+        above = None
+        for proposal in proposals:
+            if above != (above := heading(proposal)):
+                print(above)
+            print(*proposal_lines(proposal, linter.findings(proposal)), sep="\n")
+        note(counted(len(proposals), "proposal"))
+    note_caveat(linter.caveat)
 
 
-@commands.command()
+@commands.command(rich_help_panel=LLM_PANEL)
 def reply(
     digest: Annotated[
         str,

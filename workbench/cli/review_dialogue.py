@@ -12,16 +12,17 @@ from descriptor_store.errors import WorkbenchError
 from descriptor_store.history import Store, replies
 from descriptor_store.text import counted, printable
 from workbench.cli.output import note
-from workbench.cli.proposals import accept_in_bulk, exchange_lines, heading, proposal_lines
+from workbench.cli.proposals import accept_in_bulk, exchange_lines, heading, note_caveat, proposal_lines
 
-_KEYS = "[a]ccept [r]eject [e]dit [s]kip [A]/[R] rest of class [p]rompt [q]uit"
-_VARIANT_KEYS = "[a]ccept [r]eject [e]ach in turn [n]ame [s]kip [A]/[R] rest of class [p]rompt [q]uit"
+_KEYS = "[a]ccept [r]eject {edit}{name} [s]kip [A]/[R] rest of class [p]rompt [q]uit: "
+_WORDS = ("accept", "reject", "edit", "each", "name", "skip", "prompt", "quit")
 
 
 class Dialogue:
     def __init__(self, store: Store, pack: str) -> None:
         self._store, self._pack = store, pack
         self._left: deque[Proposal] = deque()
+        self._caveat: str | None = None
 
     def run(self, proposals: Sequence[Proposal]) -> None:
         self._left.extend(proposals)
@@ -39,8 +40,14 @@ class Dialogue:
         store, pack = self._store, self._pack
         print(f"\n{heading(proposal)}  [{len(self._left):,} to go]")
         print(*proposal_lines(proposal, self._linter.findings(proposal)), sep="\n")
+        if self._caveat is None:
+            self._caveat = self._linter.caveat
+            note_caveat(self._caveat)
         is_several = len(proposal.parts) > 1
-        answer = input(f"{_VARIANT_KEYS if is_several else _KEYS}: ").strip()[:1]
+        edit, name = "[e]ach in turn" if is_several else "[e]dit", " [n]ame" if proposal.whole_variant else ""
+        answer = input(_KEYS.format(edit=edit, name=name)).strip()
+        if answer.lower() in _WORDS:  # "Reject" must not act as R, nor "abort" as a.
+            answer = answer[0].lower()
         of_class = [other for other in self._left if other.class_name == proposal.class_name]
         if answer == "a":
             self._accept(proposal)
@@ -65,6 +72,8 @@ class Dialogue:
             print(*exchange_lines(replies.find(store, proposal.parts[0].origin.reply or "")), sep="\n")
         elif answer == "q":
             self._left.clear()
+        else:
+            note("Answer with one of the letters in brackets.")
 
     def _accept(self, proposal: Proposal, name: str | None = None) -> None:
         version = review.accept(self._store, self._pack, [proposal], variant_name=name)

@@ -10,7 +10,7 @@ from descriptor_store.history import Version
 from descriptor_store.text import printable
 from workbench.cli.output import note, print_json
 
-Ref = Annotated[str, typer.Argument(metavar="REF", help="pack, pack@3, pack@tag, or a descriptor file.")]
+PACKS_PANEL = "Packs and their history"
 PackName = Annotated[str, typer.Argument(metavar="PACK", help="A pack in the store.")]
 Message = Annotated[str | None, typer.Option("--message", "-m", help="What `log` says about the version.")]
 

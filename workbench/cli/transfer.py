@@ -10,9 +10,9 @@ from audits.export import export as export_pack
 from descriptor_store.history import Store
 from descriptor_store.history.importing import import_file
 from descriptor_store.text import listing
-from workbench.cli.options import Json, StorePath
+from workbench.cli.options import Json, Ref, StorePath
 from workbench.cli.output import note, print_json, progress_bars
-from workbench.cli.saving import Message, Ref, print_saved
+from workbench.cli.saving import PACKS_PANEL, Message, print_saved
 
 commands = typer.Typer()
 
@@ -21,7 +21,7 @@ OutputFormat = Literal[InputFormat, "safetensors"]
 Dataset = Annotated[str | None, typer.Option(metavar="NAME", help="clip-benchmark: the files' outer key.")]
 
 
-@commands.command("import")
+@commands.command("import", rich_help_panel=PACKS_PANEL)
 def import_(
     file: Annotated[str, typer.Argument(metavar="FILE", help="A descriptor file, or FORMAT:FILE.")],
     name: Annotated[
@@ -48,7 +48,7 @@ def import_(
     print_saved(version, head, as_json)
 
 
-@commands.command()
+@commands.command(rich_help_panel=PACKS_PANEL)
 def export(
     ref: Ref,
     output: Annotated[
@@ -67,6 +67,8 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Write a pack to a file that predicts as the pack does."""
+    if str(output) == "-":
+        raise typer.BadParameter("-o takes a file's name; for a pipe, give /dev/stdout")
     with Store(store_path) as store, progress_bars() as progress:
         done = export_pack(
             ref,
