@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 from descriptor_store import pairing
 from descriptor_store.errors import WorkbenchError
-from descriptor_store.pack import Descriptor, Pack, PackClass, Variant
+from descriptor_store.pack import Descriptor, Origin, Pack, PackClass, Variant
 from descriptor_store.text import counted, fold, listing
 
 T = TypeVar("T")
@@ -41,9 +41,32 @@ def merge(base: Pack, yours: Pack, theirs: Pack, their_label: str) -> Pack:
     """Both sides' changes to `base`, or a `Conflict` that lists every clash."""
     merger = _Merger()
     merged = merger.pack(base, yours, theirs)
-    if merger.clashes:
-        raise Conflict(merger.clashes, their_label)
+    if clashes := merger.clashes or _crossed_moves(base, yours, theirs, merged):
+        raise Conflict(clashes, their_label)
     return merged
+
+
+def _crossed_moves(base: Pack, yours: Pack, theirs: Pack, merged: Pack) -> list[Clash]:
+    """Descriptors that one side moved, and the other removed or moved elsewhere.
+
+    Variant by variant, that looks like a removal on which both agree and an unrelated addition.
+    """
+    untouched = set.intersection(*(set(map(id, pack.classes)) for pack in (base, yours, theirs, merged)))
+    was, mine, other, now = (_homes(pack, untouched) for pack in (base, yours, theirs, merged))
+    return [
+        Clash(f"descriptor {key[0]!r}", *(listing(side[key]) or "removed" for side in (was, mine, other)))
+        for key, homes in was.items()
+        if len(homes) == 1 and len(now[key]) > max(len(mine[key]) + len(other[key]) - 1, 0)
+    ]
+
+
+def _homes(pack: Pack, untouched: set[int]) -> dict[tuple[str, Origin | None], list[str]]:
+    homes = defaultdict(list)
+    for cls in pack.classes:
+        for variant in () if id(cls) in untouched else cls.variants:
+            for descriptor in variant.descriptors:
+                homes[descriptor.text, descriptor.origin].append(f"in {variant.name or cls.name!r}")
+    return homes
 
 
 @dataclass(frozen=True)
@@ -166,11 +189,17 @@ class _Merger:
         other: dict[Hashable, Item],
     ) -> tuple[Item, ...]:
         """Each side may have given the same name, or the same text, to a different item."""
-        counts, *sides = (Counter(map(_label, side.values())) for side in (merged, mine, other))
+
+        def spelling(item: Item) -> str:
+            return _label(item) if isinstance(item, Descriptor) else fold(item.name or "")
+
+        counts, *sides = (Counter(map(spelling, side.values())) for side in (merged, mine, other))
         for label, count in counts.items():
             if count > max(1, *(side[label] for side in sides)):
-                your, their = (next(i for i in side.values() if _label(i) == label) for side in (mine, other))
-                self.clash(f"{within}{noun} {label}: both sides made one", None, your, their)
+                your, their = (
+                    next(i for i in side.values() if spelling(i) == label) for side in (mine, other)
+                )
+                self.clash(f"{within}{noun} {_label(your)}: both sides made one", None, your, their)
                 return tuple(other.values())
         return tuple(merged.values())
 

@@ -19,6 +19,7 @@ def add_class(name, text):
 
 reword = partial(edit, e.edit_descriptor, "hen")
 remove = partial(edit, e.remove_descriptor, "hen")
+move = partial(edit, e.move_descriptor, "hen")
 weigh = partial(edit, e.set_weight, "hen")
 
 
@@ -35,6 +36,7 @@ weigh = partial(edit, e.set_weight, "hen")
         (edit(e.rename_variant, "owl", "barn owl", "tyto"), edit(e.set_offset, "owl", 1, variant="barn owl")),
         (edit(e.move_descriptor, "hen", 2, position=0), reword(0, "a comb")),
         (edit(e.set_template, "{descriptor}"), edit(e.remove_class, "owl")),
+        (move("a red comb", to_class="owl"), remove("brown feathers")),
     ],
 )
 def test_different_things_merge_as_if_done_in_turn(yours, theirs):
@@ -57,6 +59,18 @@ def test_both_sides_may_add_the_same_class_or_text():
         (reword(0, "a comb"), remove(0), ["'a comb'", "removed"]),
         (reword(0, "wattles"), weigh(0, 2), ["'wattles'", "weight 2"]),
         (weigh(0, 2), weigh(0, 3), ["2", "3"]),
+        (move(0, to_class="owl"), remove(0), ["in 'owl'", "removed"]),
+        (
+            move(0, to_class="owl"),
+            move(0, to_class="owl", to_variant="barn owl"),
+            ["in 'owl'", "in 'barn owl'"],
+        ),
+        (edit(e.add_class, "Emu"), edit(e.add_class, "emu"), ["'Emu'", "'emu'"]),
+        (
+            edit(e.add_variant, "hen", "Bantam"),
+            edit(e.add_variant, "hen", "bantam"),
+            ["'Bantam'", "'bantam'"],
+        ),
         (edit(e.add_descriptor, "hen", "new"), edit(e.remove_class, "hen"), ["'new'", "removed"]),
         (edit(e.rename_class, "hen", "a"), edit(e.rename_class, "hen", "b"), ["'a'", "'b'"]),
         (edit(e.rename_class, "hen", "emu"), add_class("emu", "tall"), ["red comb", "tall"]),
