@@ -30,5 +30,7 @@ def portable_model(name: str) -> str:
 
 def portable_source(source: str) -> str:
     """An origin's source. Local LLM servers often name a model by its path."""
+    if _PATH.match(source):
+        return last_part(source)
     provider, colon, model = _URL.sub("", source).partition(":")
     return provider + colon + (last_part(model) if _PATH.match(model) else model)

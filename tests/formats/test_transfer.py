@@ -57,6 +57,7 @@ def test_a_pack_file_holds_no_path_or_url(cli, store, tmp_path):
     pack = edits.set_model(birds(), model)
     for text, source in [("x", "local:/home/private/llm.gguf"), ("y", "local:org/llm@http://127.0.0.1:9/v1")]:
         pack = edits.add_descriptor(pack, "hen", text, origin=Origin("llm", source=source))
+    pack = edits.add_descriptor(pack, "hen", "z", origin=Origin("import", source="/home/private/a.csv"))
     store.record_audit(audit_result(model=model), None, store.commit("birds", pack, "Local"))
     store.remember("birds", data="/home/private/photos.csv")
     cli("export", "birds", "-o", path := tmp_path / "out.json")
