@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from audits.arrays import Floats, Indices, Mask, Reals
+from audits.arrays import Indices, Mask, Reals
 from audits.classify import row_names
 from audits.collection import Collection, cluster_codes
 from audits.copies import connected, digest_words
@@ -104,7 +104,9 @@ class DevSet:
             prototypes = self.engine.prototypes(pack)
             return Scored(pack, prototypes, self.engine.top1(self.vectors, prototypes))
         prototypes = self._updated_prototypes(pack, since)
-        return Scored(pack, prototypes, self._updated_winners(prototypes, since))
+        return Scored(
+            pack, prototypes, self.engine.top1(self.vectors, prototypes, (since.prototypes, since.winners))
+        )
 
     def figures(self, before: Scored, after: Scored) -> "Figures":
         return Figures(self, before.pack, after.pack, before.winners.classes, after.winners.classes)
@@ -144,24 +146,6 @@ class DevSet:
             np.concatenate([part.offsets for part in parts])[rows],
             np.repeat(np.arange(len(pack.classes)), [len(cls.variants) for cls in pack.classes]),
         )
-
-    def _updated_winners(self, prototypes: Prototypes, since: Scored) -> Winners:
-        """A winner that is still there has only the new rows to beat."""
-        row_of = dict(zip(prototypes.identities, prototypes.first_copies.tolist()))
-        moved_to = np.array([row_of.get(identity, -1) for identity in since.prototypes.identities])
-        kept = moved_to[np.unique(since.prototypes.first_copies)]
-        if (np.diff(kept[kept >= 0]) < 0).any():  # A tie goes to the first, and the order has changed.
-            return self.engine.top1(self.vectors, prototypes)
-        rows: Indices = moved_to[since.winners.rows]
-        scores: Floats = since.winners.scores.copy()
-        orphans = np.flatnonzero(rows < 0)
-        if len(new := np.setdiff1d(prototypes.first_copies, moved_to)):
-            best = self.engine.top1(self.vectors, prototypes.take(new))
-            wins = (best.scores > scores) | ((best.scores == scores) & (new[best.rows] < rows))
-            rows[wins], scores[wins] = new[best.rows[wins]], best.scores[wins]
-        if len(orphans):
-            rows[orphans], _, scores[orphans] = self.engine.top1(self.vectors[orphans], prototypes)
-        return Winners(rows, prototypes.classes[rows], scores)
 
 
 class Figures:

@@ -11,7 +11,7 @@ import numpy as np
 
 from audits.arrays import Indices, Mask
 from audits.classify import row_names
-from audits.datasets.groups import CROSS
+from audits.datasets.groups import CROSS, Grouping
 from audits.dev import DevSet, Scored
 from audits.engine import OverlongPrompts
 from audits.statistics.paired import wilson
@@ -60,7 +60,7 @@ class WeakCell:
 
 @dataclass(frozen=True)
 class Suggested:
-    """`version` is the one that was examined. `queued.proposals` are ranked, the best first."""
+    """`version` is the one that was examined. `queued.proposals` are all that were measured, best first."""
 
     version: Version
     cells: list[WeakCell]
@@ -102,7 +102,9 @@ def suggest_edits(
     # Queued first: paid replies survive a cancel, and what is measured is exactly what waits.
     queued = enqueue(store, head, proposals, guided_by=dev.record)
     if not run.cancelled:
-        ranked = measure_proposals(store, pack_name, dev, queued.proposals, progress=progress, cancel=cancel)
+        stale = [p for p in pending(store, pack_name) if p.effect and p.effect.version != head.number]
+        waiting = [*queued.proposals, *stale]
+        ranked = measure_proposals(store, pack_name, dev, waiting, progress=progress, cancel=cancel)
         queued = replace(queued, proposals=ranked)
         run.cancelled = bool(cancel and cancel.is_set())
     return Suggested(head, weak, run, queued, [*dev.notes, *dev.match(pack)[1].notes])
@@ -115,7 +117,8 @@ def weak_cells(dev: DevSet, scored: Scored, most: int, only: str | None = None) 
     right = labels.is_right(scored.winners.classes)
     wanted = np.ones(len(right), bool) if only is None else labels.classes == pack.class_index(only)
     ranked = []
-    for grouping in [own for own in dev.groupings if len(own.columns) == 1] or [None]:
+    singles: list[Grouping | None] = [own for own in dev.groupings if len(own.columns) == 1]
+    for grouping in singles or [None]:
         names = grouping.names if grouping else [None]
         codes = labels.classes * len(names) + (grouping.codes if grouping else 0)
         n, hits = np.bincount(codes), np.bincount(codes, right)
@@ -140,7 +143,7 @@ def _weak_cell(
     own = scored.prototypes.take(np.flatnonzero(scored.prototypes.classes == label))
     nearest = cls.variants[np.bincount(dev.engine.top1(dev.vectors[missed], own).rows).argmax()]
     takers = Counter(np.sort(scored.winners.rows[missed]).tolist()).most_common(_MOST_RIVALS)
-    rivals = [Rival(*names[row], taken) for row, taken in takers]
+    rivals = [Rival(names[row][0], names[row][1], taken) for row, taken in takers]
     return WeakCell(cls.name, by, group, len(members), len(members) - len(missed), nearest.name, rivals)
 
 

@@ -65,6 +65,10 @@ def test_the_missing_variant_is_asked_for_measured_and_ranked_first(narrow, serv
     assert len(server.calls) == 3 and "kind: 1" in sent and "feature 2" in sent
     assert not any(private in sent for private in ("photo-", ".jpg", "secret", "made-up", "image_url"))
 
+    server.script = lambda call: {"variants": []} if call.wants_variants else {"descriptors": ["a fog"]}
+    suggest_edits(store, "p", dev, [parse_provider("local:m")], cells=1)
+    assert {p.effect.version for p in pending(store, "p")} == {2}
+
 
 def test_cells_come_from_dev_alone_and_the_worst_first(narrow):
     world, _, pack, dev = narrow

@@ -18,6 +18,9 @@ _MODULE_OF = {
     "explain": "understanding",
     "load_pack": "settings",
     "search": "understanding",
+    "suggest": "improving",
+    "tune": "improving",
+    "worth": "improving",
 }
 
 if TYPE_CHECKING:
@@ -28,6 +31,9 @@ if TYPE_CHECKING:
     from workbench.api.checking import compare_models as compare_models
     from workbench.api.images import classify as classify
     from workbench.api.images import embed as embed
+    from workbench.api.improving import suggest as suggest
+    from workbench.api.improving import tune as tune
+    from workbench.api.improving import worth as worth
     from workbench.api.settings import load_pack as load_pack
     from workbench.api.understanding import explain as explain
     from workbench.api.understanding import search as search

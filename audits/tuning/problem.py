@@ -139,8 +139,8 @@ def _contenders(images: Halves, prototypes: Prototypes, labels: Labels) -> tuple
     found = []
     for span, block in blocks(images, prototypes):
         accepted = np.zeros((len(block), class_count), bool)
-        for image, cell in enumerate(labels.cells[span].tolist()):
-            accepted[image, labels.accepted[cell]] = True
+        for line, cell in enumerate(labels.cells[span].tolist()):
+            accepted[line, labels.accepted[cell]] = True
         is_own = accepted[:, prototypes.classes]
         for wanted, most in ((is_own, _OWN_ROWS), (~is_own, _RIVAL_ROWS)):
             most = min(most, len(prototypes))

@@ -12,8 +12,7 @@ import workbench
 from audits.options import DataOptions
 from descriptor_store.text import counted, printable
 from workbench.cli import asking
-from workbench.cli.auditing import Everything
-from workbench.cli.options import Json
+from workbench.cli.options import Everything, Json
 from workbench.cli.output import note, print_json, print_rich
 from workbench.cli.proposals import heading, proposal_document, proposal_lines
 from workbench.cli.saving import Message, PackName
