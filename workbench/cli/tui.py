@@ -92,6 +92,7 @@ def open_demo(folder: Path | None, running: Running) -> None:
 def open_app(store: Store, pack: str | None, running: Running, given: "Attachment | None" = None) -> None:
     from workbench.tui.app import Workbench
 
+    _start_resource_tracker()
     app = Workbench(store, pack, given, cast("Settings", vars(running)))
     app.run()
     app.jobs.drop()
@@ -102,6 +103,14 @@ def open_app(store: Store, pack: str | None, running: Running, given: "Attachmen
         note(f"error: {message}")
     if app.return_code or app.jobs.unheard:
         raise typer.Exit(1)
+
+
+def _start_resource_tracker() -> None:
+    """A model's download makes a lock, for which macOS starts a tracker. That needs the real stderr."""
+    import multiprocessing.resource_tracker
+
+    if sys.platform != "win32" and multiprocessing.get_all_start_methods()[0] != "fork":
+        multiprocessing.resource_tracker.ensure_running()
 
 
 def _unknown(name: str, known: list[str], what: str) -> str:

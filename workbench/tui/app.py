@@ -21,6 +21,8 @@ from workbench.tui.state.attachment import Attachment
 from workbench.tui.state.jobs import Jobs
 from workbench.tui.state.session import Opened, Session, open_pack
 from workbench.tui.state.starting import APP_SETTINGS
+from workbench.tui.widgets.inputs import Line
+from workbench.tui.widgets.rows import Rows
 
 if TYPE_CHECKING:
     from workbench.api.settings import Settings
@@ -73,6 +75,21 @@ class Workbench(App[None]):
 
     def on_unmount(self) -> None:
         self.jobs.drop()
+
+    async def on_event(self, event: events.Event) -> None:
+        """Take keys strictly in turn.
+
+        Textual runs a binding once its key has bubbled up, and by then later keys have gone to the old focus.
+        Over a slow link, or while a model loads, that would lose the start of what is typed.
+        """
+        if isinstance(event, events.Key) and not event.is_forwarded and isinstance(self.focused, Rows | Line):
+            is_text = isinstance(self.focused, Line) and event.is_printable
+            if not is_text and (active := self.screen.active_bindings.get(event.key)):
+                if isinstance(self.focused, Line):
+                    await self.focused.caught_up()
+                if await self.run_action(active.binding.action, active.node):
+                    return
+        await super().on_event(event)
 
     def open_pack(self, name: str) -> None:
         self.jobs.latest(

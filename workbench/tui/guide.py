@@ -26,7 +26,8 @@ _MOVING = (
 )
 _LEGEND = (
     ("dev", "A third of the images. Only these guide edits; audits then leave them out."),
-    ("vs@3", "The change since version 3, in points: first the last edit's, then since the reference."),
+    ("edit", "What the last edit changed, in points of accuracy."),
+    ("vs@3 chg", "The change since the reference, here version 3. c chooses another."),
     ("▲ ▼ ▽", "Gained or lost by more than chance, and may have lost."),
     ("gap", "The best group's accuracy less the worst group's, in points."),
     ("worth", "Dev images that are right with this descriptor, less those that are right without it."),

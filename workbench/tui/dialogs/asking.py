@@ -103,27 +103,18 @@ class Asking:
 
             session.jobs.latest("llm", work, self._finish, title=title)
 
-        def show(app_settings: dict[str, Any]) -> None:
-            providers = (
-                self._providers or session.remembered.get("providers") or app_settings.get("providers", "")
-            )
-            everything = f"blank: all {counted(len(pack.classes), 'class', 'classes')}"
-            fields = [
-                Text(
-                    "providers",
-                    "Providers",
-                    providers,
-                    "openai:MODEL anthropic:MODEL local:MODEL@URL",
-                    required=True,
-                ),
-                Text("class", "Class", class_name or "", everything, suggestions=pack.class_names),
-                *own,
-                Text("hint", "Domain", session.remembered.get("hint", ""), "optional, such as birds"),
-                Flag("fresh", "Ask again, and pay again, where a reply is kept"),
-            ]
-            self._app.push_screen(Form(title, fields, checked, start, intro=intro))
-
-        session.jobs.latest("page", lambda: session.store.settings(APP_SETTINGS), show)
+        known = self._providers or session.remembered.get("providers", "")
+        everything = f"blank: all {counted(len(pack.classes), 'class', 'classes')}"
+        fields: list[Field] = [
+            Text(
+                "providers", "Providers", known, "openai:MODEL anthropic:MODEL local:MODEL@URL", required=True
+            ),
+            Text("class", "Class", class_name or "", everything, suggestions=pack.class_names),
+            *own,
+            Text("hint", "Domain", session.remembered.get("hint", ""), "optional, such as birds"),
+            Flag("fresh", "Ask again, and pay again, where a reply is kept"),
+        ]
+        self._app.push_screen(Form(title, fields, checked, start, intro=intro))
 
     def _remember(self, values: Values, providers: Sequence["Provider"]) -> None:
         """A URL may hold a password or a key, and then it lasts only as long as this sitting."""

@@ -73,8 +73,10 @@ def tune(app: App[None], session: Session) -> None:
     def start(name: str) -> None:
         def work() -> "Tuning":
             from audits.tuning import tune_pack
+            from workbench.api.improving import with_guidance
 
-            return tune_pack(reading.dev, current.pack, progress=checkpoint, cancel=current_job().stop)
+            pack = with_guidance(store, current).pack
+            return tune_pack(reading.dev, pack, progress=checkpoint, cancel=current_job().stop)
 
         session.jobs.latest("tuning", work, partial(save, name), title="Tuning")
 
@@ -83,13 +85,12 @@ def tune(app: App[None], session: Session) -> None:
             told = ["No setting did better on the dev images that it had not seen.", *tuning.notes]
             app.notify("\n".join(told), title="Not tuned", severity="warning")
             return
-        message = f"Tune {current.label} on {reading.dev.collection.data.name}"
 
         def write() -> str:
-            if name != session.name:
-                return f"Saved {store.fork(tuning.pack, name, message).ref}: {message}"
-            # Merged with the edits that were made while it ran.
-            return session.editor.write(lambda: store.commit(name, tuning.pack, message, current.version))
+            from workbench.api.improving import save_tuning
+
+            saving = partial(save_tuning, store, name, current, tuning)
+            return session.editor.write(saving) if name == session.name else f"Saved {saving().ref}"
 
         session.write(write, lambda: app.notify(_expectation(tuning), title="Tuned", timeout=15))
 

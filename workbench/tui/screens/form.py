@@ -35,7 +35,7 @@ class Text:
     suggestions: Sequence[str] = ()
 
     def widget(self) -> Widget:
-        line = Line(self.initial, self.hint, id=self.name, paths=self.is_path)
+        line = Line(self.initial, self.hint, id=_id(self.name), paths=self.is_path)
         if self.suggestions:
             line.suggester = SuggestFromList(map(printable, self.suggestions), case_sensitive=False)
         return line
@@ -48,7 +48,7 @@ class Lines:
     hint: str = ""
 
     def widget(self) -> Widget:
-        area = TextArea(id=self.name, compact=True, placeholder=self.hint, highlight_cursor_line=False)
+        area = TextArea(id=_id(self.name), compact=True, placeholder=self.hint, highlight_cursor_line=False)
         area.cursor_blink = False
         return area
 
@@ -66,7 +66,7 @@ class Choice:
         values = [value for _, value in self.options]
         options = [(paint.plain(label), value) for label, value in self.options]
         chosen = self.initial if self.initial in values else values[0]
-        return Select(options, value=chosen, allow_blank=False, id=self.name, compact=True)
+        return Select(options, value=chosen, allow_blank=False, id=_id(self.name), compact=True)
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class Flag:
     initial: bool = False
 
     def widget(self) -> Widget:
-        return _Tick(paint.plain(self.label), self.initial, id=self.name, compact=True)
+        return _Tick(paint.plain(self.label), self.initial, id=_id(self.name), compact=True)
 
 
 Field = Text | Lines | Choice | Flag
@@ -138,12 +138,12 @@ class Form(ModalScreen[None], Generic[T]):
                 self.message.display = False
                 yield self.message
                 with Horizontal(id="buttons"):
-                    yield Button(paint.plain(self._button), "primary", id="submit", compact=True)
-                    yield Button("Cancel", id="cancel", compact=True)
+                    yield Button(paint.plain(self._button), "primary", id=_id("submit"), compact=True)
+                    yield Button("Cancel", id=_id("cancel"), compact=True)
 
     def on_mount(self) -> None:
         if self._first:
-            self.set_focus(self.query_one(f"#{self._first}"))
+            self.set_focus(self.query_one(f"#{_id(self._first)}"))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """Enter submits, but for where it picks an option, presses a button or starts a line."""
@@ -152,7 +152,7 @@ class Form(ModalScreen[None], Generic[T]):
     def action_enter(self) -> None:
         self.action_submit()
 
-    @on(Button.Pressed, "#submit")
+    @on(Button.Pressed, "#form-submit")
     def action_submit(self) -> None:
         jobs = cast("Workbench", self.app).jobs
         if jobs.is_busy("form"):
@@ -161,12 +161,12 @@ class Form(ModalScreen[None], Generic[T]):
         for field in self._fields:
             if isinstance(field, Text) and field.required and not values[field.name]:
                 self._say(f"Fill in {field.label!r}.")
-                self.query_one(f"#{field.name}").focus()
+                self.screen.set_focus(self.query_one(f"#{_id(field.name)}"))
                 return
         self._say("Working…", paint.MUTED)
         jobs.latest("form", lambda: self._work(values), self._succeeded, failed=self._say)
 
-    @on(Button.Pressed, "#cancel")
+    @on(Button.Pressed, "#form-cancel")
     def action_cancel(self) -> None:
         cast("Workbench", self.app).jobs.drop("form")
         self.dismiss()
@@ -176,7 +176,7 @@ class Form(ModalScreen[None], Generic[T]):
         return f"{submit} {self._button.lower()} · tab next · esc cancel"
 
     def _value(self, field: Field) -> object:
-        widget = self.query_one(f"#{field.name}")
+        widget = self.query_one(f"#{_id(field.name)}")
         if isinstance(widget, TextArea):
             return widget.text
         assert isinstance(widget, Input | Select | Checkbox)
@@ -203,6 +203,11 @@ class Confirmation(Form[None]):
 
     def _keys(self) -> str:
         return "y yes · n no"
+
+
+def _id(name: str) -> str:
+    """Ids are global in the style sheet, and a field must not take a pane's style."""
+    return f"form-{name}"
 
 
 def _row(field: Field) -> Widget:

@@ -115,7 +115,7 @@ class Gallery(Screen[Spot | None]):
 
     @on(Rows.Selected, "#cards")
     def _to_reasons(self) -> None:
-        self.reasons.focus()
+        self.screen.set_focus(self.reasons)
 
     @on(Rows.Selected, "#reasons")
     def action_edit(self) -> None:

@@ -181,6 +181,8 @@ class Workspace(Screen[None]):
     def _audited_images(self, event: AuditView.ImagesWanted) -> None:
         from workbench.tui.state import shelves
 
+        if (version := event.audited.sides[1].version) and version.pack != self.session.name:
+            self.session.note_seen({version.pack})
         self._shelve(partial(shelves.of_audit, event.audited.audit, event.audited.sides, event.row))
 
     @property
@@ -221,7 +223,7 @@ class Workspace(Screen[None]):
         """Never switches tabs: the next key may be meant for this one, and `a` or `r` would decide unread."""
         if self.view is not self.review:
             self.review.class_name = class_name
-            self.notify("Press 2 to review them.", title=self.session.said)
+            self.notify("Proposals have come in: 2 shows them.", timeout=3)
 
 
 class _TopLine(ClickableLine):

@@ -3,14 +3,16 @@
 import threading
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from audits.collection import Collection
 from audits.datasets.labels import Classes, label_column
 from audits.dev import DevSet, Figures, Scored
 from audits.embedding.models import find_model
 from audits.engine import model_for
-from audits.statistics.rows import Row
+from audits.statistics.rows import Outcomes, Row
 from descriptor_store.errors import WorkbenchError
 from descriptor_store.pack import Pack
 from descriptor_store.refs import Resolved
@@ -35,6 +37,17 @@ class Reading:
     step: Figures
     total: Figures
     gaps: dict[str, float]
+
+    def cells(self, class_name: str) -> list[Row]:
+        """One class in each group of the first column, against the reference, the worst first."""
+        own = np.flatnonzero(self.total.labels == self.total.class_names.index(class_name))
+        images = Outcomes(self.total.outcome[own])
+        rows = [
+            row for by in self.dev.groupings[:1] for row in images.groups(by.take(own)) if row.n and row.name
+        ]
+        return sorted(
+            (replace(row, label=class_name) for row in rows), key=lambda row: row.accuracy_after or 0
+        )
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from workbench.tui.state.intents import Edit, Spot
 
 if TYPE_CHECKING:
     from audits.dev import Mistake
+    from audits.statistics.rows import Row
     from audits.worth import Worth
     from workbench.tui.state.bench import Reading, Trial
 
@@ -23,6 +24,7 @@ class Appraisal:
     worth: dict[Spot, "Worth"]
     lost: list["Mistake"]
     taken: list["Mistake"]
+    cells: list["Row"]
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,7 @@ def appraise(reading: "Reading", class_name: str) -> Appraisal:
         {Spot(w.label, w.variant, w.descriptor, w.position): w for w in worth},
         [mistake for mistake in mistakes if mistake.label == class_name],
         [mistake for mistake in mistakes if mistake.taken_by == class_name],
+        reading.cells(class_name),
     )
 
 

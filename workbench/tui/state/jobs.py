@@ -15,6 +15,8 @@ from descriptor_store.errors import WorkbenchError
 
 T = TypeVar("T")
 Failed = Callable[[str], object]
+# How long a job that runs `afterwards` waits: for the figures to have the processor, or for typing to pause.
+PAUSE_SECONDS = 0.2
 
 
 class Stopped(Exception):
@@ -82,11 +84,11 @@ class Jobs:
         *,
         failed: Failed | None = None,
         title: str | None = None,
-        delay: float = 0.0,
+        afterwards: bool = False,
     ) -> None:
         """Replace whatever the lane is doing. The result of a replaced job is never delivered."""
         self.drop(lane)
-        self._add(lane, Job(work, then, failed, title, delay))
+        self._add(lane, Job(work, then, failed, title, PAUSE_SECONDS * afterwards))
 
     def in_order(
         self, work: Callable[[], T], then: Callable[[T], object] | None = None, failed: Failed | None = None

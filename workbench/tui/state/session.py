@@ -16,6 +16,7 @@ from descriptor_store.refs import Resolved, stored_version
 from workbench.tui.state.attachment import Attachment
 from workbench.tui.state.editor import Editor
 from workbench.tui.state.jobs import Failed, Jobs, checkpoint
+from workbench.tui.state.starting import APP_SETTINGS
 
 if TYPE_CHECKING:
     from workbench.api.settings import Settings
@@ -23,8 +24,6 @@ if TYPE_CHECKING:
 
 # `store` is any write by any process, `pack` a new latest version, `said` a sentence for the status line.
 Topic = Literal["store", "pack", "figures", "proposals", "said"]
-# Work that the figures do not wait for starts this much later, and leaves them the processor.
-AFTERWARDS = 0.25
 CLASS_NAMES = "class names"
 
 
@@ -36,7 +35,8 @@ class Opened:
 
 
 def open_pack(store: Store, name: str) -> Opened:
-    current, remembered = stored(store, store.head(name)), store.settings(name)
+    current = stored(store, store.head(name))
+    remembered = store.settings(APP_SETTINGS) | store.settings(name)
     since = remembered.get("since")
     return Opened(current, reference_for(store, current, since) if since else current, remembered)
 
@@ -68,6 +68,7 @@ class Session:
         self.problem: str | None = None
         self.proposals: list[Proposal] = []
         self.said = ""
+        self.is_started = False
         self._watchers: dict[Topic, list[Callable[[], object]]] = defaultdict(list)
         self._revision: int | None = None
         self._marked: object = None
@@ -101,6 +102,8 @@ class Session:
     def start(self, given: Attachment) -> None:
         if (attachment := given.over(self.attachment)).data:
             self.attach(attachment)
+        self.is_started = True
+        self._tell("pack")
         self.remember(opened=now())
         self.poll()
 
@@ -142,20 +145,20 @@ class Session:
 
         # In the lane of the writes, so that it never mistakes one of ours for another's.
         self.jobs.in_order(self._latest, found)
-        self.load_proposals(AFTERWARDS)
+        self.load_proposals(afterwards=True)
         self._tell("store")
 
-    def load_proposals(self, delay: float = 0.0) -> None:
+    def load_proposals(self, afterwards: bool = False) -> None:
         def loaded(proposals: list[Proposal]) -> None:
             if proposals != self.proposals:
                 self.proposals = proposals
                 self._tell("proposals")
 
-        self.jobs.latest("proposals", partial(pending, self.store, self.name), loaded, delay=delay)
+        self.jobs.latest("proposals", partial(pending, self.store, self.name), loaded, afterwards=afterwards)
 
     def attach(self, attachment: Attachment) -> None:
         """Read the data set and embed it. Editing goes on meanwhile."""
-        pack = self.pack
+        current = self.current
         self.attachment, self.bench, self.reading, self.problem = attachment, None, None, None
         self.jobs.drop("figures")
 
@@ -165,8 +168,10 @@ class Session:
             self._tell("figures")
 
         def work() -> None:
+            from workbench.api.improving import with_guidance
             from workbench.tui.state.bench import Bench
 
+            pack = with_guidance(self.store, current).pack
             bench = Bench(attachment, [pack], self.settings)
             self.jobs.partly(partial(was_read, bench))
             bench.dev(pack)

@@ -15,7 +15,7 @@ from audits.reports import understanding
 from audits.reports.examples import browsable
 from audits.search import search_collection
 from audits.statistics.paired import BROKEN, FIXED, RIGHT, WRONG
-from audits.statistics.rows import Row
+from audits.statistics.rows import Row, cell_name
 from descriptor_store.errors import located
 from descriptor_store.pack import Pack
 from descriptor_store.refs import Resolved
@@ -79,7 +79,7 @@ def of_reading(reading: Reading, row: Row) -> Shelf:
     )
     labels = _names(figures.class_names, figures.labels[chosen])
     cards = _cards(dev.collection, dev.rows[chosen], figures.outcome[chosen], labels, before, after)
-    return Shelf(row.title, dev.collection, tuple(side.source for side in sides), cards)
+    return Shelf(_title(row), dev.collection, tuple(side.source for side in sides), cards)
 
 
 def of_audit(audit: Audit, sides: tuple[Resolved, Resolved], row: Row) -> Shelf:
@@ -93,7 +93,7 @@ def of_audit(audit: Audit, sides: tuple[Resolved, Resolved], row: Row) -> Shelf:
         named = (_names(names, own[rows]) for own in (images.labels.classes, images.before, images.after))
         return _cards(images.collection, rows, images.outcome[rows], *named, is_holdout=is_holdout)
 
-    return Shelf(row.title, images.collection, sides, cards(dev, False), cards(images.audited & ~dev, True))
+    return Shelf(_title(row), images.collection, sides, cards(dev, False), cards(images.audited & ~dev, True))
 
 
 def of_search(bench: Bench, current: Resolved, name: str, descriptors: Sequence[str]) -> Shelf:
@@ -107,6 +107,12 @@ def of_search(bench: Bench, current: Resolved, name: str, descriptors: Sequence[
     title = understanding.search_heading(found)
     scope = "Images" if mask is None else "Dev images"
     return Shelf(title, bench.collection, (current,), cards, [], notes, found.name, scope)
+
+
+def _title(row: Row) -> str:
+    if row.by is None:
+        return row.label or "Overall"
+    return row.title if row.label is None else cell_name(row.label, row.group)
 
 
 def _members(collection: Collection, rows: Indices, labels: Indices, names: list[str], row: Row) -> Mask:

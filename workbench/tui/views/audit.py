@@ -79,7 +79,7 @@ class AuditView(View):
         self.chart.show([], _NOTHING)
 
     def enter(self) -> None:
-        self.chart.focus()
+        self.screen.set_focus(self.chart)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return self.audited is not None or action not in ("images", "everything")

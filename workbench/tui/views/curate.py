@@ -9,6 +9,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 
 from workbench.tui.screens.form import Choice, Field, Form, Text, Values
+from workbench.tui.screens.page import Page, Passage
 from workbench.tui.state import intents
 from workbench.tui.state.intents import Edit, Spot
 from workbench.tui.state.session import Session
@@ -17,6 +18,7 @@ from workbench.tui.widgets.classes import ClassList
 from workbench.tui.widgets.composer import Composer
 from workbench.tui.widgets.descriptors import Descriptors
 from workbench.tui.widgets.figures import ImagesWanted
+from workbench.tui.widgets.profile import Profile
 from workbench.tui.widgets.rows import Rows
 
 
@@ -34,6 +36,10 @@ class Curate(View):
         Binding("K,shift+up", "shift(-1)", "Move up", show=False, tooltip="Move the descriptor up"),
         Binding("J,shift+down", "shift(1)", "Move down", show=False, tooltip="Move the descriptor down"),
         Binding("w", "reweigh", "Weight", show=False, tooltip="Set its weight, or the variant's offset"),
+        Binding(
+            "p", "details", "Details", show=False, tooltip="Read the prompt, origin, lint and worth in full"
+        ),
+        Binding("enter", "open", show=False, priority=True),
         Binding("left,h", "side(-1)", show=False),
         Binding("right,l", "side(1)", show=False),
     ]
@@ -41,27 +47,33 @@ class Curate(View):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.class_list = ClassList(session)
+        self.profile = Profile()
         self.descriptors = Descriptors(session)
         self.composer = Composer(session, self.save)
 
     def compose(self) -> ComposeResult:
-        yield self.class_list
+        with Vertical(id="side"):
+            yield self.class_list
+            yield self.profile
         with Vertical(id="class"):
             yield self.descriptors
-            yield self.composer
+            yield Vertical(self.composer, id="desk")
 
     def on_mount(self) -> None:
         self.session.watch("pack", self._show_pack)
         self._show_pack()
 
     def enter(self) -> None:
-        self.class_list.rows.focus()
+        self.screen.set_focus(self.class_list.rows)
 
     @property
     def spot(self) -> Spot | None:
-        """What a key acts on: the class while its list has the focus, else the row under the cursor."""
+        """What a key acts on: the class unless the focus is among its descriptors."""
+        self._show_class()  # A quick key can overtake the message that the cursor has moved.
         cls = self.class_list.rows.item
-        return Spot(cls.name) if cls and self.class_list.has_focus_within else self.descriptors.item
+        return (
+            Spot(cls.name) if cls and self.screen.focused is not self.descriptors else self.descriptors.item
+        )
 
     def go_to(self, spot: Spot) -> bool:
         if not self.class_list.go_to(spot.cls):
@@ -72,8 +84,11 @@ class Curate(View):
         return found
 
     def save(self, edit: Edit, failed: Callable[[str], object] | None = None) -> None:
+        moves = self.class_list.rows.moves, self.descriptors.moves
+
         def landed() -> None:
-            spot = edit.lands
+            # A user who has moved on meanwhile is not called back.
+            spot = edit.lands if moves == (self.class_list.rows.moves, self.descriptors.moves) else None
             if spot and self.go_to(spot) and spot != Spot(spot.cls) and self.class_list.rows.has_focus:
                 self.screen.set_focus(self.descriptors)
 
@@ -147,16 +162,29 @@ class Curate(View):
                 "This class has no dev images." if self.session.reading else "There are no figures yet."
             )
 
+    def action_details(self) -> None:
+        if spot := self.spot:
+            passages = [Passage(content.plain) for content in self.descriptors.about(spot)]
+            self.app.push_screen(
+                Page(spot.text or spot.place, passages or [Passage("Nothing is measured yet.")])
+            )
+
+    def on_descendant_focus(self) -> None:
+        self.query_one("#desk").set_class(self.class_list.has_focus_within, "aside")
+
     def action_side(self, step: int) -> None:
-        (self.descriptors if step > 0 else self.class_list.rows).focus()
+        self._show_class()
+        self.screen.set_focus(self.descriptors if step > 0 else self.class_list.rows)
 
-    @on(Rows.Selected, "#classes")
-    def _open_class(self) -> None:
-        self.descriptors.focus()
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "open" or self.screen.focused in (self.class_list.rows, self.descriptors)
 
-    @on(Rows.Selected, "#descriptors")
-    def _edit_selected(self) -> None:
-        self.action_edit()
+    @on(Rows.Selected)
+    def action_open(self) -> None:
+        if self.screen.focused is self.descriptors:
+            self.action_edit()
+        else:
+            self.action_side(1)
 
     def _show_pack(self) -> None:
         self.class_list.list_classes()
@@ -174,4 +202,5 @@ class Curate(View):
     @on(Rows.Highlighted, "#descriptors")
     def _describe(self) -> None:
         spot = self.descriptors.item
+        self.profile.show_appraisal(self.descriptors.appraisal)
         self.composer.describe(self.descriptors.about(spot) if spot else [])

@@ -56,7 +56,7 @@ class History(View):
         self.session.watch("store", self._load)
 
     def enter(self) -> None:
-        self.versions.focus()
+        self.screen.set_focus(self.versions)
         self._load(from_top=True)
 
     def action_mark(self) -> None:

@@ -22,7 +22,7 @@ from workbench.tui import paint
 from workbench.tui.screens.form import Form, Text, Values
 from workbench.tui.screens.page import Page
 from workbench.tui.state import inspecting
-from workbench.tui.state.session import AFTERWARDS, Session
+from workbench.tui.state.session import Session
 from workbench.tui.views.view import View
 from workbench.tui.widgets.figures import FiguresLine
 from workbench.tui.widgets.rows import Rows
@@ -93,12 +93,12 @@ class Review(View):
         self._heading = Static(id="subject", markup=False)
         self._row = HorizontalScroll(id="columns", can_focus=False)
         self._all_columns = [self._new_column()]
-        self._column = self._all_columns[0]
+        self._last_column = self._all_columns[0]
 
     def compose(self) -> ComposeResult:
         yield self._heading
         with self._row:
-            yield self._column
+            yield self._last_column
         yield FiguresLine(self.session)
 
     def on_mount(self) -> None:
@@ -107,11 +107,21 @@ class Review(View):
 
     def enter(self) -> None:
         self._show()
-        self._column.focus()
+        self.screen.set_focus(self._column)
 
     @property
     def columns(self) -> list[Rows[Entry]]:
         return [column for column in self._all_columns if column.display]
+
+    @property
+    def _column(self) -> Rows[Entry]:
+        """The one that has the focus, or had it last."""
+        columns = self.columns
+        for wanted in (self.screen.focused, self._last_column, columns[0]):
+            if found := [column for column in columns if column is wanted]:
+                self._last_column = found[0]
+                break
+        return self._last_column
 
     def action_accept(self) -> None:
         if entry := self._column.item:
@@ -161,10 +171,7 @@ class Review(View):
 
     def action_side(self, step: int) -> None:
         columns = self.columns
-        columns[max(0, min(columns.index(self._column) + step, len(columns) - 1))].focus()
-
-    def on_descendant_focus(self) -> None:
-        self._column = next((column for column in self.columns if column.has_focus), self._column)
+        self.screen.set_focus(columns[max(0, min(columns.index(self._column) + step, len(columns) - 1))])
 
     @on(Rows.Selected)
     def _edit_selected(self) -> None:
@@ -199,8 +206,8 @@ class Review(View):
             self._row.mount(self._all_columns[-1])
         for index, column in enumerate(self._all_columns):
             source = sources[index] if index < len(sources) else None
-            if column is self._column and index and source is None:
-                self._column = self._all_columns[max(0, len(sources) - 1)].focus()
+            if column.has_focus and index and source is None:
+                self.screen.set_focus(self._all_columns[max(0, len(sources) - 1)])
             column.display, column.border_title = (
                 not index or source is not None,
                 paint.plain(source or "Proposals"),
@@ -233,7 +240,7 @@ class Review(View):
                 session.jobs.partly(partial(self._measured, proposal.id, trial))
 
         # It fails only if the pack has moved on from these proposals, and then a newer list is on its way.
-        session.jobs.latest("effects", work, failed=lambda _: None, delay=AFTERWARDS / 2)
+        session.jobs.latest("effects", work, failed=lambda _: None, afterwards=True)
         self._redraw()
 
     def _linted(self, findings: dict[int, dict[int, list[Finding]]]) -> None:

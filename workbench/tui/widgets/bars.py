@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from textual import events
 from textual.content import Content
 from textual.widget import Widget
+from textual.widgets import Input
 
 from workbench.tui import paint
 from workbench.tui.state.jobs import Job, Jobs
@@ -52,7 +53,10 @@ class KeyBar(ClickableLine):
     def render(self) -> Content:
         by_action: dict[str, ActiveBinding] = {}
         for active in self.screen.active_bindings.values():
-            if active.binding.show and active.enabled:
+            is_typed = (
+                isinstance(self.screen.focused, Input) and len(self.app.get_key_display(active.binding)) == 1
+            )
+            if active.binding.show and active.enabled and (active.binding.priority or not is_typed):
                 by_action.setdefault(active.binding.action, active)
         last = [self._entry(by_action.pop(name)) for name in ("help",) if name in by_action]
         room = self.size.width - sum(content.cell_length for content, _ in last)
@@ -84,6 +88,7 @@ class StatusLine(Widget):
 
     def say(self, sentence: str) -> None:
         self._said = sentence
+        self.look()
         self.refresh()
 
     def look(self) -> None:

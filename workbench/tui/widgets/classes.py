@@ -26,6 +26,7 @@ class ClassList(Vertical):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "clear", "Clear search", show=False),
         Binding("down", "leave_search", show=False),
+        Binding("enter", "leave_search", show=False, priority=True),
     ]
 
     class Changed(Message):
@@ -48,12 +49,15 @@ class ClassList(Vertical):
     def on_mount(self) -> None:
         self._session.watch("figures", self._take_figures)
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "leave_search" or self.screen.focused is self.search
+
     def figure_of(self, name: str) -> "Row | None":
         return self._figures.get(name)
 
     def start_search(self) -> None:
         self.search.display = True
-        self.search.focus()
+        self.screen.set_focus(self.search)
 
     def next_order(self) -> None:
         usable = ORDERS if self._figures else (ORDERS[0], ORDERS[-1])
@@ -71,13 +75,13 @@ class ClassList(Vertical):
     def action_clear(self) -> None:
         if self.search.display:
             if self.search.has_focus:
-                self.rows.focus()
+                self.screen.set_focus(self.rows)
             self.search.value, self.search.display = "", False
             self.list_classes()
 
-    @on(Line.Submitted)
     def action_leave_search(self) -> None:
-        self.rows.focus()
+        self.list_classes()
+        self.screen.set_focus(self.rows)
 
     @on(Line.Changed)
     def _search(self, event: Line.Changed) -> None:

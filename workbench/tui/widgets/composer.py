@@ -16,7 +16,7 @@ from descriptor_store.text import printable
 from workbench.tui import paint
 from workbench.tui.state import inspecting
 from workbench.tui.state.intents import Edit, Intent
-from workbench.tui.state.session import AFTERWARDS, Session
+from workbench.tui.state.session import Session
 from workbench.tui.widgets.inputs import Line
 
 Save = Callable[[Edit, Callable[[str], object]], None]
@@ -103,7 +103,7 @@ class Composer(Vertical):
             lambda: inspecting.preview(pack, intent.edit(typed), session.overlong, reading),
             self._previewed,
             failed=self._complain,
-            delay=AFTERWARDS,
+            afterwards=True,
         )
 
     def _previewed(self, preview: inspecting.Preview) -> None:

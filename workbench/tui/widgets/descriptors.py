@@ -13,7 +13,7 @@ from workbench.tui import paint
 from workbench.tui.state import inspecting
 from workbench.tui.state.inspecting import Appraisal
 from workbench.tui.state.intents import Spot, spots_of
-from workbench.tui.state.session import AFTERWARDS, Session
+from workbench.tui.state.session import Session
 from workbench.tui.widgets.rows import Rows
 
 _ORIGINS = {"person": "person", "llm": "LLM", "import": "import"}
@@ -47,11 +47,11 @@ class Descriptors(Rows[Spot]):
         self.border_title = paint.plain(cls.name if cls else "Descriptors")
         self.show(spots_of(cls) if cls else [], from_top=is_other)
         session = self._session
-        if cls is None:
+        if cls is None or not session.is_started:  # Lint imports NumPy, and the first paint comes first.
             session.jobs.drop("lint")
         else:
             work = partial(inspecting.lint, session.pack, cls.name, session.overlong)
-            session.jobs.latest("lint", work, self._linted, delay=AFTERWARDS / 3 if is_other else AFTERWARDS)
+            session.jobs.latest("lint", work, self._linted, afterwards=True)
         self._appraise()
 
     def about(self, spot: Spot) -> list[Content]:
@@ -85,7 +85,7 @@ class Descriptors(Rows[Spot]):
             return
         work = partial(inspecting.appraise, reading, self.cls.name)
         # If it cannot be measured, the figures say why.
-        session.jobs.latest("worth", work, self._appraised, failed=lambda _: None, delay=AFTERWARDS)
+        session.jobs.latest("worth", work, self._appraised, failed=lambda _: None, afterwards=True)
 
     def _linted(self, findings: dict[Spot, list[Finding]]) -> None:
         self.findings = findings

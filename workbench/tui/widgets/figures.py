@@ -136,8 +136,9 @@ class FiguresPane(Vertical):
     def _header(self, width: int) -> Content:
         session, reading = self._session, self._session.reading
         assert reading
-        labels = [short_label(session, side) for side in (reading.previous, reading.reference)]
-        changes = [paint.cell(f"vs{own}" if len(own) < 4 else own, paint.CHANGE_WIDTH) for own in labels]
+        since = short_label(session, reading.reference)
+        labels = "edit", f"vs{since}" if len(since) < 4 else since
+        changes = [paint.cell(label, paint.CHANGE_WIDTH) for label in labels]
         interval = [paint.cell("95%", 6)] if width >= _WITH_INTERVALS else []
         room = self._bar_width(width)
         right = paint.cell("right", 5 + room) if room else None

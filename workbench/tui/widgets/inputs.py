@@ -12,6 +12,7 @@ from textual.widgets import Input
 from descriptor_store.text import printable
 
 _MOST_ENTRIES = 20_000
+_PATIENCE_SECONDS = 5
 
 
 class Line(Input):
@@ -28,6 +29,13 @@ class Line(Input):
             select_on_focus=False,
         )
         self.cursor_blink = False
+
+    async def caught_up(self) -> None:
+        """Wait until what has been typed so far is in `value`."""
+        done = asyncio.Event()
+        if self.call_later(done.set):
+            with suppress(TimeoutError):  # The line may be removed meanwhile.
+                await asyncio.wait_for(done.wait(), _PATIENCE_SECONDS)
 
     def _on_paste(self, event: events.Paste) -> None:
         event.prevent_default()

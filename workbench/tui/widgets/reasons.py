@@ -46,7 +46,10 @@ class Reasons(Rows[Passage | Reason]):
                 )
                 for part in side.ranked
             ]
-        closing = (understanding.outcome(explanation), understanding.scale_line(explanation))
+        outcome = understanding.outcome(explanation)
+        if explanation.rival_kind == "chosen":  # By the gallery, not by the user.
+            outcome = outcome.replace(f", {understanding.ROLES['chosen']}", "")
+        closing = (outcome, understanding.scale_line(explanation))
         self.border_title = paint.plain(title)
         self.show([*items, Passage(""), *(Passage(text, paint.MUTED) for text in closing)], from_top=True)
 

@@ -50,7 +50,7 @@ class Rows(ScrollView, Generic[T], can_focus=True):
         """The user moved the cursor."""
 
     class Selected(_Event):
-        """Enter, or a click on the row under the cursor."""
+        """Enter, or a double click."""
 
     def __init__(
         self,
@@ -67,6 +67,7 @@ class Rows(ScrollView, Generic[T], can_focus=True):
         self._selectable, self._wraps = selectable, wraps
         self.items: Sequence[T] = ()
         self.index = 0
+        self.moves = 0  # By the user.
         self._empty = paint.BLANK
         self._drawn: dict[int, list[Content]] = {}
         self._starts: Sequence[int] = range(1)
@@ -128,16 +129,18 @@ class Rows(ScrollView, Generic[T], can_focus=True):
         if self.item is not None:
             self.post_message(self.Selected(self))
 
-    def on_click(self, event: events.Click) -> None:
+    def on_mouse_down(self, event: events.MouseDown) -> None:
+        """Not on the click: by then the pane has the focus, and may have grown."""
         offset = event.get_content_offset(self)
         if offset is None or offset.y < bool(self._header):
             return
         at = offset.y - bool(self._header) + self.scroll_offset.y
         if at < self._starts[-1] and self._selectable(self.items[index := self._index_at(at)]):
-            if index == self.index and event.chain > 1:
-                self.action_select()
-            else:
-                self._move(index)
+            self._move(index)
+
+    def on_click(self, event: events.Click) -> None:
+        if event.chain > 1:
+            self.action_select()
 
     def on_resize(self) -> None:
         self.redraw()
@@ -219,6 +222,7 @@ class Rows(ScrollView, Generic[T], can_focus=True):
         return next((i for way in ways for i in way if self._selectable(self.items[i])), index)
 
     def _move(self, index: int) -> None:
+        self.moves += 1
         self._put(index)
         self.post_message(self.Highlighted(self))
 

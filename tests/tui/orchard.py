@@ -1,0 +1,70 @@
+"""Fruit of plain colours, and a stand-in for the towers that sees only colour.
+
+Its figures can be worked out by hand and hold on every machine. Apples are red in the north and green in
+the south. The pack knows only red ones, and a variant for green ones takes the green limes.
+"""
+
+import csv
+
+import numpy as np
+from PIL import Image
+
+from descriptor_store.pack import Descriptor, Origin, Pack, PackClass, Variant
+from tests.images import picture
+
+COLOURS = {"red": (220, 30, 30), "green": (30, 200, 30), "yellow": (230, 220, 30), "purple": (130, 30, 200)}
+# Label, region, colour and count. Every third image is dev.
+CROPS = [
+    ("apple", "north", "red", 24),
+    ("apple", "south", "green", 36),
+    ("lime", "north", "yellow", 18),
+    ("lime", "north", "green", 12),
+    ("plum", "south", "purple", 18),
+]
+
+
+def pack_of(**descriptors):
+    origin = Origin("import", "ada", "fruit.csv")
+    described = {name: tuple(Descriptor(t, origin=origin) for t in own) for name, own in descriptors.items()}
+    return Pack(tuple(PackClass(name, (Variant(None, own),)) for name, own in described.items()))
+
+
+PACK = pack_of(
+    apple=["red skin", "a short stalk"], lime=["yellow rind", "green leaves"], plum=["purple skin"]
+)
+
+
+def plant(folder):
+    (folder / "images").mkdir(parents=True)
+    crops = [crop[:3] for crop in CROPS for _ in range(crop[3])]
+    with (folder / "fruit.csv").open("w", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["path", "label", "region", "split"])
+        for number, (label, region, colour) in enumerate(crops):
+            mottled = picture(number)
+            Image.blend(Image.new("RGB", mottled.size, COLOURS[colour]), mottled, 0.3).save(
+                folder / f"images/{number}.png"
+            )
+            writer.writerow([f"images/{number}.png", label, region, "test" if number % 3 else "dev"])
+    return folder / "fruit.csv"
+
+
+class ColourEncoder:
+    def __init__(self, width):
+        self.width, self.prompts = width, []
+
+    def encode_images(self, pixels):
+        distances = np.linalg.norm(pixels.mean(axis=(1, 2))[:, None] - np.array([*COLOURS.values()]), axis=2)
+        return np.stack(
+            [self._unit(np.arange(len(COLOURS)) == best, 0.3) for best in distances.argmin(axis=1)]
+        )
+
+    def encode_prompts(self, prompts, tokens):
+        self.prompts += prompts
+        # The length keeps prompts of one colour clear of a tie.
+        return np.stack([self._unit([c in p.lower() for c in COLOURS], 1 + len(p) / 50) for p in prompts])
+
+    def _unit(self, colours, rest):
+        vector = np.zeros(self.width)
+        vector[: len(COLOURS) + 1] = [*colours, rest]
+        return (vector / np.linalg.norm(vector)).astype(np.float32)
