@@ -7,19 +7,19 @@ import numpy as np
 from audits.arrays import Indices, Mask
 from audits.classify import row_names
 from audits.collection import Collection
-from audits.controls import LARGE_EDIT_NOTE, control_prototypes, is_large_edit
-from audits.copies import digest_words
-from audits.datasets.labels import Classes, match_labels
-from audits.findings import Audit, Control, EditedClass, Flow, Named, OneSided, PerImage, Totals
-from audits.scoring.prototypes import Prototypes
-from audits.split import guiding_mask
+from audits.controls import run_controls
+from audits.copies import digest_words, first_alike
+from audits.datasets.labels import Classes
+from audits.findings import Audit, EditedClass, Flow, Named, OneSided, Totals
+from audits.predictions import PerImage, predict
+from audits.split import families
 from audits.statistics.comparison import Comparison, compare
-from audits.statistics.paired import BROKEN, FIXED, RIGHT, outcomes
+from audits.statistics.paired import BROKEN, FIXED, RIGHT
 from audits.statistics.rows import Outcomes
-from audits.statistics.verdict import Edit, decide
+from audits.statistics.verdict import Edit, decide, without_repeats
 from descriptor_store import limits
 from descriptor_store.documents import pack_hash
-from descriptor_store.errors import WorkbenchError, located
+from descriptor_store.errors import WorkbenchError
 from descriptor_store.pack import Pack, PackClass
 from descriptor_store.refs import Resolved
 from descriptor_store.text import counted
@@ -42,90 +42,75 @@ def run_audit(
         raise WorkbenchError("the number of controls and the seed cannot be negative")
     limits.check_limit(controls, limits.CONTROLS, "controls")
     before = before or Resolved(after.pack.baseline(), BASELINE, None)
-    engine = collection.engine
-    # Labels and prompts are checked before the long wait for the images.
-    classes = Classes(after.pack, before.pack)
-    labels = match_labels(collection.data, classes)
-    with located(after.label):
-        after_texts = engine.pack_texts(after.pack)
-    with located(before.label):
-        before_prototypes = engine.prototypes(before.pack)
-    embedded = collection.images
-
-    earlier = classes.of_before[engine.top1(embedded.vectors, before_prototypes).classes]
-    later = engine.top1(embedded.vectors, engine.assemble(after.pack, after_texts))
-    outcome = np.where(
-        embedded.readable, outcomes(labels.is_right(earlier), labels.is_right(later.classes)), -1
-    )
-    guided = guiding_mask(collection, (*before.pack.guided_by, *after.pack.guided_by)) & embedded.readable
-    counted_rows = np.flatnonzero(classes.in_both[labels.classes] & ~guided)
-    audited = classes.in_both[labels.classes] & ~guided & embedded.readable
-    packs = (before.pack, after.pack)
-    images = PerImage(
-        collection,
-        packs,
-        after.version,
-        classes,
-        labels,
-        earlier,
-        later.classes,
-        later.rows,
-        outcome,
-        guided,
-        audited,
-    )
-
-    clusters = None if collection.clusters is None else collection.clusters[counted_rows]
-    groupings = [grouping.take(counted_rows) for grouping in collection.groupings]
-    rows = compare(
-        Outcomes(outcome[counted_rows], clusters),
-        labels.classes[counted_rows],
-        classes.names,
-        groupings,
-        seed,
-    )
-    judged = embedded.readable & ~guided
-    one_sided = _one_sided(images, judged & ~audited)
+    images = predict(collection, before, after)
+    classes, failures = images.classes, collection.images.failures
+    rows = _compare(images, collection.clusters, seed)
+    judged = (images.outcome >= 0) & ~images.guided
+    one_sided = _one_sided(images, judged & ~images.audited)
     edited = edited_classes(before.pack, after.pack, classes)
+    edited_names = frozenset(classes.names[index] for index in edited)
     edit = Edit(
-        edited=frozenset(classes.names[index] for index in edited),
-        untouched=frozenset(classes.names) - {classes.names[index] for index in edited},
-        predictions_changed=int((earlier != later.classes)[judged].sum()),
+        edited=edited_names,
+        untouched=frozenset(classes.names) - edited_names,
+        predictions_changed=int((images.before != images.after)[judged].sum()),
         removed={label.name: label.n for label in one_sided if label.only_in == "before"},
     )
+    files = digest_words(collection.images.digests)
+    repeats = rows.overall.n - len(np.unique(files[images.audited], return_counts=True)[0])
     verdict = decide(rows, edit)
-    random = control_prototypes(*packs, classes, after_texts, engine, controls if audited.any() else 0, seed)
+    if repeats and verdict.word == "improved":
+        tied = families(first_alike(files), collection.cluster)
+        verdict = without_repeats(verdict, decide(_compare(images, tied, seed), edit), repeats)
+    found_controls, control_notes = run_controls(images, controls, seed)
+    unaudited_groups, unaudited_classes = _unaudited(images, rows)
+    apart = sum(label.n for label in one_sided)
     return Audit(
         **vars(rows),
         verdict=verdict.word,
         reasons=verdict.reasons,
         obstacles=verdict.obstacles,
-        cautions=[*_near_chance(rows, packs), *verdict.cautions],
-        notes=[*collection.notes, *labels.notes, *_notes(images, bool(random))],
+        cautions=[*_near_chance(rows, images.packs), *verdict.cautions],
+        notes=[*collection.notes, *images.labels.notes, *_notes(images, repeats), *control_notes],
         more_images=verdict.more_images,
-        totals=Totals(
-            len(outcome),
-            rows.overall.n,
-            len(embedded.failures),
-            int(guided.sum()),
-            sum(o.n for o in one_sided),
-        ),
+        totals=Totals(len(files), rows.overall.n, len(failures), int(images.guided.sum()), apart),
         predictions_changed=edit.predictions_changed,
         edited_classes=_false_positives(images, edited),
         flows=_flows(images),
         one_sided=one_sided,
-        controls=[_control(images, prototypes) for prototypes in random],
+        unaudited_groups=unaudited_groups,
+        unaudited_classes=unaudited_classes,
+        controls=found_controls,
         skipped=collection.skipped,
         by=collection.by,
         cluster=collection.cluster.title if collection.cluster else None,
         seed=seed,
         before=Named(before.label, pack_hash(before.pack)),
         after=Named(after.label, pack_hash(after.pack)),
-        data=Named(collection.data.name, collection.content_hash(labels.column)),
-        model=Named(engine.model.name, engine.model.hash),
-        precision=engine.runtime.precision,
+        data=Named(collection.data.name, collection.content_hash(images.labels.column)),
+        model=Named(collection.engine.model.name, collection.engine.model.hash),
+        precision=collection.engine.runtime.precision,
         images=images,
     )
+
+
+def _compare(images: PerImage, clusters: Indices | None, seed: int) -> Comparison:
+    rows = np.flatnonzero(images.counted)
+    return compare(
+        Outcomes(images.outcome[rows], None if clusters is None else clusters[rows]),
+        images.labels.classes[rows],
+        images.classes.names,
+        [grouping.take(rows) for grouping in images.collection.groupings],
+        seed,
+    )
+
+
+def _unaudited(images: PerImage, rows: Comparison) -> tuple[list[str], list[str]]:
+    """The groups and classes that the data has, but with no image left to audit."""
+    seen = {(row.by, row.name) for row in (*rows.groups, *rows.classes) if row.n}
+    groups = [n for own in images.collection.groupings for n in own.names if n and (own.title, n) not in seen]
+    present = np.flatnonzero(np.bincount(images.labels.classes))
+    names = [images.classes.names[index] for index in present if images.classes.in_both[index]]
+    return groups, [name for name in names if (None, name) not in seen]
 
 
 def edited_classes(before: Pack, after: Pack, classes: Classes) -> list[int]:
@@ -164,28 +149,12 @@ def _false_positives(images: PerImage, edited: list[int]) -> list[EditedClass]:
 def _flows(images: PerImage) -> list[Flow]:
     broken = images.audited & (images.outcome == BROKEN)
     variants = row_names(images.packs[1])
-    pairs = Counter(zip(images.labels.classes[broken].tolist(), images.after_rows[broken].tolist()))
+    pairs = Counter(zip(images.labels.classes[broken].tolist(), images.winners.rows[broken].tolist()))
     largest = sorted(pairs.items(), key=lambda item: (-item[1], item[0]))[:_MOST_FLOWS]
     return [
         Flow(images.classes.names[label], variants[row][0], variants[row][1], n)
         for (label, row), n in largest
     ]
-
-
-def _control(images: PerImage, prototypes: Prototypes) -> Control:
-    collection, audited = images.collection, images.audited
-    right = images.labels.is_right(collection.engine.top1(collection.images.vectors, prototypes).classes)
-    clusters = None if collection.clusters is None else collection.clusters[audited]
-    against = Outcomes(outcomes(right, np.isin(images.outcome, (RIGHT, FIXED)))[audited], clusters)
-    [whole] = against.rows(np.zeros(int(audited.sum()), np.int64), ["all"])
-    groups = [
-        row for own in collection.groupings[:1] for row in against.groups(own.take(np.flatnonzero(audited)))
-    ]
-    worst, group = min(
-        ((r.correct_before / r.n, r.name) for r in groups if r.n and r.name), default=(None, None)
-    )
-    accuracy = whole.correct_before / whole.n
-    return Control(whole.correct_before, accuracy, group, worst, whole.change or 0.0, whole.change_interval)
 
 
 def _near_chance(rows: Comparison, packs: tuple[Pack, Pack]) -> list[str]:
@@ -204,8 +173,8 @@ def _near_chance(rows: Comparison, packs: tuple[Pack, Pack]) -> list[str]:
     ]
 
 
-def _notes(images: PerImage, has_controls: bool) -> list[str]:
-    notes = [LARGE_EDIT_NOTE] if has_controls and is_large_edit(*images.packs) else []
+def _notes(images: PerImage, repeats: int) -> list[str]:
+    notes = []
     records = [record for pack in images.packs for record in pack.guided_by]
     if images.guided.any():
         purpose = "tuning" if any(record.tuned for record in records) else "edits"
@@ -214,11 +183,10 @@ def _notes(images: PerImage, has_controls: bool) -> list[str]:
             "The figures are for the holdout."
         )
     elif records:
-        notes.append("Labelled images guided these packs, but none of those files is in this data.")
+        notes.append("Labelled images guided these packs, but none of those is in this data.")
     if any(record.holdout_opened for record in records):
         notes.append(HOLDOUT_OPENED)
-    files = digest_words(images.collection.images.digests[images.audited])
-    if repeats := len(files) - len(np.unique(files, return_counts=True)[0]):
+    if repeats:
         notes.append(
             f"{counted(repeats, 'row repeats', 'rows repeat')} another's image; each counts as an image."
         )

@@ -3,15 +3,16 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from audits.arrays import Indices, Mask, Words
 from audits.copies import digest_words, link_copies
 from audits.datasets import Dataset
+from audits.datasets.columns import converted
 from audits.datasets.groups import NO_GROUP, Grouping, column_groups, groupings
-from audits.datasets.labels import Classes, UnknownLabel, label_column, unknown_labels
+from audits.datasets.labels import Classes, UnknownLabel, label_column, label_items, unknown_labels
 from audits.embedding.cache import ShardTable, entry_folder, keys_from_digests
 from audits.embedding.decode import DECODER, decode, fit
 from audits.embedding.devices import cores
@@ -21,6 +22,7 @@ from audits.statistics.paired import wilson
 from descriptor_store.errors import WorkbenchError, located
 from descriptor_store.pack import Pack
 from descriptor_store.progress import Progress, silent
+from descriptor_store.text import fold
 
 # With fewer images, an accuracy of 50% is not known to within 17 points.
 THIN = 30
@@ -75,7 +77,8 @@ def check_data(
     groups = groupings(data, by)
     with located(data.origin):
         column = label_column(data, classes)
-        labels = column_groups(data, column) if column else None
+        cells = data.table.column(column) if column else []
+        labels = _first_labels(data, column) if column else None
         unknown, seen = unknown_labels(data, column, classes) if column else ([], set())
     failures, files, pictures = _inspect(data, progress)
     readable = readable_mask(len(data), failures)
@@ -88,7 +91,7 @@ def check_data(
         images=len(data),
         labels=labels.blank if labels else 0,
         unreadable=[{"path": data.paths[row], "reason": why} for row, why in sorted(failures.items())],
-        duplicates=_duplicates(data, labels, files, pictures),
+        duplicates=_duplicates(data, cells, files, pictures),
         unknown_labels=unknown,
         classes_without_images=[name for i, name in enumerate(classes.names) if i not in seen]
         if classes
@@ -96,6 +99,11 @@ def check_data(
         thin=[row for own in [*groups, *filter(None, [labels])] for row in _thin(own, readable)],
         notes=notes,
     )
+
+
+def _first_labels(data: Dataset, column: str) -> Grouping:
+    table = converted(data.table, column, lambda cell: "".join(label_items(cell)[:1]))
+    return column_groups(replace(data, table=table), column)
 
 
 def _inspect(data: Dataset, progress: Progress) -> tuple[dict[int, str], Words, Indices]:
@@ -130,15 +138,16 @@ def _inspect(data: Dataset, progress: Progress) -> tuple[dict[int, str], Words, 
     return failures, digest_words(digests), link_copies(digests, records["look"], readable, confirm)
 
 
-def _duplicates(data: Dataset, labels: Grouping | None, files: Words, pictures: Indices) -> list[Copies]:
+def _duplicates(data: Dataset, cells: list[str], files: Words, pictures: Indices) -> list[Copies]:
     members = defaultdict(list)
     for row in np.flatnonzero(np.bincount(pictures)[pictures] > 1).tolist():
         members[pictures[row]].append(row)
     found = []
     for rows in members.values():
-        names = [labels.names[code] or "" for code in labels.codes[rows]] if labels else []
+        names = [cells[row] for row in rows] if cells else []
+        meanings = {frozenset(map(fold, label_items(name))) for name in names}
         found.append(
-            Copies([data.paths[row] for row in rows], names, len(set(names)) > 1, len({*files[rows]}) == 1)
+            Copies([data.paths[row] for row in rows], names, len(meanings) > 1, len({*files[rows]}) == 1)
         )
     return sorted(found, key=lambda own: not own.conflicting)
 

@@ -3,26 +3,29 @@
 import hashlib
 import re
 from collections import Counter
+from collections.abc import Iterator
 
 import numpy as np
 
-from audits.arrays import Floats
+from audits.arrays import Indices
+from audits.copies import digest_words
 from audits.datasets.labels import Classes
-from audits.engine import Engine
+from audits.findings import Control
+from audits.predictions import PerImage
 from audits.scoring.prototypes import Prototypes
+from audits.statistics.paired import outcomes
+from audits.statistics.rows import Outcomes
 from descriptor_store import prompts
 from descriptor_store.pack import Pack, PackClass
 
-LARGE_EDIT_NOTE = (
-    "The edit is large, so each control gives a variant one random string, not one a descriptor."
-)
 _LARGE_EDIT = 1000
+_MOST_IMAGES = 50_000
 _WORD = re.compile(r"[^\W_]+")
 _CONSONANTS = (b"bdfgklmnprstvhcz" * 16)[:256]
 _VOWELS = (b"aeiou" * 52)[:256]
 
 
-def is_large_edit(before: Pack, after: Pack) -> bool:
+def _is_large_edit(before: Pack, after: Pack) -> bool:
     """Whether a string for each new descriptor would take several times as long as the edit's own text."""
 
     def texts(pack: Pack) -> Counter[str]:
@@ -65,24 +68,50 @@ def control_prompts(before: Pack, after: Pack, classes: Classes, seed: str, brie
     return found
 
 
-def control_prototypes(
-    before: Pack, after: Pack, classes: Classes, after_texts: Floats, engine: Engine, count: int, seed: int
-) -> list[Prototypes]:
-    """Nothing if the edit adds no text."""
-    real = after.all_prompts()
-    brief = is_large_edit(before, after)
-    controls = [control_prompts(before, after, classes, f"{seed} {number}", brief) for number in range(count)]
-    changed = [[row for row, prompt in enumerate(own) if prompt != real[row]] for own in controls]
-    if not any(changed):
-        return []
-    wanted = [own[row] for own, rows in zip(controls, changed) for row in rows]
-    vectors = engine.embed_prompts(wanted, are_random=True)
-    found = []
-    for rows, own in zip(changed, np.split(vectors, np.cumsum([*map(len, changed)])[:-1])):
-        texts = after_texts.copy()
-        texts[rows] = own
-        found.append(engine.assemble(after, texts))
-    return found
+def run_controls(images: PerImage, count: int, seed: int) -> tuple[list[Control], list[str]]:
+    """The controls' results, and notes on any saving made. An edit that adds no text has no controls."""
+    rows = np.flatnonzero(images.audited)
+    if not count or not len(rows):
+        return [], []
+    engine, vectors = images.collection.engine, images.collection.images.vectors
+    if not _is_large_edit(*images.packs):
+        since = images.prototypes, images.winners
+        found = (
+            engine.top1(vectors, own, since).classes[rows] for own in _prototypes(images, count, seed, False)
+        )
+        return [_against(images, rows, predictions) for predictions in found], []
+    note = "The edit is large, so each control gives a variant one random string, not one a descriptor"
+    if len(rows) > _MOST_IMAGES:
+        rows = np.sort(rows[np.argsort(digest_words(images.collection.images.digests[rows]))[:_MOST_IMAGES]])
+        note += f", and is run on a sample of {_MOST_IMAGES:,} images"
+    vectors = vectors[rows]
+    found = (engine.top1(vectors, own).classes for own in _prototypes(images, count, seed, True))
+    return [_against(images, rows, predictions) for predictions in found], [f"{note}."]
+
+
+def _prototypes(images: PerImage, count: int, seed: int, brief: bool) -> Iterator[Prototypes]:
+    engine, (before, after) = images.collection.engine, images.packs
+    real, real_texts = after.all_prompts(), engine.pack_texts(after)
+    for number in range(count):
+        own = control_prompts(before, after, images.classes, f"{seed} {number}", brief)
+        if changed := [row for row, prompt in enumerate(own) if prompt != real[row]]:
+            texts = real_texts.copy()
+            texts[changed] = engine.embed_prompts([own[row] for row in changed], random=number + 1)
+            yield engine.assemble(after, texts)
+
+
+def _against(images: PerImage, rows: Indices, predictions: Indices) -> Control:
+    """A paired comparison in which the control is "before" and the real edit "after"."""
+    collection, is_right = images.collection, images.labels.take(rows).is_right
+    clusters = None if collection.clusters is None else collection.clusters[rows]
+    paired = Outcomes(outcomes(is_right(predictions), is_right(images.after[rows])), clusters)
+    [whole] = paired.rows(np.zeros(len(rows), np.int64), ["all"])
+    groups = [row for own in collection.groupings[:1] for row in paired.groups(own.take(rows))]
+    worst, group = min(
+        ((r.correct_before / r.n, r.name) for r in groups if r.n and r.name), default=(None, None)
+    )
+    right = whole.correct_before
+    return Control(whole.n, right, right / whole.n, group, worst, whole.change or 0.0, whole.change_interval)
 
 
 def _scrambled(text: str, seed: str, kept_words: set[str]) -> str:

@@ -12,6 +12,7 @@ from audits.scoring.scores import widen
 # Two files show one picture if both their perceptual hashes and their embeddings are this close.
 _MOST_BITS = 6
 _LEAST_COSINE = 0.9
+_MOST_BITS_UNCONFIRMED = 4
 _COMPARE_ALL_UP_TO = 4096
 _NEIGHBOURS = 4
 
@@ -45,6 +46,24 @@ def link_copies(
         alike[span] = confirm(left[span], right[span])
     links = np.concatenate([rows, left[alike]]), np.concatenate([originals[file_of], right[alike]])
     return connected(len(readable), *links)
+
+
+def resembling(looks: Words, known: Words) -> Mask:
+    """Which perceptual hashes are like one of the known ones."""
+    distinct, position = np.unique(np.concatenate([looks, known]), return_inverse=True)
+    is_known = np.zeros(len(distinct), bool)
+    is_known[position[len(looks) :]] = True
+    left, right = _similar_looks(distinct)
+    close = np.bitwise_count(distinct[left] ^ distinct[right]) <= _MOST_BITS_UNCONFIRMED
+    left, right = left[close], right[close]
+    is_known[np.concatenate([left[is_known[right]], right[is_known[left]]])] = True
+    return is_known[position[: len(looks)]]
+
+
+def first_alike(values: Indices | Words) -> Indices:
+    """For each value, the first position that holds it."""
+    _, first, position = np.unique(values, return_index=True, return_inverse=True)
+    return np.asarray(first[position])
 
 
 def connected(count: int, left: Indices, right: Indices) -> Indices:

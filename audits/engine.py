@@ -81,9 +81,9 @@ class Engine:
 
         return embed_images(sources, self.model, self.runtime, encode, self.progress)
 
-    def embed_prompts(self, prompts: Sequence[str], *, are_random: bool = False) -> Floats:
-        """Unit vectors. A prompt past the context is an error, unless it is a control's random text."""
-        table = self._random_prompts if are_random else self._prompts
+    def embed_prompts(self, prompts: Sequence[str], *, random: int = 0) -> Floats:
+        """Unit vectors. A prompt past the context is an error, unless it is the `random`th control's."""
+        table = self._random_prompts if random else self._prompts
         keys = keys_of(prompt.encode(errors="backslashreplace") for prompt in prompts)
         vectors, found = table.get(keys)
         if found.all():
@@ -91,9 +91,9 @@ class Engine:
         places: dict[str, list[int]] = {}
         for index in np.flatnonzero(~found).tolist():
             places.setdefault(prompts[index], []).append(index)
-        task = "Encoding random controls" if are_random else "Encoding prompts"
+        task = f"Encoding random control {random}" if random else "Encoding prompts"
         self.progress(task, 0, len(places))
-        tokens = self._tokens(places, are_random)
+        tokens = self._tokens(places, may_cut=bool(random))
         ordered = sorted(tokens, key=tokens.__getitem__)
         for start in range(0, len(ordered), _PROMPT_BATCH):
             batch = ordered[start : start + _PROMPT_BATCH]
@@ -127,7 +127,12 @@ class Engine:
             np.array([index for index, _ in variants], np.int64),
         )
 
-    def top1(self, images: Halves, prototypes: Prototypes) -> scores.Winners:
+    def top1(
+        self, images: Halves, prototypes: Prototypes, since: tuple[Prototypes, scores.Winners] | None = None
+    ) -> scores.Winners:
+        """`since` is an earlier result for the same images, of which all that can be is reused."""
+        if since:
+            return scores.updated_top1(images, prototypes, since, self.runtime.scoring_device)
         return scores.top1(images, prototypes, self.runtime.scoring_device)
 
     def topk(self, images: Halves, prototypes: Prototypes, k: int) -> scores.Winners:

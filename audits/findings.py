@@ -4,14 +4,10 @@ from dataclasses import asdict, dataclass
 from operator import attrgetter
 from typing import Any
 
-from audits.arrays import Indices, Mask
-from audits.collection import Collection
-from audits.datasets.labels import Classes, Labels
+from audits.predictions import PerImage
 from audits.statistics.comparison import Comparison
 from audits.statistics.rows import Interval, Row
 from audits.statistics.verdict import Word
-from descriptor_store.history import Version
-from descriptor_store.pack import Pack
 
 FORMAT_VERSION = 1
 _ROW_VALUES = attrgetter(*Row.__match_args__)
@@ -67,31 +63,13 @@ class OneSided:
 class Control:
     """The edit with random text. `lead` is the real edit's accuracy less this one's."""
 
+    n: int
     correct: int
     accuracy: float
     worst_group: str | None
     worst: float | None
     lead: float
     lead_interval: Interval | None
-
-
-@dataclass(frozen=True)
-class PerImage:
-    """An entry for every row of the data set, also for those that the figures leave out."""
-
-    collection: Collection
-    packs: tuple[Pack, Pack]
-    # The stored version that the later pack is, if any.
-    version: Version | None
-    classes: Classes
-    labels: Labels
-    before: Indices
-    after: Indices
-    after_rows: Indices
-    # As in `statistics.paired`; -1 for an unreadable image.
-    outcome: Indices
-    guided: Mask
-    audited: Mask
 
 
 @dataclass(frozen=True)
@@ -107,6 +85,8 @@ class Audit(Comparison):
     edited_classes: list[EditedClass]
     flows: list[Flow]
     one_sided: list[OneSided]
+    unaudited_groups: list[str]
+    unaudited_classes: list[str]
     controls: list[Control]
     skipped: list[dict[str, str]]
     by: list[str]

@@ -35,12 +35,15 @@ def gate(
     ):
         raise WorkbenchError("the gate's floors and its largest loss must lie between 0 and 1")
     groups = [row for row in audit.groups if row.name is not None]
-    if min_worst is not None and not groups:
+    if min_worst is not None and not groups and not audit.unaudited_groups:
         raise WorkbenchError("a floor for the worst group needs groups; name their column with --by")
     floors = (([audit.overall], min_overall), (groups, min_worst), (audit.classes, min_class))
     missed = [line for rows, floor in floors if floor is not None for line in _below(audit, rows, floor)]
     if audit.verdict == "harmed" or missed:
         return GateResult(HARMED, ["The verdict is harmed."] * (audit.verdict == "harmed") + missed)
+    needs_groups = min_worst is not None or (max_loss is not None and audit.verdict == "inconclusive")
+    if unseen := audit.unaudited_groups * needs_groups + audit.unaudited_classes * (min_class is not None):
+        return GateResult(INCONCLUSIVE, [f"No image of {listing(unseen)} is left to check the limits on."])
     if audit.verdict != "inconclusive":
         return GateResult(PASSED, [f"The verdict is {audit.verdict}."])
     if max_loss is None or audit.obstacles:

@@ -2,12 +2,13 @@
 
 import hashlib
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
 from audits.arrays import Indices, Mask, Words
 from audits.collection import Collection, cluster_codes
-from audits.copies import connected, digest_words
+from audits.copies import connected, digest_words, first_alike, resembling
 from audits.datasets.groups import Grouping, column_groups
 from descriptor_store.errors import WorkbenchError, located
 from descriptor_store.pack import DEV_DIGEST_BYTES, DevRecord, Pack, SplitRule
@@ -38,48 +39,72 @@ def dev_mask(collection: Collection, rule: SplitRule) -> Mask:
     with located(collection.data.origin):
         column = column_groups(collection.data, rule.column) if rule.column else None
         if rule.by == "column" and column:
-            return _spread(_column_dev(column), _families(collection, collection.cluster)) & images.readable
+            return (
+                _spread(_column_dev(column), families(collection.pictures, collection.cluster))
+                & images.readable
+            )
     words = digest_words(images.digests)
     if column:
         words = np.where(column.codes == column.blank, words, _name_words(column)[column.codes])
     # A family goes where its lowest hash goes, which does not depend on the order of the rows.
-    families = _families(collection, column)
+    family = families(collection.pictures, column)
     lowest = np.full(len(words), np.iinfo(np.uint64).max)
-    np.minimum.at(lowest, families, words)
-    return _in_first_third(lowest[families], rule.salt) & images.readable
+    np.minimum.at(lowest, family, words)
+    return _in_first_third(lowest[family], rule.salt) & images.readable
 
 
 def dev_record(collection: Collection, rule: SplitRule, dev: Mask, label_column: str) -> DevRecord:
-    prefixes = np.unique(digest_words(collection.images.digests[dev]) >> _SHIFT)
-    images = prefixes.astype(">u8").view(np.uint8).reshape(-1, 8)[:, -DEV_DIGEST_BYTES:].tobytes()
-    return DevRecord(collection.content_hash(label_column), rule, images)
+    images = collection.images
+    words, first = np.unique(digest_words(images.digests[dev]) >> _SHIFT, return_index=True)
+    column = _cluster_column(collection, rule)
+    names = _name_words(column)[np.setdiff1d(column.codes[dev], column.blank)] if column else words[:0]
+    looks, clusters = images.looks[dev][first].astype(">u8").tobytes(), _packed(np.sort(names) >> _SHIFT)
+    return DevRecord(
+        collection.content_hash(label_column), rule, _packed(words), looks=looks, clusters=clusters
+    )
 
 
 def guiding_mask(collection: Collection, records: Iterable[DevRecord]) -> Mask:
     """The images that guided these edits, with their copies and the rest of their clusters."""
+    images = collection.images
     guiding = np.zeros(len(collection.data), bool)
-    for rule, recorded in {(record.rule, record.images) for record in records}:
-        padded = np.zeros((len(recorded) // DEV_DIGEST_BYTES, 8), np.uint8)
-        padded[:, :DEV_DIGEST_BYTES] = np.frombuffer(recorded, np.uint8).reshape(-1, DEV_DIGEST_BYTES)
-        seen = np.isin(digest_words(collection.images.digests) >> _SHIFT, digest_words(padded) >> _SHIFT)
-        has_column = rule.column and collection.data.table.find(rule.column)
-        column = column_groups(collection.data, rule.column) if rule.column and has_column else None
-        if column and not seen.any():  # The same images may have been converted: fall back on the rule.
-            seen = dev_mask(collection, rule) if rule.by == "cluster" or _divides(column) else seen
-        guiding |= _spread(seen, _families(collection, column if rule.by == "cluster" else None))
-    return _spread(guiding, _families(collection, collection.cluster)) if guiding.any() else guiding
+    for record in {replace(own, data="", tuned=False, holdout_opened=False) for own in records}:
+        words, recorded = digest_words(images.digests) >> _SHIFT, _unpacked(record.images)
+        seen = np.isin(words, recorded)
+        if record.looks and (gone := ~np.isin(recorded, words)).any():  # They may be here, saved anew.
+            seen |= resembling(images.looks, np.frombuffer(record.looks, ">u8")[gone].astype(np.uint64))
+        if column := _cluster_column(collection, record.rule):
+            seen |= np.isin(_name_words(column) >> _SHIFT, _unpacked(record.clusters))[column.codes]
+        guiding |= _spread(seen & images.readable, families(collection.pictures, column))
+    return _spread(guiding, families(collection.pictures, collection.cluster)) if guiding.any() else guiding
 
 
-def _families(collection: Collection, cluster: Grouping | None) -> Indices:
+def families(pictures: Indices, cluster: Grouping | None) -> Indices:
+    """A number for each image, which its copies and its cluster share."""
     if cluster is None:
-        return collection.pictures
-    _, first, position = np.unique(cluster_codes(cluster), True, True)
-    every = np.arange(len(position))
-    return connected(len(every), np.tile(every, 2), np.concatenate([collection.pictures, first[position]]))
+        return pictures
+    every = np.arange(len(pictures))
+    return connected(
+        len(every), np.tile(every, 2), np.concatenate([pictures, first_alike(cluster_codes(cluster))])
+    )
 
 
-def _spread(marked: Mask, families: Indices) -> Mask:
-    return np.isin(families, families[marked])
+def _cluster_column(collection: Collection, rule: SplitRule) -> Grouping | None:
+    found = collection.data.table.find(rule.column) if rule.by == "cluster" and rule.column else None
+    return column_groups(collection.data, found) if found else None
+
+
+def _packed(words: Words) -> bytes:
+    return words.astype(">u8").view(np.uint8).reshape(-1, 8)[:, -DEV_DIGEST_BYTES:].tobytes()
+
+
+def _unpacked(packed: bytes) -> Words:
+    prefixes = np.frombuffer(packed, np.uint8).reshape(-1, DEV_DIGEST_BYTES)
+    return digest_words(np.pad(prefixes, ((0, 0), (8 - DEV_DIGEST_BYTES, 0))))
+
+
+def _spread(marked: Mask, family: Indices) -> Mask:
+    return np.isin(family, family[marked])
 
 
 def _divides(column: Grouping) -> bool:

@@ -87,16 +87,19 @@ def dev_record_to_document(record: DevRecord) -> Document:
         "rule": _filled(**asdict(record.rule)),
         **_filled(tuned=record.tuned, holdout_opened=record.holdout_opened),
         "images": base64.b64encode(record.images).decode(),
+        **_filled(
+            looks=base64.b64encode(record.looks).decode(), clusters=base64.b64encode(record.clusters).decode()
+        ),
     }
 
 
 def dev_record_from_document(document: Document) -> DevRecord:
     try:
-        images = base64.b64decode(document["images"])
+        images, *more = (base64.b64decode(document.get(key, "")) for key in ("images", "looks", "clusters"))
     except ValueError as error:
         raise WorkbenchError(f"the list of dev images in 'guided_by' is damaged: {error}") from error
     flags = document.get("tuned", False), document.get("holdout_opened", False)
-    return DevRecord(document["data"], SplitRule(**document["rule"]), images, *flags)
+    return DevRecord(document["data"], SplitRule(**document["rule"]), images, *flags, *more)
 
 
 def _descriptor_document(descriptor: Descriptor) -> Document:

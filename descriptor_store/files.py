@@ -99,8 +99,13 @@ def replacing(path: Path) -> Iterator[Path]:
 
 def write_bytes(path: Path, data: bytes) -> None:
     """Write a file whole and durably, or leave the old one alone."""
-    if path.is_char_device() or path.is_fifo():  # Such as /dev/stdout, which must not be replaced.
-        path.write_bytes(data)
+    is_stream = path.is_char_device() or path.is_fifo() or str(path).startswith(("/dev/std", "/dev/fd/"))
+    if is_stream:  # It must not be replaced, nor a log behind it emptied.
+        try:
+            with path.open("ab") as stream:
+                stream.write(data)
+        except OSError as error:
+            raise WorkbenchError(f"cannot write {path}: {error.strerror}") from error
         return
     with replacing(path) as scratch, scratch.open("wb") as file:
         file.write(data)

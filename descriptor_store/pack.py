@@ -102,9 +102,13 @@ class DevRecord:
     images: bytes
     tuned: bool = False
     holdout_opened: bool = False
+    # The images' 8-byte perceptual hashes in the same order, and hashes of their clusters' names.
+    looks: bytes = b""
+    clusters: bytes = b""
 
     def __post_init__(self) -> None:
-        if len(self.images) % DEV_DIGEST_BYTES:
+        count, rest = divmod(len(self.images), DEV_DIGEST_BYTES)
+        if rest or len(self.looks) not in (0, 8 * count) or len(self.clusters) % DEV_DIGEST_BYTES:
             raise WorkbenchError("the list of dev images in 'guided_by' is cut short")
 
 

@@ -6,16 +6,17 @@ import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
+from descriptor_store import limits
 from descriptor_store.errors import WorkbenchError
 from descriptor_store.files import decode, read_bytes
 from descriptor_store.text import did_you_mean, fold, listing
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 _SEPARATORS = ",;\t|"
-_HEADER_SEARCH_ROWS = 50
+_HEADER_SEARCH_ROWS, _TITLE_ROWS = 50, 5
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 NumberedRows = Iterator[tuple[int, list[str]]]
@@ -50,8 +51,13 @@ class Table:
         return self.column(name) if self.find(name) else [""] * len(self.lines)
 
 
-def read_table(path: Path, required: Sequence[Collection[str]], limit: int) -> Table:
-    """Read the table whose header has, for each item of `required`, one of that item's column names."""
+def read_table(
+    path: Path, required: Sequence[Collection[str]], limit: int, likely: Collection[str] = ()
+) -> Table:
+    """Read the table whose header has, for each item of `required`, one of that item's column names.
+
+    A title can look like that too (`File,spring 2026`), so a row just below wins if it has a `likely` name.
+    """
     data = read_bytes(path, limit)
     wanted = [{fold(name) for name in names} for names in required]
 
@@ -60,7 +66,9 @@ def read_table(path: Path, required: Sequence[Collection[str]], limit: int) -> T
 
     is_workbook = path.suffix.lower() in WORKBOOK_SUFFIXES
     readings = _sheets(data, path.suffix.lower()) if is_workbook else _separated(decode(data))
-    headed = {name: (header, rows) for name, rows in readings if (header := _seek(rows, is_header))}
+    headed = {
+        name: found for name, rows in readings if (found := _seek(rows, is_header, {*map(fold, likely)}))
+    }
     if not headed:
         columns = listing([repr(next(iter(names))) for names in required])
         raise WorkbenchError(f"found no header row with the columns {columns}")
@@ -118,22 +126,33 @@ def cell_text(value: object) -> str:
     return "" if value is None else str(value)
 
 
-def _seek(rows: NumberedRows, is_header: Callable[[list[str]], bool]) -> list[str] | None:
+def _seek(
+    rows: NumberedRows, is_header: Callable[[list[str]], bool], likely: set[str]
+) -> tuple[list[str], NumberedRows] | None:
+    """The header and the rows below it."""
     try:
-        return next((row for _, row in islice(rows, _HEADER_SEARCH_ROWS) if is_header(row)), None)
+        header = next((row for _, row in islice(rows, _HEADER_SEARCH_ROWS) if is_header(row)), None)
     except WorkbenchError:  # Quotes make no sense under the wrong separator.
         return None
+    if header is None:
+        return None
+    below = list(islice(rows, _TITLE_ROWS)) if likely and likely.isdisjoint(map(fold, header)) else []
+    for index, (_, row) in enumerate(below):
+        if is_header(row) and not likely.isdisjoint(map(fold, row)):
+            return row, chain(below[index + 1 :], rows)
+    return header, chain(below, rows)
 
 
 def _collect(header: list[str], rows: NumberedRows) -> Table:
     header = [cell.strip() for cell in header]
     while not header[-1]:
         header.pop()
-    width = len(header)
+    width, first = len(header), header[0].lower()
+    limits.check_limit(width, limits.COLUMNS, "columns")
     cells: list[str] = []
     lines = []
     for line, raw in rows:
-        row = [cell.strip() for cell in raw]
+        row = [*map(str.strip, raw)]
         if len(row) != width:
             if any(row[width:]):
                 raise WorkbenchError(
@@ -141,19 +160,27 @@ def _collect(header: list[str], rows: NumberedRows) -> Table:
                     "put quotes around text that holds the separator"
                 )
             row = (row + [""] * width)[:width]
-        if any(row) and row != header:  # Files that were joined repeat their header.
+        # Files that were joined repeat their header, and its byte-order mark.
+        if any(row) and not (row[0].lstrip("\ufeff").lower() == first and row[1:] == header[1:]):
             cells += row
             lines.append(line)
     return Table(header, [cells[index::width] for index in range(width)], lines)
 
 
-def parse_number(cell: str, what: str) -> float:
-    """A number with a decimal point or a decimal comma."""
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The one mark that a column's numbers show to be decimal. Three digits after it show nothing."""
+    sure = re.compile(r"([.,])(?:\d{1,2}|\d{4,})$|^[+-]?(?:0|\d{4,})([.,])\d+$")
+    marks = {mark for cell in set(cells) if (match := sure.search(cell)) for mark in match.groups() if mark}
+    return marks.pop() if len(marks) == 1 else None
+
+
+def parse_number(cell: str, what: str, decimal: str | None = None) -> float:
+    """A number with a decimal point or a decimal comma. `decimal` is the mark of its column, if known."""
     text = unicodedata.normalize("NFKC", cell).replace("−", "-")
     # Thousands separators, where there is no doubt that they are.
     if grouped := re.fullmatch(r"([+-]?\d{1,3}([ ',.])\d{3}(?:\2\d{3})*)((?!\2)[.,]\d+)?", text):
         whole, separator, fraction = grouped.groups("")
-        if fraction or separator in " '" or whole.count(separator) > 1:
+        if fraction or separator in " '" or whole.count(separator) > 1 or decimal not in (None, separator):
             text = whole.replace(separator, "") + fraction
     if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", text):
         readings = f"{text.replace(',', '.')} or {text.replace(',', '')}"
@@ -171,7 +198,7 @@ def write_table(rows: Iterable[Sequence[str | float | None]]) -> bytes:
         [f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row]
         for row in rows
     )
-    return output.getvalue().encode("utf-8-sig")
+    return output.getvalue().encode("utf-8-sig", "backslashreplace")
 
 
 def unguard(cell: str) -> str:

@@ -6,14 +6,16 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
+from audits.datasets.labels import label_cell, label_items
 from audits.datasets.manifests import read_manifest
 from descriptor_store.errors import WorkbenchError, located
-from descriptor_store.tables import Table, parse_number
+from descriptor_store.tables import Table, decimal_mark, parse_number
 from descriptor_store.text import did_you_mean, fold
 
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -64,8 +66,15 @@ def mapped(table: Table, rules: list[str]) -> Table:
         _check_present(table, match[1], match[2])
         changes.setdefault(fold(match[1]), {})[fold(match[2])] = match[3].strip()
     for name, change in changes.items():
-        table = converted(table, name, lambda value, change=change: change.get(fold(value), value))  # type: ignore[misc]
+        table = converted(table, name, partial(_renamed, change))
     return table
+
+
+def _renamed(change: dict[str, str], cell: str) -> str:
+    items = label_items(cell)
+    if fold(cell) in change or not any(fold(item) in change for item in items):
+        return change.get(fold(cell), cell)
+    return label_cell([change.get(fold(item), item) for item in items])
 
 
 def matching_rows(table: Table, condition: str) -> list[bool]:
@@ -75,17 +84,17 @@ def matching_rows(table: Table, condition: str) -> list[bool]:
         raise WorkbenchError(f"--where {condition!r} should look like split=test, split!=train or income<500")
     name, sign, wanted = match.groups()
     if sign in _COMPARISONS:
-        bound = _number(wanted, "bound")
+        bound, decimal = _number(wanted, "bound"), decimal_mark(table.column(name))
 
         def holds(value: str) -> bool:
-            return bool(value) and _COMPARISONS[sign](_number(value, name), bound)
+            return bool(value) and _COMPARISONS[sign](_number(value, name, decimal), bound)
     else:
         for value in wanted.split("|"):
             _check_present(table, name, value)
         choices = {fold(value) for value in wanted.split("|")}
 
         def holds(value: str) -> bool:
-            return (fold(value) in choices) != (sign == "!=")
+            return choices.isdisjoint(map(fold, [value, *label_items(value)])) == (sign == "!=")
 
     return [*map(bool, converted(table, name, lambda value: "x" * holds(value)).column(name))]
 
@@ -95,8 +104,11 @@ def binned(table: Table, rule: str) -> tuple[Table, str, list[str]]:
     name, _, spec = rule.rpartition("=")
     if not name or not spec:
         raise WorkbenchError(f"--bins {rule!r} should look like income=200,700,2000 or income=q4")
+    decimal = decimal_mark(table.column(name))
     if quantiles := re.fullmatch(r"[qQ]([2-9]|[1-9]\d)", spec):
-        plain = converted(table, name, lambda value: value and repr(_number(value, name))).column(name)
+        plain = converted(table, name, lambda value: value and repr(_number(value, name, decimal))).column(
+            name
+        )
         numbers = [float(value) for value in plain if value] or [0.0]
         edges = np.quantile(numbers, np.linspace(0, 1, int(quantiles[1]) + 1)[1:-1], method="higher").tolist()
     else:
@@ -106,12 +118,14 @@ def binned(table: Table, rule: str) -> tuple[Table, str, list[str]]:
     edges = sorted(set(edges))
     middle = [f"{low:.10g} to <{high:.10g}" for low, high in pairwise(edges)]
     bins = [f"<{edges[0]:.10g}", *middle, f"{edges[-1]:.10g} and up"]
-    table = converted(table, name, lambda value: value and bins[bisect_right(edges, _number(value, name))])
+    table = converted(
+        table, name, lambda value: value and bins[bisect_right(edges, _number(value, name, decimal))]
+    )
     return table, table.find(name) or name, bins
 
 
-def _number(cell: str, what: str) -> float:
-    value = parse_number(cell, what)
+def _number(cell: str, what: str, decimal: str | None = None) -> float:
+    value = parse_number(cell, what, decimal)
     if not math.isfinite(value):
         raise WorkbenchError(f"the {what} {cell!r} is not a number; leave the cell blank if it is unknown")
     return value
@@ -119,6 +133,6 @@ def _number(cell: str, what: str) -> float:
 
 def _check_present(table: Table, name: str, value: str) -> None:
     """A mistyped value would match nothing, and nobody would know."""
-    present = set(table.column(name))
+    present = {item for cell in set(table.column(name)) for item in (cell, *label_items(cell))}
     if value and fold(value) not in map(fold, present):
         raise WorkbenchError(f"no row has {value!r} in the column {name!r}{did_you_mean(value, present)}")

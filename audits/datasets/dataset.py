@@ -1,5 +1,6 @@
 """What the reader returns."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,6 +9,7 @@ import numpy as np
 
 from audits.arrays import Indices
 from audits.embedding.sources import Source
+from descriptor_store.errors import WorkbenchError
 from descriptor_store.tables import Table
 
 
@@ -24,6 +26,14 @@ class Dataset:
     # For binned columns, the bins from low to high.
     orders: dict[str, list[str]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    # The tables and archives that were read.
+    files: list[Path] = field(default_factory=list)
+
+    def check_spared(self, output: Path) -> None:
+        """Refuse to write over any file of the data set."""
+        target = os.path.realpath(output)
+        if target in map(os.path.realpath, self.files) or target in self.sources:
+            raise WorkbenchError(f"{output} is part of the data set; choose another name")
 
     def __len__(self) -> int:
         return len(self.paths)

@@ -11,8 +11,28 @@ from descriptor_store.tables import Table
 
 SPLIT_FOLDERS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev", "holdout"}
 # Anything else is tried as an image, whatever its extension, and named if it is none.
-_NOT_IMAGES = (".txt", ".json", ".jsonl", ".csv", ".tsv", ".xlsx", ".parquet", ".xml", ".xmp", ".aae", ".md")
-_CLUTTER = {"thumbs.db", "desktop.ini", "__macosx", "@eadir", "license", "readme"}
+_NOT_IMAGES = (
+    *(
+        ".txt",
+        ".md",
+        ".json",
+        ".jsonl",
+        ".csv",
+        ".tsv",
+        ".xlsx",
+        ".parquet",
+        ".xml",
+        ".yaml",
+        ".yml",
+        ".html",
+    ),
+    *(".xmp", ".aae", ".cls", ".npy", ".pdf", ".docx", ".zip", ".py", ".ipynb", ".log"),
+)
+_CLUTTER = {"thumbs.db", "desktop.ini", "__macosx", "@eadir"}
+
+
+def may_be_image(name: str) -> bool:
+    return not name.lower().endswith(_NOT_IMAGES) and name.lower() not in ("license", "readme")
 
 
 def files_under(folder: str, ancestors: frozenset[str] = frozenset()) -> Iterator[str]:
@@ -29,7 +49,7 @@ def files_under(folder: str, ancestors: frozenset[str] = frozenset()) -> Iterato
             continue
         if entry.is_dir():
             yield from (f"{entry.name}/{below}" for below in files_under(entry.path, ancestors | {real}))
-        elif not entry.name.lower().endswith(_NOT_IMAGES):
+        else:
             yield entry.name
 
 
@@ -51,7 +71,7 @@ def tar_shards(root: Path, shards: Sequence[str]) -> tuple[Table, list[Source]]:
             members = _members(str((root / shard).absolute()))
             labels = {_key(name): member for name, member in members if name.endswith(".cls")}
             for name, member in members:
-                if not name.lower().endswith((".cls", ".npy", *_NOT_IMAGES)):
+                if may_be_image(name):
                     key = _key(name)
                     label = read_source(labels[key]).decode(errors="replace").strip() if key in labels else ""
                     rows.append((f"{shard}/{name}", key, label, shard.rpartition("/")[0]))

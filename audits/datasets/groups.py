@@ -61,12 +61,14 @@ def column_groups(data: Dataset, column: str) -> Grouping:
     spelling: dict[str, str] = {}
     for index in np.argsort(-np.bincount(cells), kind="stable").tolist():
         spelling.setdefault(fold(values[index]), values[index])
-    names = sorted((name for name in spelling.values() if name), key=_natural)
+    names = sorted((name for name in spelling.values() if fold(name)), key=_natural)
     if header in data.orders:
         names.sort(key=data.orders[header].index)
     position = {fold(name): index for index, name in enumerate(names)}
-    codes = np.array([position[fold(value)] if value else len(names) for value in values])[cells]
-    merged = [(value, spelling[fold(value)]) for value in values if value and spelling[fold(value)] != value]
+    codes = np.array([position[fold(value)] if fold(value) else len(names) for value in values])[cells]
+    merged = [
+        (value, spelling[fold(value)]) for value in values if fold(value) and spelling[fold(value)] != value
+    ]
     more = f", and likewise {len(merged) - 1:,} more" if len(merged) > 1 else ""
     notes = [f"In {header!r}, {merged[0][0]!r} counts as {merged[0][1]!r}{more}."] if merged else []
     lookalikes: dict[str, str] = {}

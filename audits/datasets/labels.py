@@ -97,6 +97,10 @@ def label_items(cell: str) -> list[str]:
     return [cell] if cell else []
 
 
+def label_cell(items: list[str]) -> str:
+    return json.dumps(items, ensure_ascii=False) if len(items) > 1 else "".join(items)
+
+
 def named_by_index(cell: str, names: list[str]) -> str:
     def name(item: str) -> str:
         number = item.removesuffix(".0")
@@ -104,8 +108,7 @@ def named_by_index(cell: str, names: list[str]) -> str:
             raise WorkbenchError(f"the label {item!r} has no name: the names are for 0 to {len(names) - 1}")
         return names[int(number)]
 
-    found = [*map(name, label_items(cell))]
-    return json.dumps(found, ensure_ascii=False) if len(found) > 1 else "".join(found)
+    return label_cell([*map(name, label_items(cell))])
 
 
 def label_column(data: Dataset, classes: Classes | None) -> str | None:

@@ -11,13 +11,13 @@ from descriptor_store.files import decode, parse_json, read_bytes
 from descriptor_store.tables import Table, cell_text, read_table
 
 
-def read_manifest(path: Path, key_columns: Collection[str]) -> Table:
-    """`key_columns` are the names by which a header row is told from a title above it."""
+def read_manifest(path: Path, key_columns: Collection[str], likely: Collection[str] = ()) -> Table:
+    """A header row has one of `key_columns`. Having one of `likely` too tells it from a title."""
     suffix = path.suffix.lower()
     if suffix == ".parquet":
         return _parquet(path)
     if suffix not in (".jsonl", ".ndjson", ".json"):
-        return read_table(path, [key_columns], limits.TABLE_FILE_BYTES)
+        return read_table(path, [key_columns], limits.TABLE_FILE_BYTES, likely)
     text = decode(read_bytes(path, limits.TABLE_FILE_BYTES))
     if text.lstrip().startswith("["):
         return _from_records(dict(enumerate(parse_json(text), start=1)))
@@ -46,6 +46,7 @@ def _parquet(path: Path) -> Table:
     try:
         with parquet.ParquetFile(path) as file:
             limits.check_limit(file.metadata.num_rows, limits.IMAGES, "rows")
+            limits.check_limit(file.metadata.num_columns, limits.COLUMNS, "columns")
             # Embedded pictures and other binary or nested columns hold no path, label or group.
             kinds = (pyarrow.types.is_binary, pyarrow.types.is_large_binary, pyarrow.types.is_struct)
             header = [column.name for column in file.schema_arrow if not any(k(column.type) for k in kinds)]

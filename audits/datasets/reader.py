@@ -4,6 +4,7 @@ import os
 import re
 from itertools import compress
 from pathlib import Path
+from typing import NamedTuple
 
 from audits.datasets import columns, folders
 from audits.datasets.dataset import Dataset
@@ -25,15 +26,22 @@ LABEL_COLUMNS = ("labels", "class", "class_name", "category", "object", "y", "im
 _MANIFEST = re.compile(r"(metadata|manifest)\.(csv|tsv|jsonl|parquet|xlsx)", re.IGNORECASE)
 
 
+class _Layout(NamedTuple):
+    table: Table
+    path_column: str
+    sources: list[Source]
+    files: list[Path]
+    notes: list[str]
+
+
 def read_dataset(origin: str | Path, options: DataOptions | None = None) -> Dataset:
     """Read a manifest, a folder of class folders, an imagefolder or WebDataset shards."""
     origin, options = Path(origin).expanduser(), options or DataOptions()
     with located(origin):
-        table, path_column, sources = _layout(origin, options)
+        table, path_column, sources, files, notes = _layout(origin, options)
         if not sources:
             raise WorkbenchError("found no images")
         limits.check_limit(len(sources), limits.IMAGES, "images")
-        notes = []
         if options.join:
             table, unmatched = columns.joined(table, path_column, Path(options.join))
             if unmatched:
@@ -51,28 +59,30 @@ def read_dataset(origin: str | Path, options: DataOptions | None = None) -> Data
             kept_columns = [[*compress(column, keep)] for column in table.columns]
             table = Table(table.header, kept_columns, [*compress(table.lines, keep)])
             sources = [*compress(sources, keep)]
+        files += [Path(given) for given in (options.join, options.label_names) if given]
         orders = {}
         for rule in options.bins:
             table, column, bins = columns.binned(table, rule)
             orders[column] = bins
-        return Dataset(origin, table.column(path_column), sources, table, label_columns, orders, notes)
+        return Dataset(origin, table.column(path_column), sources, table, label_columns, orders, notes, files)
 
 
-def _layout(origin: Path, options: DataOptions) -> tuple[Table, str, list[Source]]:
+def _layout(origin: Path, options: DataOptions) -> _Layout:
     if origin.suffix.lower() == ".tar":
         table, sources = folders.tar_shards(origin.parent, [origin.name])
-        return table, "path", sources
+        return _Layout(table, "path", sources, [origin], [])
     if not origin.is_dir():
         return _manifest(origin, options)
     if manifest := _manifest_in(origin):
         with located(manifest.name):
             return _manifest(manifest, options)
     splits = [path for path in sorted(origin.iterdir()) if path.name.lower() in folders.SPLIT_FOLDERS]
-    if inner := [found.parent.name for found in map(_manifest_in, splits) if found]:
+    if inner := [own.parent.name for own in map(_manifest_in, splits) if own]:
         raise WorkbenchError(
             f"each split has its own metadata file; name one of the folders {listing(inner)}"
         )
-    paths = list(folders.files_under(str(origin)))
+    found = list(folders.files_under(str(origin)))
+    paths = [path for path in found if folders.may_be_image(path)]
     if shards := [path for path in paths if path.lower().endswith(".tar")]:
         if len(shards) < len(paths):
             loose = next(path for path in paths if path not in shards)
@@ -80,8 +90,14 @@ def _layout(origin: Path, options: DataOptions) -> tuple[Table, str, list[Source
                 f"holds both tar shards ({shards[0]}) and other files ({loose}); keep one kind"
             )
         table, sources = folders.tar_shards(origin, shards)
-        return table, "path", sources
-    return folders.class_folders(paths), "path", _resolved(origin, paths)
+        return _Layout(table, "path", sources, [origin / shard for shard in shards], [])
+    others = [path for path in found if not folders.may_be_image(path)]
+    notes = (
+        [f"Passed over {counted(len(others), 'file')} of other kinds: {listing(others, 3)}."]
+        if others
+        else []
+    )
+    return _Layout(folders.class_folders(paths), "path", _resolved(origin, paths), [], notes)
 
 
 def _manifest_in(folder: Path) -> Path | None:
@@ -91,9 +107,9 @@ def _manifest_in(folder: Path) -> Path | None:
     return found[0] if found else None
 
 
-def _manifest(path: Path, options: DataOptions) -> tuple[Table, str, list[Source]]:
+def _manifest(path: Path, options: DataOptions) -> _Layout:
     names = [options.path_column] if options.path_column else PATH_COLUMNS
-    table = read_manifest(path, names)
+    table = read_manifest(path, names, [options.label or "label", *LABEL_COLUMNS])
     column = table.find(*names)
     if column is None:
         present = listing([*map(repr, table.header)], 20) or "none"
@@ -101,7 +117,8 @@ def _manifest(path: Path, options: DataOptions) -> tuple[Table, str, list[Source
     paths = table.column(column)
     if "" in paths:
         raise WorkbenchError(f"line {table.lines[paths.index('')]}: the {column!r} is blank")
-    return table, column, _resolved(Path(options.image_root or path.parent).expanduser(), paths, "\\")
+    sources = _resolved(Path(options.image_root or path.parent).expanduser(), paths, "\\")
+    return _Layout(table, column, sources, [path], [])
 
 
 def _resolved(root: Path, paths: list[str], separator: str = "/") -> list[Source]:

@@ -31,8 +31,7 @@ def save_report(
 
     path = Path(path).expanduser()
     format_name = format_name or report_format(path)
-    if path.exists() and path.samefile(audit.images.collection.data.origin):
-        raise WorkbenchError(f"{path} is the data set that was audited; choose another name for the report")
+    audit.images.collection.data.check_spared(path)
     if format_name == "csv":
         write_bytes(path, per_image.render(audit))
     else:

@@ -26,7 +26,7 @@ def render(audit: Audit) -> bytes:
         *((own.title, [own.names[code] for code in own.codes.tolist()]) for own in used),
         ("before", [names[index] for index in np.where(unread, -1, images.before).tolist()]),
         ("after", [names[index] for index in np.where(unread, -1, images.after).tolist()]),
-        ("variant_after", [variants[row] for row in np.where(unread, -1, images.after_rows).tolist()]),
+        ("variant_after", [variants[row] for row in np.where(unread, -1, images.winners.rows).tolist()]),
         ("outcome", [_OUTCOMES[outcome] for outcome in images.outcome.tolist()]),
         ("status", status.tolist()),
         ("reason", [failures.get(row, "") for row in range(len(unread))]),

@@ -66,7 +66,8 @@ class Chart:
         self._widths = [max(map(cell_len, cells)) for cells in zip(*(_figures(row, digits) for row in rows))]
         spare = width - sum(self._widths) - 2 * self._rate - 8
         longest = max(18, *(cell_len(printable(row.title)) + 2 for row in rows))
-        self._name = max(10, min(longest, spare - 16, max(24, spare // 2)))
+        word = max(cell_len(word) for row in rows for word in printable(row.title).split()) + 2
+        self._name = max(10, min(word, spare - 6), min(longest, spare - 16, max(24, spare // 2)))
         self._bar = max(3, min(24, (spare - self._name) // 2))
 
     def table(self, title: str, rows: Sequence[Row]) -> Table:

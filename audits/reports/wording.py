@@ -65,7 +65,15 @@ def remarks(audit: Audit, most_skipped: int | None) -> list[tuple[str, list[str]
 
 
 def reservations(audit: Audit) -> list[str]:
-    return [*audit.cautions, *audit.notes, *accounting_lines(audit)]
+    unaudited = [
+        f"No image is left to audit for {counted(len(names), one, many)}: {listing(names, 10)}."
+        for names, one, many in (
+            (audit.unaudited_groups, "group", "groups"),
+            (audit.unaudited_classes, "class", "classes"),
+        )
+        if names
+    ]
+    return [*audit.cautions, *unaudited, *audit.notes, *accounting_lines(audit)]
 
 
 def skipped_lines(audit: Audit, most: int | None) -> list[str]:

@@ -40,6 +40,28 @@ def top1(images: Halves, prototypes: Prototypes, device: str | None = None) -> W
     return Winners(distinct[best], rivals.classes[best], scores)
 
 
+def updated_top1(
+    images: Halves, prototypes: Prototypes, since: tuple[Prototypes, Winners], device: str | None = None
+) -> Winners:
+    """`top1`, from its result for similar prototypes: a winner that remains need only beat new rows."""
+    old, winners = since
+    row_of = dict(zip(prototypes.identities, prototypes.first_copies.tolist()))
+    moved_to = np.array([row_of.get(identity, -1) for identity in old.identities])
+    kept, new = moved_to[np.unique(old.first_copies)], np.setdiff1d(prototypes.first_copies, moved_to)
+    rows, scores = moved_to[winners.rows], winners.scores.copy()
+    orphans = np.flatnonzero(rows < 0)
+    is_reordered = (np.diff(kept[kept >= 0]) < 0).any()  # That changes who wins a tie.
+    if is_reordered or len(new) / len(prototypes) + len(orphans) / max(len(images), 1) > 0.5:
+        return top1(images, prototypes, device)
+    if len(new):
+        best = top1(images, prototypes.take(new), device)
+        wins = (best.scores > scores) | ((best.scores == scores) & (new[best.rows] < rows))
+        rows[wins], scores[wins] = new[best.rows[wins]], best.scores[wins]
+    if len(orphans):
+        rows[orphans], _, scores[orphans] = top1(images[orphans], prototypes, device)
+    return Winners(rows, prototypes.classes[rows], scores)
+
+
 def fused_top1(images: Halves, prototypes: Prototypes, device: str) -> tuple[Indices, Floats]:
     """Top-1 rows and scores through the Triton kernel, with a bounded part of the images on the device."""
     import torch

@@ -24,6 +24,7 @@ from audits.statistics.paired import (
 
 Interval = tuple[float, float]
 Finding = Literal["gained", "lost", "may have lost"]
+_FEW_CLUSTERS = 10
 
 
 @dataclass(slots=True)
@@ -121,6 +122,12 @@ def cell_name(label: str, group: str | None) -> str:
     return f"{label}{CROSS}{group or NO_GROUP}"
 
 
+def _shows_loss(row: Row, interval: Interval) -> bool:
+    """A few clusters cannot show even a collapse, so their images are then asked too."""
+    is_untestable = row.clusters is not None and row.clusters < _FEW_CLUSTERS and row.broken > row.fixed
+    return interval[1] < 0 or (is_untestable and bool(bonett_price(row.fixed, row.broken, row.n)[1] < 0))
+
+
 def judge(rows: list[Row]) -> list[Row]:
     """Drop empty rows, and give the rest of one kind Holm's correction and their finding."""
     tested = [row for row in rows if row.n]
@@ -128,6 +135,6 @@ def judge(rows: list[Row]) -> list[Row]:
         row.p_holm = adjusted
         if adjusted < ALPHA:
             row.finding = "gained" if row.fixed > row.broken else "lost"
-        elif row.change_interval and row.change_interval[1] < 0:
+        elif row.change_interval and _shows_loss(row, row.change_interval):
             row.finding = "may have lost"
     return [row for row in rows if row.n or row.skipped]

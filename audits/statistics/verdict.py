@@ -66,6 +66,16 @@ def decide(rows: Comparison, edit: Edit) -> Verdict:
     return Verdict("inconclusive", reasons, [], cautions, more_images)
 
 
+def without_repeats(verdict: Verdict, with_copies_tied: Verdict, repeats: int) -> Verdict:
+    """An improvement must not rest on one file listed many times."""
+    if with_copies_tied.word == "improved":
+        return verdict
+    reason = (
+        f"The gain is clear only if {counted(repeats, 'repeat')} of the same files count as new evidence."
+    )
+    return Verdict("inconclusive", [reason], [reason], verdict.cautions)
+
+
 def subject(row: Row, rows: Comparison) -> str:
     """A row in words, such as `the class 'dance' in the group 'Spain'`."""
     group = f"the group {row.group!r}" if row.group is not None else f"the row {NO_GROUP}"

@@ -6,6 +6,7 @@ import pytest
 
 import schemas
 import workbench
+from audits import controls
 from audits.controls import control_prompts
 from audits.datasets.labels import Classes
 from descriptor_store import edits
@@ -79,6 +80,25 @@ def test_the_audit_says_who_paid(audit):
         {"label": "cat", "taken_by": "dog", "variant": None, "n": 12}
     ]
     assert [tuple(vars(cls).values()) for cls in result.edited_classes] == [("cat", 24, 0), ("dog", 0, 24)]
+
+
+def test_one_file_listed_many_times_earns_no_improvement(audit, data):
+    def verdict(cats):
+        data.write_text("path,label\nimages/30.png,dog\n" + "".join(f"images/{n}.png,cat\n" for n in cats))
+        return audit(always("cat"), always("hen"))
+
+    assert verdict([*range(12), 0]).verdict == "improved"
+    assert "9 repeats of the same files" in verdict([0, 1, 2] * 4).obstacles[0]
+
+
+def test_a_collapse_in_two_clusters_is_no_improvement(audit, data):
+    homes = [("cat", n) for n in range(24)] + [("dog", f"site {n % 2}") for n in range(8)]
+    data.write_text(
+        "path,label,home\n" + "".join(f"images/{n}.png,{a},{b}\n" for n, (a, b) in enumerate(homes))
+    )
+    result = audit(always("cat"), always("dog"), cluster="home")
+    assert (result.verdict, result.overall.finding) == ("inconclusive", "gained")
+    assert "'dog' may have lost" in result.reasons[0]
 
 
 def test_audit_and_classify_agree(audit, data, tiny_model):
@@ -159,11 +179,14 @@ def test_controls_scramble_just_what_the_edit_adds():
     assert not re.search("green|eyes|apanese|bobbed", " ".join(first))
 
 
-def test_a_large_edit_has_one_random_string_a_variant(audit, cold_cache, encoded_work):
+def test_a_large_edit_has_one_random_string_a_variant(audit, cold_cache, encoded_work, monkeypatch):
     large = Pack(tuple(described(cls.name, *(f"mark {n}" for n in range(400))) for cls in PACK.classes))
     result = audit(large, controls=2)
     assert len(encoded_work["prompts"]) == 1200 + 3 + 2 * 3
-    assert "one random string" in result.notes[0]
+    assert "one random string" in result.notes[0] and "sample" not in result.notes[0]
+    monkeypatch.setattr(controls, "_MOST_IMAGES", 10)
+    result = audit(large)
+    assert "sample of 10" in result.notes[0] and {control.n for control in result.controls} == {10}
 
 
 def test_a_long_descriptor_does_not_break_its_control(audit):

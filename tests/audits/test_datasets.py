@@ -73,6 +73,8 @@ SAVED_AS = {
     "spaces.csv": joined(" , ", ",,\n").replace("path", "PATH").replace("label", "Label"),
     "backslashes.csv": joined().replace("/", "\\"),
     "twice.csv": joined(rows=[*ROWS[:2], ROWS[0], *ROWS[2:]]),
+    "joined.csv": "\ufeff" + joined(rows=ROWS[:2]) + "\ufeff" + joined(rows=[ROWS[0], *ROWS[2:]]),
+    "file-title.csv": "File,spring 2026\n\n" + joined(),
     "book.xlsx": workbook([["Photos"], [], *ROWS]),
     "lines.jsonl": "\r\n\r\n".join(map(json.dumps, RECORDS)),
     "list.json": json.dumps(RECORDS),
@@ -131,6 +133,7 @@ def test_a_damaged_manifest_reads_or_is_refused_by_name(tmp_path, name, place, n
     [
         ("", {}, "no header row"),
         ("path,label\n", {}, "no images"),
+        pytest.param("path" + ",c" * 3000, {}, "3,001 columns is past the limit", id="wide"),
         ("path,label\na.jpg,bed, double\n", {}, "line 2 has more cells"),
         ('path,label\na.jpg,"cat\nb.jpg,dog\n', {}, "line 2: a quote is left open"),
         ("path,label,label\na.jpg,cat,dog\n", {}, "2 columns are called 'label'"),
@@ -223,6 +226,18 @@ def test_numbers_as_each_locale_writes_them(cell):
     assert parse_number(cell, "income") == 1500.25
 
 
+@pytest.mark.parametrize("cells", [("1.200", "1.250,50", "35"), ("1,200", "1,250.50", "35")])
+def test_a_column_settles_what_one_number_leaves_open(tmp_path, cells):
+    content = "path;income\n" + "".join(f"a;{cell}\n" for cell in cells)
+    assert len(read(tmp_path, content, where=["income>1000"])) == 2
+
+
+def test_maps_and_filters_reach_into_lists(tmp_path):
+    content = "path;label;g\na;['scuba', 'sea'];_\nb;['bed'];\n"
+    data = read(tmp_path, content, map=["label:scuba=diving"], where=["label!=bed"])
+    assert (labels_of(data, "diving"), groups_of(data, "g")) == (["diving"], [[None]])
+
+
 def test_too_many_groups_are_refused(tmp_path):
     data = read(tmp_path, "path,income\n" + "".join(f"a.jpg,{n}\n" for n in range(limits.GROUPS + 1)))
     with pytest.raises(WorkbenchError, match=r"--by income: 2,001 groups \(numbers need --bins\)"):
@@ -244,6 +259,12 @@ def test_class_folders(tmp_path):
         ["cat", "cat", "dog"],
         [[None, "indoor", None]],
     )
+
+
+def test_other_files_are_passed_over_by_name_but_a_class_may_be_called_license(tmp_path):
+    touch(tmp_path, "license/1.jpg", "passport/2.jpg", "notes.pdf")
+    data = read_dataset(tmp_path)
+    assert (len(data), data.notes) == (2, ["Passed over 1 file of other kinds: notes.pdf."])
 
 
 def test_imagefolders(tmp_path):

@@ -116,6 +116,23 @@ def test_a_report_never_replaces_an_input(audit, tmp_path, target):
     assert content == (path.exists() and path.read_bytes())
 
 
+def test_a_report_spares_the_manifest_inside_a_folder(cli, audit, tmp_path, tiny_model):
+    manifest = tmp_path / "private-folder/manifest.csv"
+    content = manifest.read_bytes()
+    cli(
+        "audit",
+        manifest.parent,
+        "--after",
+        tmp_path / "after.csv",
+        "--model",
+        tiny_model,
+        "--csv",
+        manifest,
+        code=1,
+    )
+    assert manifest.read_bytes() == content
+
+
 def test_the_gate_exits_with_the_verdict(audit):
     document = json.loads(audit("--gate", "--json", code=3).out)
     schemas.validate(document, "audit")
@@ -130,7 +147,8 @@ def test_the_gate_exits_with_the_verdict(audit):
         (["--min-worst", "0.51"], 3),
         (["--min-overall", "52"], 3),
         (["--min-class", "1%"], 3),
-        (["--min-worst", "1"], 2),
+        (["--min-worst", "1"], 3),
+        (["--max-loss", "0.5"], 2),
         (["--max-loss", "lots"], 2),
     ],
 )

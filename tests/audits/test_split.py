@@ -103,6 +103,20 @@ def test_an_audit_leaves_out_what_guided_either_side(data, engine, tiny_model):
         assert f"Left out: {len(dev.rows)} dev images" in result.notes[0]
 
 
+def test_dev_images_are_recognised_after_being_saved_anew(data, engine, tiny_model):
+    dev = DevSet(collect(data, engine), PACK)
+    pack = guided(dev.collection)
+    for path in sorted((data.parent / "images").iterdir())[::2]:
+        Image.open(path).resize((96, 80)).save(path, "JPEG", quality=95)
+    assert (workbench.audit(data, pack, model=tiny_model).images.guided == dev.mask).all()
+
+
+def test_a_group_with_only_dev_images_is_named_and_fails_a_floor(data, engine, tiny_model):
+    result = workbench.audit(data, guided(collect(data, engine, "home")), by="home", model=tiny_model)
+    assert len(result.unaudited_groups) == result.totals.left_out / 4 == COUNT / 4 - len(result.groups)
+    assert workbench.gate(result, min_worst=0).exit_code == 4
+
+
 def test_new_images_count_unless_their_cluster_guided(data, engine, tiny_model, tmp_path):
     header, *lines = data.read_text().splitlines()
     early = tmp_path / "early.csv"
@@ -119,6 +133,14 @@ def test_new_images_count_unless_their_cluster_guided(data, engine, tiny_model, 
     assert workbench.audit(early, guided(by_home.collection), model=tiny_model).totals.left_out == len(
         by_home.rows
     )
+
+
+def test_other_clusters_owe_nothing_to_the_split(data, engine, tiny_model):
+    header, *lines = data.read_text().splitlines()
+    data.write_text("\n".join([header, *lines[:60]]))
+    pack = guided(collect(data, engine, "home"))
+    data.write_text("\n".join([header, *lines[60:]]))
+    assert workbench.audit(data, pack, model=tiny_model).totals.left_out == 0
 
 
 def test_edits_after_a_look_inherit_it_and_an_opened_holdout_is_mentioned(

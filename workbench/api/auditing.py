@@ -67,7 +67,7 @@ def report(
 ) -> bool:
     """Save an audit as `html`, `markdown` or `csv`; by default, as the file's name ends.
 
-    Returns whether that laid open the holdout of a stored pack, which audits of its later edits will mention.
+    Returns whether that laid open a holdout. Audits of a stored pack's later edits then mention it.
     """
     format = format or report_format(path)
     version = result.images.version
@@ -75,9 +75,10 @@ def report(
         if Path(path).expanduser().resolve() == opened.path.resolve():
             raise WorkbenchError(f"{path} is the store; choose another name for the report")
         save_report(result, path, thumbnails, format_name=format, open_holdout=open_holdout)
-        if version is None or not (format == "csv" or (format == "html" and open_holdout)):
+        if not (format == "csv" or (format == "html" and open_holdout)):
             return False
-        records = [*result.images.packs[1].guided_by, *opened.guidance(version.pack)]
-        for record in records:
-            opened.mark_guided(version.pack, replace(record, holdout_opened=True))
+        records = [*result.images.packs[1].guided_by, *(opened.guidance(version.pack) if version else ())]
+        if version:
+            for record in records:
+                opened.mark_guided(version.pack, replace(record, holdout_opened=True))
     return bool(records)

@@ -1,5 +1,6 @@
 """`audit` and `demo`."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,7 +11,7 @@ from audits.options import DataOptions
 from descriptor_store.files import check_outputs
 from descriptor_store.formats import split_source
 from workbench.cli.options import REF_HELP, Everything, Json
-from workbench.cli.output import note, output_width, print_json, print_rich
+from workbench.cli.output import note, output_width, print_json, print_rich, surviving_a_closed_pipe
 from workbench.cli.shared import By, Cluster, Data, Running, with_option_sets
 from workbench.cli.tui import open_demo
 
@@ -27,19 +28,27 @@ def _report_option(metavar: str | None, text: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=text, rich_help_panel="Reports")
 
 
-def _share_option(text: str) -> Any:
-    return typer.Option(metavar="SHARE", parser=_share, help=text, rich_help_panel=_GATE)
+def _share_option(text: str, parser: Callable[[str], float]) -> Any:
+    return typer.Option(metavar="SHARE", parser=parser, help=text, rich_help_panel=_GATE)
 
 
 def _share(text: str) -> float:
-    """`0.05`, `5%` and `5` all mean five in a hundred. A bare 1 could mean either."""
+    """`0.05`, `5%` and `5` all mean five in a hundred."""
     try:
         number = float(text.removesuffix("%"))
     except ValueError:
         number = -1
-    if text.strip() == "1" or not 0 <= number <= 100:
-        raise typer.BadParameter(f"write {text!r} as a percentage from 0% to 100%, such as 1% or 90%")
+    if not 0 <= number <= 100:
+        raise typer.BadParameter(f"write {text!r} as a percentage from 0% to 100%")
     return number / 100 if text.endswith("%") or number > 1 else number
+
+
+def _loss(text: str) -> float:
+    """Someone who writes 0.5 may mean half a point, and must not get a gate that allows fifty."""
+    share = _share(text)
+    if not text.endswith("%") and 0.5 <= float(text) <= 1:
+        raise typer.BadParameter(f"{text} is ambiguous; write {text}% or {100 * share:g}%")
+    return share
 
 
 @commands.command(rich_help_panel=_PANEL)
@@ -95,10 +104,14 @@ def audit(
     gate: Annotated[
         bool, typer.Option("--gate", help="Exit with 3 if harmed, 4 if inconclusive.", rich_help_panel=_GATE)
     ] = False,
-    min_overall: Annotated[float | None, _share_option("Floor for overall accuracy: 0.9 or 90%.")] = None,
-    min_worst: Annotated[float | None, _share_option("Floor for the worst group.")] = None,
-    min_class: Annotated[float | None, _share_option("Floor for the worst class.")] = None,
-    max_loss: Annotated[float | None, _share_option("Also pass if no group can have lost over this.")] = None,
+    min_overall: Annotated[
+        float | None, _share_option("Floor for overall accuracy: 0.9 or 90%.", _share)
+    ] = None,
+    min_worst: Annotated[float | None, _share_option("Floor for the worst group.", _share)] = None,
+    min_class: Annotated[float | None, _share_option("Floor for the worst class.", _share)] = None,
+    max_loss: Annotated[
+        float | None, _share_option("Also pass if no group can have lost over this.", _loss)
+    ] = None,
     as_json: Json = False,
     reading: DataOptions,
     running: Running,
@@ -131,13 +144,15 @@ def audit(
     }
     is_gated = gate or any(limit is not None for limit in limits.values())
     outcome = workbench.gate(result, **limits) if is_gated else None
-    _show(result, as_json, everything, outcome)
     for name, path in reports.items():
         options = {"thumbnails": thumbnails, "open_holdout": open_holdout}
         opened = workbench.report(result, path, format=name, store=running.store, **options)
         note(
-            f"Saved {path}." + " It shows holdout images, which audits of later edits will mention." * opened
+            f"Saved {path}."
+            + " It shows holdout images: edits made after reading it are guided by them." * opened
         )
+    with surviving_a_closed_pipe():
+        _show(result, as_json, everything, outcome)
     if outcome:
         note(f"Gate {'passed' if outcome.passed else 'failed'}. {' '.join(outcome.reasons)}")
         raise typer.Exit(outcome.exit_code)

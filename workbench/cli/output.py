@@ -1,6 +1,7 @@
 """Where a command's words go: data to stdout, notes and progress to stderr."""
 
 import json
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -39,6 +40,16 @@ def print_rich(renderable: "RenderableType") -> None:
 
 def print_json(value: object) -> None:
     print(json.dumps(value, indent=2, allow_nan=False))
+
+
+@contextmanager
+def surviving_a_closed_pipe() -> Iterator[None]:
+    """For a command whose exit code matters also under `| head`."""
+    try:
+        yield
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def note(message: str) -> None:
