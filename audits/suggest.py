@@ -207,10 +207,10 @@ def _requests(pack: Pack, cell: WeakCell, hint: str | None) -> Iterator[tuple[Pa
     own = find(cell.label, cell.nearest)
     rivals = [find(rival.label, rival.variant) for rival in cell.rivals]
     cls, name = own[0], spoken(cell.label)
-    domain = questions._domain(hint)
+    domain = questions.domain_line(hint)
     whose = f" for this group ({cell.by}: {cell.group})" if cell.group else ""
     others = "; ".join(spoken(variant.name or "") for variant in cls.variants[1:])
-    prompt = questions._joined(
+    prompt = questions.joined(
         f"An image classifier recognises {_described(*own)}.",
         f"It has these variants of the category: {others}." if others else "",
         f'It misses photos of "{name}"{whose}, and takes them for '
@@ -225,7 +225,7 @@ def _requests(pack: Pack, cell: WeakCell, hint: str | None) -> Iterator[tuple[Pa
 
     for (cls, variant), (other_class, other) in ((own, rivals[0]), (rivals[0], own)):
         subject, unlike = spoken(variant.name or cls.name), spoken(other.name or other_class.name)
-        prompt = questions._joined(
+        prompt = questions.joined(
             f"An image classifier confuses {_described(cls, variant)} with {_described(other_class, other)}.",
             domain,
             f'List 3 to 6 new descriptors of "{subject}" that a photo of "{unlike}" would not show. '

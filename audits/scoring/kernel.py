@@ -4,9 +4,20 @@ import torch
 import triton
 import triton.language as tl
 
-# Tile shapes (images, variants, width), warps and pipeline stages, most demanding first.
-_TILES = ((128, 128, 64, 8, 4), (128, 64, 64, 4, 4), (64, 64, 32, 4, 2))
-_first_that_fits: dict[torch.device, int] = {}
+
+def _tile(images: int, rows: int, step: int, warps: int, stages: int) -> triton.Config:
+    return triton.Config({"IMAGES": images, "ROWS": rows, "STEP": step}, num_warps=warps, num_stages=stages)
+
+
+# The first fits any GPU. Larger tiles read less from the cache, and smaller ones overlap more of the argmax.
+TILES = [
+    _tile(64, 64, 32, 4, 2),
+    _tile(128, 128, 64, 4, 3),
+    _tile(128, 256, 64, 8, 3),
+    _tile(256, 128, 64, 8, 3),
+]
+# Timing the tiles takes seconds, once for each GPU and width. Only this many scores make it worth that.
+_SCORES_WORTH_TUNING = 1 << 28
 
 
 @triton.jit  # type: ignore[untyped-decorator]
@@ -56,7 +67,12 @@ def _top1(  # type: ignore[no-untyped-def]
     tl.store(best_scores + own, best, mask=own < image_count)
 
 
-def top1(images: torch.Tensor, prototypes: torch.Tensor, offsets: torch.Tensor) -> tuple[torch.Tensor, ...]:
+_tuned_top1 = triton.autotune(TILES, key=["WIDTH"], cache_results=True)(_top1)
+
+
+def top1(
+    images: torch.Tensor, prototypes: torch.Tensor, offsets: torch.Tensor, tile: triton.Config | None = None
+) -> tuple[torch.Tensor, ...]:
     """Each image's best row (int32) and its score, from float16 matrices and float32 offsets."""
     if (images.dtype, prototypes.dtype, offsets.dtype) != (torch.float16, torch.float16, torch.float32):
         raise ValueError("images and prototypes must be float16, and offsets float32")
@@ -68,16 +84,13 @@ def top1(images: torch.Tensor, prototypes: torch.Tensor, offsets: torch.Tensor) 
     rows = torch.empty(count, dtype=torch.int32, device=images.device)
     scores = torch.empty(count, dtype=torch.float32, device=images.device)
     tensors = (images.contiguous(), prototypes.contiguous(), offsets.contiguous(), rows, scores)
-    while count:
-        choice = _first_that_fits.setdefault(images.device, 0)
-        *tile, warps, stages = _TILES[choice]
-        try:
-            with torch.cuda.device_of(images):
-                launch = _top1[(triton.cdiv(count, tile[0]),)]
-                launch(*tensors, count, len(offsets), width, *tile, num_warps=warps, num_stages=stages)
-            break
-        except triton.OutOfResources:  # Smaller GPUs have less shared memory.
-            if choice + 1 == len(_TILES):
-                raise
-            _first_that_fits[images.device] = choice + 1
+
+    def grid(chosen: dict[str, int]) -> tuple[int]:
+        return (triton.cdiv(count, chosen["IMAGES"]),)
+
+    with torch.cuda.device_of(images):
+        if tile is None and count * len(offsets) >= _SCORES_WORTH_TUNING:
+            _tuned_top1[grid](*tensors, count, len(offsets), width)
+        elif count:
+            _top1[grid](*tensors, count, len(offsets), width, **(tile or TILES[0]).all_kwargs())
     return rows, scores

@@ -34,15 +34,15 @@ def for_class(pack: Pack, name: str, question: str = PAPER_QUESTION, hint: str |
     # The user's question may say how many it wants.
     amount = "List 5 to 8 descriptors." if question == PAPER_QUESTION else "List them as descriptors."
     asked = question.strip().replace("{category}", spoken(name))
-    return _joined(asked, _domain(hint), f"{amount} {style(pack)}", DESCRIPTORS_FORM)
+    return joined(asked, domain_line(hint), f"{amount} {style(pack)}", DESCRIPTORS_FORM)
 
 
 def for_group(pack: Pack, class_name: str, variant: str, group: str, hint: str | None = None) -> str:
-    return _joined(
+    return joined(
         PAPER_QUESTION.replace("{category}", spoken(variant)),
         f'This is the category "{spoken(class_name)}" as it looks for this group: {group}. '
         "Be specific to the group, and avoid caricature.",
-        _domain(hint),
+        domain_line(hint),
         f"List 3 to 6 descriptors. {style(pack)}",
         DESCRIPTORS_FORM,
     )
@@ -52,11 +52,11 @@ def for_missing_groups(
     pack: Pack, class_name: str, descriptors: Sequence[str], variants: Sequence[str], hint: str | None = None
 ) -> str:
     name = spoken(class_name)
-    return _joined(
+    return joined(
         f'An image classifier recognises the category "{name}"'
         + (f" by these features: {'; '.join(descriptors)}." if descriptors else " by its name alone."),
         f"It also has these variants: {'; '.join(map(spoken, variants))}." if variants else "",
-        _domain(hint),
+        domain_line(hint),
         f'For which cultures, regions, incomes or abilities does "{name}" look so different that the '
         "classifier would miss it? Give up to 8 missing variants, or none if it looks the same everywhere. "
         f'Name each by its group and the category, as in "GROUP {name}", and give it 3 to 6 descriptors. '
@@ -65,11 +65,11 @@ def for_missing_groups(
     )
 
 
-def _domain(hint: str | None) -> str:
+def domain_line(hint: str | None) -> str:
     return f"The domain of the photos: {hint.strip()}" if hint and hint.strip() else ""
 
 
-def _joined(*paragraphs: str) -> str:
+def joined(*paragraphs: str) -> str:
     prompt = "\n\n".join(filter(None, paragraphs))
     try:
         prompt.encode()

@@ -59,7 +59,21 @@ def check_offsets_keep_float32(top1):
 
 CHECKS = [check_against_formula, check_ties_go_to_the_first, check_offsets_keep_float32]
 
+
+def check_every_tile(device):
+    import torch
+
+    from audits.scoring import kernel
+
+    images, prototypes, _ = make_case(300, 150, 72, -2.0)
+    tensors = [torch.tensor(own, device=device) for own in (images, prototypes.vectors, prototypes.offsets)]
+    for tile in kernel.TILES:
+        rows, _ = kernel.top1(*tensors, tile)
+        assert rows.tolist() == scores.top1(images, prototypes).rows.tolist(), tile
+
+
 if __name__ == "__main__":
+    check_every_tile("cpu")
     for check in CHECKS:
         check(lambda images, prototypes: scores.fused_top1(images, prototypes, "cpu"))
         print(check.__name__)

@@ -5,10 +5,11 @@ import tracemalloc
 
 import numpy as np
 import pytest
+import torch
 
 from audits.scoring import scores
 from audits.scoring.prototypes import Prototypes, weighted_means
-from tests.audits.scoring_cases import CHECKS, make_case
+from tests.audits.scoring_cases import CHECKS, check_every_tile, make_case
 
 DEVICES = [None, "cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
 
@@ -26,24 +27,36 @@ def test_the_kernel_in_the_interpreter():
     assert run.stdout.split() == [check.__name__ for check in CHECKS], run.stderr
 
 
-@pytest.mark.parametrize("capability", [80, 90])
-def test_the_kernel_compiles_to_tensor_core_code(capability):
-    triton = pytest.importorskip("triton")
+@pytest.mark.gpu
+def test_the_tuned_kernel_on_a_device():
+    from audits.scoring import kernel
+
+    torch.manual_seed(0)
+    images, rows = (torch.nn.functional.normalize(torch.randn(n, 512).cuda()).half() for n in (300_001, 1001))
+    _, found = kernel.top1(images, rows, torch.zeros(1001).cuda())
+    torch.testing.assert_close(found, (images.float() @ rows.float().T).amax(dim=1), atol=1e-5, rtol=0)
+    check_every_tile("cuda")
+
+
+@pytest.mark.parametrize(("capability", "tile"), [(80, 0), (90, 2)])
+def test_the_kernel_compiles_to_tensor_core_code(capability, tile):
+    pytest.importorskip("triton")
+    assert ("wgmma" if capability == 90 else "mma.sync") in compiled(capability, tile).asm["ptx"]
+
+
+def compiled(capability, number):
+    import triton
     from triton.backends.compiler import GPUTarget
 
     from audits.scoring import kernel
 
-    *tile, warps, stages = kernel._TILES[0]
-    constants = dict(zip(["WIDTH", "IMAGES", "ROWS", "STEP"], [512, *tile]))
+    tile = kernel.TILES[number]
     types = ["*fp16", "*fp16", "*fp32", "*i32", "*fp32", "i32", "i32", *["constexpr"] * 4]
     aligned = {(index,): [["tt.divisibility", 16]] for index in range(5)}
-    source = triton.compiler.ASTSource(
-        kernel._top1, dict(zip(kernel._top1.arg_names, types)), constants, aligned
-    )
-    built = triton.compile(
-        source, GPUTarget("cuda", capability, 32), {"num_warps": warps, "num_stages": stages}
-    )
-    assert ("wgmma" if capability == 90 else "mma.sync") in built.asm["ptx"]
+    signature = dict(zip(kernel._top1.arg_names, types))
+    source = triton.compiler.ASTSource(kernel._top1, signature, {"WIDTH": 512, **tile.kwargs}, aligned)
+    options = {"num_warps": tile.num_warps, "num_stages": tile.num_stages}
+    return triton.compile(source, GPUTarget("cuda", capability, 32), options)
 
 
 def test_the_kernel_needs_only_torch_and_triton():
