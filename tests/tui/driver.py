@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 
 from textual import events
 
-_PATIENCE_SECONDS = 25
+_PATIENCE_SECONDS = 600
 
 
 class Driver:

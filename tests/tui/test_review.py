@@ -24,6 +24,17 @@ async def test_providers_stand_side_by_side_with_their_effects(new_app, store, l
         assert "Southern apple" in texts(store, "apple")
 
 
+async def test_what_two_providers_say_alike_stands_in_both_columns(new_app, store, llm):
+    async with running(new_app(data=None)) as user:
+        await user.press("g")
+        await user.enter("anthropic:claude openai:gpt")
+        await user.press("2")
+        assert [column.text.count("green skin") for column in user.workspace.review.columns] == [1, 1]
+        await user.press("right", "R")
+        assert [p.texts for p in pending(store, "fruit")] == [["a green sheen"]]
+        assert user.app.focused is user.workspace.review.columns[0]
+
+
 async def test_reject_edit_and_accept_single_descriptors(new_app, store, llm):
     async with running(new_app(data=None)) as user:
         await user.press("g")

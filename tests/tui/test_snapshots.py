@@ -65,7 +65,6 @@ SCENES = [
 @pytest.mark.parametrize(("scene", "size"), SCENES, ids=[f"{s.__name__}-{size[0]}" for s, size in SCENES])
 def test_screen(snap_compare, new_app, llm, monkeypatch, scene, size):
     monkeypatch.setattr(pack_text, "when", lambda version: "2000-01-01 12:00")
-    monkeypatch.setattr("audits.reports.wording.model_name", lambda audit: "tiny")
 
     async def play(pilot):
         user = Driver(pilot)

@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
@@ -21,7 +22,7 @@ async def test_import_attach_and_come_back(new_app, store, fruit):
         await user.enter("mine.csv")
         await user.press("d")
         await user.enter(os.path.relpath(fruit))
-        await user.press("enter", "down", "enter", "ctrl+s", "ctrl+t")
+        await user.press("ctrl+s", "ctrl+t")
         assert user.session.reading.total.groups[0].by == "region"
     assert store.settings("mine")["attachment"]["data"] == str(Path(os.path.relpath(fruit)).absolute())
 
@@ -115,6 +116,7 @@ def test_ways_to_open_the_app(cli, store, monkeypatch, arguments, pack, by):
     store.commit("fruit", orchard.PACK, "Start")
     apps = []
     monkeypatch.setattr(tui, "has_terminal", lambda: True)
+    monkeypatch.setattr(tui, "gc", Mock())
     monkeypatch.setattr(Workbench, "run", lambda app: apps.append(app))
     cli(*arguments)
     [app] = apps

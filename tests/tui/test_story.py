@@ -24,7 +24,7 @@ async def test_from_a_narrow_pack_to_a_tuned_export(shared_data, store, llm):
         await user.enter(str(attire / "narrow.csv"))
         await user.press("d")
         await user.enter(str(attire / "manifest.csv"))
-        await user.press("enter", "down", "enter", "ctrl+s")
+        await user.press("ctrl+s")
         assert accuracy(user, "Spain") < 0.4 and accuracy(user, "Scotland") > 0.8
         assert int(re.search(r"gap (\d+) points", user.text)[1]) > 50
 

@@ -1,5 +1,6 @@
 """`tui`, which is also what `workbench` and `workbench PACK` run."""
 
+import gc
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, cast
@@ -90,12 +91,15 @@ def open_demo(folder: Path | None, running: Running) -> None:
 
 
 def open_app(store: Store, pack: str | None, running: Running, given: "Attachment | None" = None) -> None:
+    # With torch loaded, a full collection takes as long as all the rest of an edit.
+    gc.set_threshold(20_000, 20, 100)
     from workbench.tui.app import Workbench
 
     _start_resource_tracker()
     app = Workbench(store, pack, given, cast("Settings", vars(running)))
     app.run()
     app.jobs.drop()
+    gc.freeze()  # Or the exit would spend a second on torch's objects.
     if not app.jobs.wait(_QUIET_EXIT_SECONDS):
         note("Finishing what is under way, so that nothing is lost. Ctrl-C ends it now.")
         app.jobs.wait()

@@ -45,12 +45,18 @@ class Workbench(App[None]):
             priority=True,
             tooltip="Find a command or a class by name",
         ),
+        Binding("colon", "command_palette", show=False),
         Binding(
             "ctrl+t", "switch_theme", "Theme", show=False, tooltip="Switch between the dark and light themes"
         ),
         Binding("ctrl+c", "stop", "Stop", show=False, tooltip="Stop the newest work in the background"),
         Binding(
-            "ctrl+q", "quit", "Quit", show=False, priority=True, tooltip="Quit. Every edit is saved already"
+            "ctrl+q",
+            "quit",
+            "Quit",
+            show=False,
+            priority=True,
+            tooltip="Quit; so does q. Every edit is saved already",
         ),
     ]
 

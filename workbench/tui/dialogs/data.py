@@ -10,13 +10,14 @@ from textual.app import App
 from audits.options import DataOptions
 from descriptor_store.history import Version
 from descriptor_store.refs import Resolved
-from descriptor_store.text import counted
+from descriptor_store.text import counted, fold
 from workbench.tui.screens.form import Choice, Field, Flag, Form, Text, Values
 from workbench.tui.state import intents
 from workbench.tui.state.attachment import Attachment, user_path
 from workbench.tui.state.session import CLASS_NAMES, Session, reference_for
 
 _MOST_VERSIONS = 200
+_LIKELY_GROUPS = 100
 # Each of `DataOptions`' fields, with its label and an example. Lists are typed with semicolons between.
 _OPTIONS = {
     "label": ("Label column", "default: label"),
@@ -65,7 +66,9 @@ def _choose_columns(app: App[None], session: Session, found: tuple[Attachment, i
         session.attach(replace(chosen, by=(), cluster=None))
         return
     options = [("(none)", ""), *((f"{name}  ({counted(n, 'value')})", name) for name, n in columns.items())]
-    first, second, *_ = (*chosen.by, "", "")
+    likely = [name for name, n in columns.items() if 1 < n <= _LIKELY_GROUPS and fold(name) != "split"]
+    is_new = chosen.data != session.attachment.anchored().data
+    first, second, *_ = (*([name for name in chosen.by if name in columns] or likely[:is_new]), "", "")
 
     def picked(values: Values) -> Attachment:
         by = tuple(dict.fromkeys(filter(None, [values["by"], values["second"]])))

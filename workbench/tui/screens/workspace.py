@@ -1,6 +1,7 @@
 """The screen of an open pack: its tabs, the live figures, and the keys that work everywhere."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
@@ -15,6 +16,7 @@ from textual.screen import Screen
 from workbench.tui import paint
 from workbench.tui.dialogs import data, results
 from workbench.tui.dialogs.asking import Asking
+from workbench.tui.screens.form import Form
 from workbench.tui.screens.gallery import Gallery
 from workbench.tui.state.attachment import Attachment
 from workbench.tui.state.intents import Spot
@@ -33,6 +35,7 @@ if TYPE_CHECKING:
 
 TABS = ("Curate", "Review", "History", "Audit")
 _POLL_SECONDS = 0.5
+_LONGEST_HOLD_SECONDS = 0.15
 
 
 class Workspace(Screen[None]):
@@ -60,6 +63,7 @@ class Workspace(Screen[None]):
             "P", "configure", "Pack settings", show=False, tooltip="Set the prompt template and the model"
         ),
         Binding("ctrl+o", "app.packs", "Packs", show=False, tooltip="Open, import or start another pack"),
+        Binding("q", "leave", show=False),
         *(
             Binding(str(number), f"tab({number - 1})", name, show=False, tooltip=f"Go to the {name} tab")
             for number, name in enumerate(TABS, 1)
@@ -75,6 +79,7 @@ class Workspace(Screen[None]):
         self.view: View = self.curate
         self.figures, self.status = FiguresPane(session), StatusLine(session.jobs)
         self._top = _TopLine(self)
+        self._holding = ExitStack()
         self._asking = Asking(self.app, session, self._proposals_arrived)
 
     def compose(self) -> ComposeResult:
@@ -92,6 +97,9 @@ class Workspace(Screen[None]):
         session.watch("said", lambda: self.status.say(session.said))
         for topic in ("pack", "proposals", "figures"):
             session.watch(topic, self._top.refresh)
+        session.watch("writing", self._hold_paint)
+        session.watch("settled", self._release_paint)
+        session.watch("settled", session.poll)
         self.set_interval(_POLL_SECONDS, session.poll)
         self.call_after_refresh(session.start, self._given)  # Loading NumPy must not delay the first paint.
 
@@ -107,6 +115,10 @@ class Workspace(Screen[None]):
             self.set_class(view is self.view, name.lower())
         self.view.enter()
         self._top.refresh()
+
+    def action_leave(self) -> None:
+        """Editors' terminals keep ctrl+q for themselves. This key asks, as it also closes the images."""
+        self.app.push_screen(Form.confirm("Quit?", "Every edit is saved already.", "Quit", self.app.exit))
 
     def action_undo(self) -> None:
         self.session.write(self.session.editor.undo)
@@ -190,6 +202,17 @@ class Workspace(Screen[None]):
         if self.view is self.review and self.review.class_name:
             return self.review.class_name
         return cls.name if (cls := self.curate.class_list.rows.item) else None
+
+    def _hold_paint(self) -> None:
+        """One paint for an edit and its figures: each paint before them would take the measuring's time."""
+        self._holding.close()
+        self._holding.enter_context(self.app.batch_update())
+        self.app.set_timer(_LONGEST_HOLD_SECONDS, self._release_paint)
+
+    def _release_paint(self) -> None:
+        self._holding.close()
+        for screen in self.app.screen_stack[-1:]:  # None, if the user has quit meanwhile.
+            screen.check_idle()
 
     def _has_data(self, labelled: bool = True) -> bool:
         session = self.session

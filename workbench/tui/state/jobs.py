@@ -5,7 +5,7 @@ A shared pool would not do: embedding, LLMs and an audit may each hold a thread 
 
 import threading
 import time
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -17,6 +17,7 @@ T = TypeVar("T")
 Failed = Callable[[str], object]
 # How long a job that runs `afterwards` waits: for the figures to have the processor, or for typing to pause.
 PAUSE_SECONDS = 0.2
+_LINGER_SECONDS = 60
 
 
 class Stopped(Exception):
@@ -71,7 +72,7 @@ class Jobs:
     def __init__(self, deliver: Callable[[Callable[[], None]], object], failed: Failed) -> None:
         self._deliver, self._failed = deliver, failed
         self._changed = threading.Condition()
-        self._lanes: dict[str, deque[Job]] = defaultdict(deque)
+        self._lanes: dict[str, deque[Job]] = {}
         self._undelivered: dict[Job, str] = {}
         # Writes that failed after their screen had closed.
         self.unheard: list[str] = []
@@ -119,28 +120,31 @@ class Jobs:
         return [job for job in self._undelivered if job.title and job.started and job.is_wanted]
 
     def wait(self, seconds: float | None = None) -> bool:
-        """Whether every thread has ended."""
+        """Whether every job has ended."""
         with self._changed:
             return self._changed.wait_for(lambda: not any(self._lanes.values()), seconds)
 
     def _add(self, lane: str, job: Job) -> None:
         self._undelivered[job] = lane
         with self._changed:
+            if lane not in self._lanes:
+                self._lanes[lane] = deque()
+                threading.Thread(target=self._serve, args=(lane,), name=lane, daemon=True).start()
             self._lanes[lane].append(job)
-            if len(self._lanes[lane]) == 1:
-                threading.Thread(
-                    target=self._serve, args=(self._lanes[lane],), name=lane, daemon=True
-                ).start()
+            self._changed.notify_all()
 
-    def _serve(self, queue: deque[Job]) -> None:
+    def _serve(self, lane: str) -> None:
+        """The thread lingers, as torch sets up threads and buffers anew for each one that calls it."""
         while True:
-            job = _running.job = queue[0]
+            with self._changed:
+                if not self._changed.wait_for(lambda: self._lanes[lane], _LINGER_SECONDS):
+                    del self._lanes[lane]
+                    return
+                job = _running.job = self._lanes[lane][0]
             self._deliver(partial(self._finish, job, self._run(job)))
             with self._changed:
-                queue.popleft()
+                self._lanes[lane].popleft()
                 self._changed.notify_all()
-                if not queue:
-                    return
 
     def _run(self, job: Job) -> Callable[[], object] | None:
         if job.stop.wait(job.delay) and not job.must_finish:

@@ -23,7 +23,8 @@ if TYPE_CHECKING:
     from workbench.tui.state.bench import Bench, Reading
 
 # `store` is any write by any process, `pack` a new latest version, `said` a sentence for the status line.
-Topic = Literal["store", "pack", "figures", "proposals", "said"]
+# `writing` and `settled` enclose a change of ours, up to its figures.
+Topic = Literal["store", "pack", "figures", "proposals", "said", "writing", "settled"]
 CLASS_NAMES = "class names"
 
 
@@ -129,9 +130,17 @@ class Session:
             self.say(result[0])
             if then:
                 then()
-            self.poll()
+            if self.fresh_reading or self.reading is None:
+                self._tell("settled")
 
+        self._tell("writing")
         self.jobs.in_order(lambda: (action(), self._latest()), saved, failed)
+
+    def expect(self, prompt: str) -> None:
+        """Encode a prompt while the edit that brings it is still on its way to the disk."""
+        if (reading := self.fresh_reading) and not self.jobs.is_busy("figures"):
+            work = partial(reading.dev.engine.embed_prompts, [prompt])
+            self.jobs.latest("figures", work, failed=lambda _: None)  # Measuring it will say what is wrong.
 
     def poll(self) -> None:
         """Take up whatever has been written to the store, here or by another process."""
@@ -233,6 +242,7 @@ class Session:
                 self.note_seen(set())
                 self.jobs.latest("model", bench.warm_up, title="Loading the model")
             self._tell("figures")
+            self._tell("settled")
 
         self.jobs.latest("figures", work, measured, failed=self._no_figures, title="Measuring")
 

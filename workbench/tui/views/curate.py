@@ -11,6 +11,7 @@ from textual.containers import Vertical
 from workbench.tui.screens.form import Choice, Field, Form, Text, Values
 from workbench.tui.screens.page import Page, Passage
 from workbench.tui.state import intents
+from workbench.tui.state.inspecting import prompt_at
 from workbench.tui.state.intents import Edit, Spot
 from workbench.tui.state.session import Session
 from workbench.tui.views.view import View
@@ -94,6 +95,8 @@ class Curate(View):
 
         session = self.session
         session.write(lambda: session.editor.edit(edit.change, edit.message), landed, failed)
+        if edit.lands:
+            session.expect(prompt_at(session.pack, edit.lands))
 
     def action_add(self) -> None:
         if spot := self.spot:

@@ -17,6 +17,7 @@ from descriptor_store.authoring.proposal import Part, Proposal, apply
 from descriptor_store.authoring.review import ProposalLinter
 from descriptor_store.history import replies
 from descriptor_store.text import counted
+from descriptor_store.wording import gist
 from workbench.cli.proposals import exchange_lines
 from workbench.tui import paint
 from workbench.tui.screens.form import Form, Text, Values
@@ -200,7 +201,8 @@ class Review(View):
             place = self._class_names.index(self.class_name) if self.class_name in self._class_names else 0
             self.class_name, from_top = names[min(place, len(names) - 1)] if names else None, True
         self._class_names, shown = names, self._shown()
-        sources = sorted({proposal.source for proposal in shown})
+        offers = _by_provider(shown)
+        sources = sorted(offers)
         while len(self._all_columns) < len(sources):
             self._all_columns.append(self._new_column())
             self._row.mount(self._all_columns[-1])
@@ -212,7 +214,7 @@ class Review(View):
                 not index or source is not None,
                 paint.plain(source or "Proposals"),
             )
-            column.show(_entries([p for p in shown if p.source == source]), _NOTHING, from_top=from_top)
+            column.show(_entries(offers.get(source or "", [])), _NOTHING, from_top=from_top)
         self._heading.display = bool(shown)
         if self.class_name:
             place_text = (
@@ -285,6 +287,21 @@ class Review(View):
             warning = paint.plain(f"! {finding.rule}: {finding.message}", paint.WARN)
             drawn += paint.lines(width, warning, lead=" " * max(2, len(lead)))
         return drawn
+
+
+def _by_provider(proposals: Sequence[Proposal]) -> dict[str, list[Proposal]]:
+    """What two providers said alike is queued once, and stands in the column of each."""
+
+    def claim(proposal: Proposal) -> tuple[str | None, frozenset[frozenset[str]]]:
+        return proposal.variant, frozenset(map(gist, proposal.texts))
+
+    own = {(proposal.source, claim(proposal)) for proposal in proposals}
+    columns: dict[str, list[Proposal]] = {}
+    for proposal in proposals:
+        backers = set.intersection(*(set(part.providers) for part in proposal.parts))
+        for name in {proposal.source} | {b for b in backers if (b, claim(proposal)) not in own}:
+            columns.setdefault(name, []).append(proposal)
+    return columns
 
 
 def _entries(proposals: Sequence[Proposal]) -> list[Entry]:

@@ -57,6 +57,7 @@ class ClassList(Vertical):
 
     def start_search(self) -> None:
         self.search.display = True
+        self.add_class("searched")
         self.screen.set_focus(self.search)
 
     def next_order(self) -> None:
@@ -77,6 +78,7 @@ class ClassList(Vertical):
             if self.search.has_focus:
                 self.screen.set_focus(self.rows)
             self.search.value, self.search.display = "", False
+            self.remove_class("searched")
             self.list_classes()
 
     def action_leave_search(self) -> None:
@@ -98,8 +100,10 @@ class ClassList(Vertical):
         self.rows.show(
             classes, "Nothing matches." if every else "No classes yet: n adds one.", from_top=from_top
         )
-        self.border_title = f"Classes {f'{len(classes):,} of ' if wanted else ''}{len(every):,}"
-        self.border_subtitle = "" if self.order == ORDERS[0] else f"by {self.order}"
+        title = f"Classes {f'{len(classes):,} of ' if wanted else ''}{len(every):,}"
+        subtitle = "" if self.order == ORDERS[0] else f"by {self.order}"
+        if (title, subtitle) != (self.border_title, self.border_subtitle):  # Setting one repaints the pane.
+            self.border_title, self.border_subtitle = title, subtitle
 
     def _sorted(self, classes: list[PackClass]) -> list[PackClass]:
         """The worst first. Classes without dev images go last."""

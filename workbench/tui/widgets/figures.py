@@ -109,7 +109,14 @@ class FiguresPane(Vertical):
 
     def on_mount(self) -> None:
         self._session.watch("figures", self._show)
+        self._session.watch("pack", self._entitle)
         self._show()
+
+    def _entitle(self) -> None:
+        session = self._session
+        if session.reading and not session.problem:
+            lag = "" if session.fresh_reading else ", updating…"
+            self.border_title = f"Dev figures of {short_label(session, session.reading.now)}{lag}"
 
     @on(Rows.Selected)
     def _open(self, event: Rows.Selected) -> None:
@@ -126,8 +133,8 @@ class FiguresPane(Vertical):
             self.groups.show([], absence(session))
             return
         self._count_width = len(f"{reading.total.overall.n:,}")
-        self.border_title = paint.plain(f"Dev figures of {short_label(session, reading.now)}")
-        self.border_subtitle = paint.plain(gap_line(reading))
+        self._entitle()
+        self.border_subtitle = gap_line(reading)
         self.groups.show(groups(reading))
         lost = losers(reading)
         heading = f"{counted(len(lost), 'class', 'classes')} lost"
@@ -186,7 +193,7 @@ class FiguresLine(Widget):
             return absence(session)
         overall, since = reading.total.overall, short_label(session, reading.reference)
         first = Content.assemble(
-            ("Dev", "bold"),
+            (f"Dev {short_label(session, reading.now)}", "bold"),
             paint.rate(overall.accuracy_after),
             (f" of {overall.n:,},", paint.MUTED),
             paint.change(overall),

@@ -9,7 +9,7 @@ from rich.segment import Segment
 from textual import events
 from textual.binding import Binding, BindingType
 from textual.content import Content
-from textual.geometry import Size
+from textual.geometry import Region, Size
 from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
@@ -72,6 +72,8 @@ class Rows(ScrollView, Generic[T], can_focus=True):
         self._drawn: dict[int, list[Content]] = {}
         self._starts: Sequence[int] = range(1)
         self._strips: dict[Hashable, Strip] = {}
+        self._painted: dict[int, Strip] = {}
+        self._is_stale = False
         self._width = 0
 
     @property
@@ -103,7 +105,7 @@ class Rows(ScrollView, Generic[T], can_focus=True):
     def redraw(self) -> None:
         self._drawn.clear()
         self._lay_out()
-        self.refresh()
+        self._repaint()
 
     def go_to(self, is_wanted: Callable[[T], bool]) -> bool:
         index = next((index for index, item in enumerate(self.items) if is_wanted(item)), None)
@@ -151,6 +153,23 @@ class Rows(ScrollView, Generic[T], can_focus=True):
         self._strips.clear()
 
     def render_line(self, y: int) -> Strip:
+        strip = self._painted[y] = self._line_at(y)
+        return strip
+
+    def _repaint(self) -> None:
+        """Only the lines that differ. Most of a large terminal stays as it is from one edit to the next."""
+        self._is_stale = True
+        self.check_idle()
+
+    def on_idle(self) -> None:
+        if not self._is_stale:
+            return
+        self._is_stale = False
+        width, height = self.size
+        if stale := [y for y in range(height) if self._line_at(y) is not self._painted.get(y)]:
+            self.refresh(*(Region(0, y, width, 1) for y in stale))
+
+    def _line_at(self, y: int) -> Strip:
         if self._header and self.items:
             if y == 0:
                 return self._strip(self._header(self._width).stylize_before(paint.MUTED), " ", False)
@@ -231,7 +250,7 @@ class Rows(ScrollView, Generic[T], can_focus=True):
         if self._wraps:
             self._lay_out()
         self._reveal()
-        self.refresh()
+        self._repaint()
 
     def _reveal(self) -> None:
         if not self.items or not self.size.height:

@@ -1,0 +1,55 @@
+"""Redraw the pictures of the app, on the demo's data: python -m docs.images.draw_app
+
+It needs the `demo` extra and the font DejaVu Sans Mono.
+"""
+
+import asyncio
+import io
+import os
+import tempfile
+from pathlib import Path
+
+from PIL import Image
+from resvg_py import svg_to_bytes
+
+from descriptor_store.history import Store
+from tests.tui.driver import Driver, running
+from workbench.tui.app import Workbench
+from workbench.tui.state.starting import set_up_demo
+
+SIZE, PIXELS = (160, 38), 1800
+
+
+def save(user: Driver, name: str) -> None:
+    svg = (
+        user.app.export_screenshot().replace("Fira Code", "DejaVu Sans Mono").replace("arial", "DejaVu Sans")
+    )
+    picture = Image.open(io.BytesIO(bytes(svg_to_bytes(svg_string=svg, width=PIXELS))))
+    picture.quantize(256, Image.Quantize.FASTOCTREE).save(
+        Path(__file__).with_name(f"{name}.png"), optimize=True
+    )
+
+
+async def tour(store: Store) -> None:
+    async with running(Workbench(store, set_up_demo(store)), SIZE) as user:
+        await user.press("4", "a", "enter")
+        save(user, "app-audit")
+        await user.press("enter")
+        save(user, "app-images")
+        await user.press("escape", "1", *["down"] * 5, "v")
+        await user.enter("cartoon food")
+        await user.press("a")
+        await user.paste("a rice ball or a dumpling")
+        await user.settle()
+        save(user, "app-curate")
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["WORKBENCH_AUTHOR"] = "demo"
+        with Store(Path(scratch) / "store.sqlite") as store:
+            asyncio.run(tour(store))
+
+
+if __name__ == "__main__":
+    main()
