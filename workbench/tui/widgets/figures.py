@@ -192,13 +192,11 @@ class FiguresLine(Widget):
         if reading is None or session.problem:
             return absence(session)
         overall, since = reading.total.overall, short_label(session, reading.reference)
-        first = Content.assemble(
-            (f"Dev {short_label(session, reading.now)}", "bold"),
-            paint.rate(overall.accuracy_after),
-            (f" of {overall.n:,},", paint.MUTED),
-            paint.change(overall),
-            (f" vs {since}. {gap_line(reading).capitalize()}", paint.MUTED),
-        )
+        from audits.reports.wording import percent, points
+
+        parts = [f"of {overall.n:,} right", f"{points(overall.change, 1)} vs {since}", gap_line(reading)]
+        lead = f"Dev {short_label(session, reading.now)}: {percent(overall.accuracy_after)} "
+        first = paint.plain(lead, "bold") + paint.plain(", ".join(filter(None, parts)), paint.MUTED)
         lost = [f"{row.title} {row.fixed - row.broken:+,}" for row in reading.total.losers]
         second = (
             paint.plain(f"Lost: {listing(lost, 3)}", paint.BAD)
