@@ -24,7 +24,7 @@ from descriptor_store.text import counted
 if TYPE_CHECKING:
     from audits.embedding.encoder import Encoder
 
-_PROMPT_BATCH = 128
+_PROMPT_BATCH = 512
 
 
 class OverlongPrompts(WorkbenchError):

@@ -13,6 +13,7 @@ from torch import Tensor
 
 from audits.arrays import Bytes, Floats
 from audits.embedding.devices import Runtime
+from audits.embedding.lanes import in_lanes
 from audits.embedding.models import Model
 from audits.embedding.tokens import as_text
 from audits.embedding.towers import ImageTower, TextTower
@@ -20,6 +21,8 @@ from audits.embedding.transformer import Weights
 from descriptor_store.errors import WorkbenchError
 
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+# Smaller batches are limited by reading the weights, which two lanes would do twice.
+_SPLIT_IMAGES, _SPLIT_PROMPTS = 8, 64
 
 
 class Encoder:
@@ -42,17 +45,16 @@ class Encoder:
         """Embed (images, height, width, 3) bytes, in smaller parts if the device runs out of memory."""
         with self._loading:
             tower = self._image_tower
+
+        def embed(part: Bytes | Tensor) -> Tensor:
+            values = torch.as_tensor(part).to(self._device, non_blocking=self._device.type == "cuda").float()
+            return tower(values.mul_(self._scale).add_(self._shift))
+
         parts, done = [], 0
         while done < len(pixels):
             part = pixels[done : done + (self._most_images or len(pixels))]
             try:
-                with torch.inference_mode():
-                    values = (
-                        torch.as_tensor(part)
-                        .to(self._device, non_blocking=self._device.type == "cuda")
-                        .float()
-                    )
-                    parts.append(self._unit(tower(values.mul_(self._scale).add_(self._shift))))
+                parts.append(self._run(embed, part, _SPLIT_IMAGES))
                 done += len(part)
             except torch.OutOfMemoryError as error:
                 if len(part) == 1:
@@ -65,14 +67,14 @@ class Encoder:
     def encode_prompts(self, prompts: Sequence[str], tokens: Sequence[Sequence[int]]) -> Floats:
         with self._loading:
             tower = self._text_tower
-        with torch.inference_mode():
-            if tower is not None:
-                return self._unit(tower(tokens))
-            return self._unit(
-                self._plain.encode_text(self._plain_tokenizer([*map(as_text, prompts)]).to(self._device))
-            )
+        if tower is not None:
+            return self._run(tower, tokens, _SPLIT_PROMPTS)
+        padded = self._plain_tokenizer([*map(as_text, prompts)]).to(self._device)
+        return self._run(self._plain.encode_text, padded, _SPLIT_PROMPTS)
 
-    def _unit(self, features: Tensor) -> Floats:
+    def _run(self, tower: Callable[[Any], Tensor], batch: Any, split_from: int) -> Floats:
+        with torch.inference_mode():
+            features = in_lanes(tower, batch, split_from) if self._device.type == "cpu" else tower(batch)
         vectors = F.normalize(features.float(), dim=-1).cpu().numpy()
         if not (np.abs(np.linalg.norm(vectors, axis=1) - 1) < 0.01).all():
             raise WorkbenchError(

@@ -87,7 +87,7 @@ class TextTower:
 
     def __call__(self, prompts: Sequence[Sequence[int]]) -> Tensor:
         """Features of token lists that end with the end mark. Sorted lists share the most."""
-        strips = list(_strips(prompts))
+        strips = _even_strips(prompts)
         length = max(len(strip.tokens) for strip in strips)
         tokens, positions = np.zeros((2, len(strips), length), np.int64)
         ends = np.full((len(strips), max(len(strip.paths) for strip in strips)), -1)
@@ -108,13 +108,21 @@ class TextTower:
         return self._norm_out(outputs[tensor(ends >= 0)]) @ self._projection
 
 
-def _strips(prompts: Sequence[Sequence[int]]) -> Iterator[_Strip]:
+def _even_strips(prompts: Sequence[Sequence[int]]) -> list[_Strip]:
+    """Strips are padded to the longest, so take the shortest limit that needs no more of them."""
+    strips = list(_strips(prompts, _STRIP_TOKENS))
+    mean = sum(len(strip.tokens) for strip in strips) // len(strips)
+    evener = (list(_strips(prompts, limit)) for limit in range(mean + 2, _STRIP_TOKENS, 3))
+    return next((own for own in evener if len(own) <= len(strips)), strips)
+
+
+def _strips(prompts: Sequence[Sequence[int]], limit: int) -> Iterator[_Strip]:
     strip = _Strip()
     previous: Sequence[int] = ()
     for prompt in prompts:
         differences = (index for index, (a, b) in enumerate(zip(previous, prompt)) if a != b)
         shared = next(differences, min(len(previous), len(prompt)))
-        if strip.paths and len(strip.tokens) + len(prompt) - shared > _STRIP_TOKENS:
+        if strip.paths and len(strip.tokens) + len(prompt) - shared > limit:
             yield strip
             strip, shared = _Strip(), 0
         fresh = range(len(strip.tokens), len(strip.tokens) + len(prompt) - shared)

@@ -1,4 +1,5 @@
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import open_clip
@@ -8,7 +9,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from safetensors.torch import load_file, save_file
 
-from audits.embedding import transformer
+from audits.embedding import encoder, transformer
 from audits.embedding.catalog import _known_name
 from audits.embedding.decode import fit
 from audits.embedding.models import find_model
@@ -39,9 +40,10 @@ def agreement(engine, architecture, tag=None, prompts=PROMPTS):
     with torch.inference_mode():
         images = plain.eval().encode_image(torch.stack([*map(transform, PICTURES)]), normalize=True)
         texts = plain.encode_text(open_clip.get_tokenizer(architecture)(prompts), normalize=True)
-    encoder = engine.encoder
-    own_images = encoder.encode_images(np.stack([fit(image, engine.model.preprocess) for image in PICTURES]))
-    own_texts = encoder.encode_prompts(prompts, [*map(engine.tokenize, prompts)])
+    own_images = engine.encoder.encode_images(
+        np.stack([fit(image, engine.model.preprocess) for image in PICTURES])
+    )
+    own_texts = engine.encoder.encode_prompts(prompts, [*map(engine.tokenize, prompts)])
     return min((own_images * images.numpy()).sum(axis=1).min(), (own_texts * texts.numpy()).sum(axis=1).min())
 
 
@@ -82,6 +84,20 @@ def test_both_kinds_of_product_match_open_clip(tiny_model, monkeypatch, onednn):
     assert agreement(Engine(tiny_model, device="cpu"), f"local-dir:{tiny_model}") > 0.99999
 
 
+def test_a_batch_in_two_lanes_gives_the_same_and_leaves_torch_its_threads(engine):
+    prompts = [f"hen {number}" for number in range(70)]
+    pixels = np.stack([fit(picture(seed), engine.model.preprocess) for seed in range(9)])
+    found, threads = [], torch.get_num_threads()
+    for count in (1, 2):
+        torch.set_num_threads(count)
+        texts = engine.encoder.encode_prompts(prompts, [*map(engine.tokenize, prompts)])
+        found.append(np.concatenate([texts, engine.encoder.encode_images(pixels)]))
+    with ThreadPoolExecutor(1) as other:
+        assert (torch.get_num_threads(), other.submit(torch.get_num_threads).result()) == (2, 2)
+    torch.set_num_threads(threads)
+    np.testing.assert_allclose(*found, atol=1e-5)
+
+
 def test_bfloat16_is_close_but_not_the_same(tiny_model):
     assert (
         0.999
@@ -104,7 +120,7 @@ def test_a_pytorch_checkpoint_loads(tiny_model, tmp_path):
     assert agreement(Engine(str(folder), device="cpu"), f"local-dir:{tiny_model}") > 0.99999
 
 
-def test_batches_shrink_when_memory_runs_out(engine):
+def test_batches_shrink_when_memory_runs_out(engine, monkeypatch):
     pixels = np.stack([fit(picture(seed), engine.model.preprocess) for seed in range(11)])
     wanted, tower, sizes = engine.encoder.encode_images(pixels), engine.encoder._image_tower, []
 
@@ -115,6 +131,7 @@ def test_batches_shrink_when_memory_runs_out(engine):
         return tower(values)
 
     engine.encoder._image_tower = small_device
+    monkeypatch.setattr(encoder, "_SPLIT_IMAGES", 99)
     np.testing.assert_allclose(engine.encoder.encode_images(pixels), wanted, atol=1e-5)
     assert sizes == [11, 5, 2, 2, 2, 2, 2, 1]
 
