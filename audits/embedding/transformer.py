@@ -9,12 +9,17 @@ from torch import Tensor
 
 # QuickGELU(x) is SiLU(1.702 x) / 1.702, and the two products beside it can absorb the factors.
 _QUICK_GELU = 1.702
+_FEW_ROWS = 96
 
 
-def prefers_onednn(device: torch.device, dtype: torch.dtype) -> bool:
+def prefers_onednn() -> bool:
     """torch's default, MKL, leaves AVX-512 unused on AMD processors. With AVX2 alone it is the faster."""
-    capable = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
-    return device.type == "cpu" and capable and dtype != torch.float16
+    return bool(torch.backends.cpu.get_cpu_capability() == "AVX512")
+
+
+def _has_onednn(dtype: torch.dtype) -> bool:
+    able = ("AVX2", "AVX512") if dtype == torch.float32 else ("AVX512",)
+    return torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() in able
 
 
 @dataclass(frozen=True)
@@ -49,28 +54,43 @@ class Linear:
     """`gain * x @ weight.T + bias`, in `dtype`."""
 
     def __init__(self, weight: Tensor, bias: Tensor, dtype: torch.dtype, gain: float = 1.0) -> None:
-        self._packed = prefers_onednn(weight.device, dtype)
-        self._bias = bias.to(dtype)
-        self._gain = gain
-        if self._packed:
-            self._weight = torch.ops.mkldnn._reorder_linear_weight(
-                (weight * gain).to(dtype).contiguous(), 1024
-            )
-        else:
-            self._weight = weight.to(dtype).T
+        self._weight, self._bias, self._gain = weight.to(dtype), bias.to(dtype), gain
+        self._packed: Tensor | None = None
+        self._has_onednn = weight.is_cpu and dtype != torch.float16 and _has_onednn(dtype)
+        self._prefers_onednn = prefers_onednn()
+        self._exact = weight if self._has_onednn else self._weight  # So that scaling rounds only once.
+        self._small_calls = 0
 
     def __call__(self, x: Tensor) -> Tensor:
-        x = x.to(self._bias.dtype)
-        if self._packed:
-            result: Tensor = torch.ops.mkldnn._linear_pointwise(x, self._weight, self._bias, "none", [], "")
-            return result
-        return torch.addmm(self._bias, x, self._weight, alpha=self._gain)
+        return self._product(x, self._packed_for(x))
 
     def add_to(self, total: Tensor, x: Tensor) -> None:
-        if self._packed or total.dtype != self._bias.dtype:
-            total += self(x)
+        packed = self._packed_for(x)
+        if packed is not None or total.dtype != self._bias.dtype:
+            total += self._product(x, packed)
         else:
-            total.addmm_(x, self._weight, alpha=self._gain).add_(self._bias)
+            total.addmm_(x, self._weight.T, alpha=self._gain).add_(self._bias)
+
+    def _product(self, x: Tensor, packed: Tensor | None) -> Tensor:
+        x = x.to(self._bias.dtype)
+        if packed is None:
+            return torch.addmm(self._bias, x, self._weight.T, alpha=self._gain)
+        result: Tensor = torch.ops.mkldnn._linear_pointwise(x, packed, self._bias, "none", [], "")
+        return result
+
+    def _packed_for(self, x: Tensor) -> Tensor | None:
+        """oneDNN's copy of the weight, where it is the faster: for few rows, it takes half the time.
+
+        A command that encodes one edit would lose more by packing, so that waits for a second.
+        """
+        is_small = len(x) <= _FEW_ROWS
+        self._small_calls += is_small
+        if not self._has_onednn or not (self._small_calls > 1 if is_small else self._prefers_onednn):
+            return None
+        if self._packed is None:
+            scaled = (self._exact * self._gain).to(self._bias.dtype).contiguous()
+            self._packed = torch.ops.mkldnn._reorder_linear_weight(scaled, 1024)
+        return self._packed
 
 
 class Block:

@@ -80,8 +80,14 @@ def test_other_architectures_match_open_clip(tmp_path, config, fast):
 def test_both_kinds_of_product_match_open_clip(tiny_model, monkeypatch, onednn):
     if onednn and not torch.backends.mkldnn.is_available():
         pytest.skip("this torch has no oneDNN")
-    monkeypatch.setattr(transformer, "prefers_onednn", lambda device, dtype: onednn)
+    monkeypatch.setattr(transformer, "prefers_onednn", lambda: onednn)
+    monkeypatch.setattr(transformer, "_FEW_ROWS", 0)
     assert agreement(Engine(tiny_model, device="cpu"), f"local-dir:{tiny_model}") > 0.99999
+
+
+def test_an_edit_encodes_alike_once_the_weights_are_packed(engine):
+    first, second = (engine.encoder.encode_prompts(["hen"], [engine.tokenize("hen")]) for _ in range(2))
+    np.testing.assert_allclose(first, second, atol=1e-5)
 
 
 def test_a_batch_in_two_lanes_gives_the_same_and_leaves_torch_its_threads(engine):
