@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import typer.main
 
+from descriptor_store.formats import native, read_pack
 from tests.llm_server import LLMServer
 from workbench.cli.app import app
 from workbench.demo import prepare
@@ -55,7 +56,7 @@ def run_page(page, cli, monkeypatch):
             subprocess.run(line, shell=True, check=True)
 
 
-@pytest.mark.parametrize("page", ["audit.md", "ci.md", "data.md", "models.md", "store.md"])
+@pytest.mark.parametrize("page", ["audit.md", "ci.md", "data.md", "models.md"])
 def test_commands_succeed(page, in_demo_folder, cli, monkeypatch):
     run_page(page, cli, monkeypatch)
 
@@ -72,6 +73,21 @@ def test_python_examples_run(in_demo_folder, capsys):
     for code in blocks("python.md", "python"):
         exec(code, {})
     assert "elsewhere" in capsys.readouterr().out
+
+
+def test_the_store_pages_examples_run(cli, capsys, monkeypatch):
+    run_page("store.md", cli, monkeypatch)
+    [script] = blocks("store.md", "python")
+    exec(script, {})
+    assert capsys.readouterr().out == "birds@15 1 descriptor changed\n"
+
+
+def test_the_example_files_are_as_we_read_and_write_them(tmp_path):
+    [pack_file], [sheet] = blocks("pack-format.md", "json"), blocks("pack-format.md", "csv")
+    (tmp_path / "a.json").write_text(pack_file)
+    (tmp_path / "a.csv").write_text(sheet)
+    assert native.write(read_pack(tmp_path / "a.json")).decode() == pack_file
+    assert read_pack(tmp_path / "a.csv").class_names == ["wedding", "picnic"]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -41,12 +41,11 @@ class Finding:
 
 
 class Linter:
-    """Checks the classes of one pack. `rivals` adds the classes that each is confused with."""
+    """Checks the classes of one pack."""
 
-    def __init__(self, pack: Pack, overlong: Overlong, rivals: Mapping[str, Collection[str]] | None = None):
+    def __init__(self, pack: Pack, overlong: Overlong) -> None:
         self._pack = pack
         self._overlong = overlong
-        self._given_rivals = rivals or {}
         self._classes = {cls.name: cls for cls in pack.classes}
         self._rivalry: dict[tuple[str, str], bool] = {}
 
@@ -56,26 +55,16 @@ class Linter:
     def check_class(self, name: str) -> list[Finding]:
         cls = self._class(name)
         listed = [(variant.name, [d.text for d in variant.descriptors]) for variant in cls.variants]
-        return [finding for variant, texts in listed for finding in self._check(cls, variant, [], texts)]
-
-    def check_additions(self, class_name: str, variant: str | None, texts: Sequence[str]) -> list[Finding]:
-        """The findings that these texts would have at the end of a variant, which may be a new one."""
-        cls = self._class(class_name)
-        present = [d.text for v in cls.variants if v.name == variant for d in v.descriptors]
-        return self._check(cls, variant, present, texts)
+        return [finding for variant, texts in listed for finding in self._check(cls, variant, texts)]
 
     def _class(self, name: str) -> PackClass:
         return self._classes.get(name) or self._pack.classes[self._pack.class_index(name)]
 
-    def _check(
-        self, cls: PackClass, variant: str | None, present: list[str], texts: Sequence[str]
-    ) -> list[Finding]:
+    def _check(self, cls: PackClass, variant: str | None, texts: Sequence[str]) -> list[Finding]:
         rendered = [prompts.render(self._pack.template, variant or cls.name, text) for text in texts]
         overlong = self._overlong(rendered, self._pack.model) if texts else {}
-        subject = Subject(cls.name, variant, [*present, *texts])
+        subject = Subject(cls.name, variant, list(texts))
         earlier = _Earlier()
-        for text in present:
-            earlier.add(text)
         findings = []
         for index, (text, prompt) in enumerate(zip(texts, rendered)):
             messages = {"demographic": subject.tie(text)}
@@ -106,10 +95,8 @@ class Linter:
         return holders
 
     def _rivals_with(self, name: str, text: str) -> list[str]:
-        key = wording(text)
-        given = [other for other in self._given_rivals.get(name, ()) if key in self._wordings.get(other, ())]
-        alike = [other for other in self._holders.get(key, [])[:_COMMONPLACE] if self._are_alike(name, other)]
-        return [other for other in dict.fromkeys(given + alike) if other != name]
+        holders = self._holders.get(wording(text), [])[:_COMMONPLACE]
+        return [other for other in holders if other != name and self._are_alike(name, other)]
 
     def _are_alike(self, name: str, other: str) -> bool:
         """Their names end in one noun (Toy Poodle, Giant Poodle), or they share half their descriptors."""

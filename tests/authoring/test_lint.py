@@ -1,10 +1,12 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
 from audits.embedding.tokens import overlong_prompts
+from descriptor_store import edits
 from descriptor_store.authoring.lint import Linter
 from descriptor_store.pack import Descriptor, Pack, PackClass, Variant
 
@@ -17,8 +19,12 @@ def pack_of(lists):
 
 
 def rules(name, text, variant=None, beside=()):
-    linter = Linter(pack_of({name: beside}), overlong_prompts)
-    return [finding.rule for finding in linter.check_additions(name, variant, [text])]
+    pack = edits.ensure(pack_of({name: beside}), name, variant)
+    variants = [*pack.classes[0].variants]
+    variants[-1] = replace(variants[-1], descriptors=(*variants[-1].descriptors, Descriptor(text)))
+    findings = Linter(Pack((PackClass(name, tuple(variants)),)), overlong_prompts).check_pack()
+    last = (variant, len(variants[-1].descriptors) - 1)
+    return [finding.rule for finding in findings if (finding.variant, finding.index) == last]
 
 
 @pytest.mark.parametrize(
@@ -119,9 +125,9 @@ def test_in_a_large_pack_only_rivals_share():
     lists = {f"thing{number}": ["a tail", f"mark {number}"] for number in range(30)}
     lists |= {"toy poodle": ["a tail"], "giant poodle": ["A tail"]}
     lists |= {"frog": ["green", "wet", "small"], "toad": ["green", "wet", "warts"]}
-    found = Linter(pack_of(lists), overlong_prompts, {"thing1": ["thing2"]}).check_pack()
+    found = Linter(pack_of(lists), overlong_prompts).check_pack()
     assert {f.rule for f in found} == {"shared"}
-    assert {f.class_name for f in found} == {"toy poodle", "giant poodle", "frog", "toad", "thing1"}
+    assert {f.class_name for f in found} == {"toy poodle", "giant poodle", "frog", "toad"}
 
 
 def test_the_command(cli, tmp_path):

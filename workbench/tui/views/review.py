@@ -237,6 +237,8 @@ class Review(View):
             names = set(pack.class_names)
             linter = ProposalLinter(pack, [p for p in waiting if p.class_name in names], session.overlong)
             session.jobs.partly(partial(self._linted, {p.id: linter.findings(p) for p in shown}))
+            if linter.caveat:
+                session.jobs.partly(partial(session.say, f"Note: {linter.caveat}"))
             for proposal in shown if reading else ():
                 trial = inspecting.measure(reading, apply(pack, proposal))
                 session.jobs.partly(partial(self._measured, proposal.id, trial))
