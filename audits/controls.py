@@ -92,11 +92,15 @@ def run_controls(images: PerImage, count: int, seed: int) -> tuple[list[Control]
 def _prototypes(images: PerImage, count: int, seed: int, brief: bool) -> Iterator[Prototypes]:
     engine, (before, after) = images.collection.engine, images.packs
     real, real_texts = after.all_prompts(), engine.pack_texts(after)
-    for number in range(count):
-        own = control_prompts(before, after, images.classes, f"{seed} {number}", brief)
-        if changed := [row for row, prompt in enumerate(own) if prompt != real[row]]:
+    controls = [control_prompts(before, after, images.classes, f"{seed} {n}", brief) for n in range(count)]
+    changed = [[row for row, prompt in enumerate(own) if prompt != real[row]] for own in controls]
+    # In one call, a class's prompts share the work on their beginning.
+    wanted = dict.fromkeys(own[row] for own, rows in zip(controls, changed) for row in rows)
+    vectors = dict(zip(wanted, engine.embed_prompts(list(wanted), are_random=True)))
+    for own, rows in zip(controls, changed):
+        if rows:
             texts = real_texts.copy()
-            texts[changed] = engine.embed_prompts([own[row] for row in changed], random=number + 1)
+            texts[rows] = [vectors[own[row]] for row in rows]
             yield engine.assemble(after, texts)
 
 
@@ -115,7 +119,7 @@ def _against(images: PerImage, rows: Indices, predictions: Indices) -> Control:
 
 
 def _scrambled(text: str, seed: str, kept_words: set[str]) -> str:
-    """Each word as a pronounceable one of the same length, which takes about as many tokens as text does."""
+    """Each word as a pronounceable one of the same length, which takes fewer tokens than any letters do."""
     noise = hashlib.shake_128(seed.encode()).digest(len(text))
     letters = bytearray(noise.translate(_CONSONANTS))
     letters[1::2] = noise[1::2].translate(_VOWELS)

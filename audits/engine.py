@@ -81,9 +81,9 @@ class Engine:
 
         return embed_images(sources, self.model, self.runtime, encode, self.progress)
 
-    def embed_prompts(self, prompts: Sequence[str], *, random: int = 0) -> Floats:
-        """Unit vectors. A prompt past the context is an error, unless it is the `random`th control's."""
-        table = self._random_prompts if random else self._prompts
+    def embed_prompts(self, prompts: Sequence[str], *, are_random: bool = False) -> Floats:
+        """Unit vectors. A prompt past the context is an error, unless it is a control's random text."""
+        table = self._random_prompts if are_random else self._prompts
         keys = keys_of(prompt.encode(errors="backslashreplace") for prompt in prompts)
         vectors, found = table.get(keys)
         if found.all():
@@ -91,9 +91,9 @@ class Engine:
         places: dict[str, list[int]] = {}
         for index in np.flatnonzero(~found).tolist():
             places.setdefault(prompts[index], []).append(index)
-        task = f"Encoding random control {random}" if random else "Encoding prompts"
+        task = "Encoding random controls" if are_random else "Encoding prompts"
         self.progress(task, 0, len(places))
-        tokens = self._tokens(places, may_cut=bool(random))
+        tokens = self._tokens(places, may_cut=are_random)
         ordered = sorted(tokens, key=tokens.__getitem__)
         for start in range(0, len(ordered), _PROMPT_BATCH):
             batch = ordered[start : start + _PROMPT_BATCH]

@@ -18,8 +18,12 @@ def prefers_onednn() -> bool:
 
 
 def _has_onednn(dtype: torch.dtype) -> bool:
-    able = ("AVX2", "AVX512") if dtype == torch.float32 else ("AVX512",)
-    return torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() in able
+    is_x86 = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+    if not (is_x86 and torch.backends.mkldnn.is_available()):
+        return False
+    return dtype == torch.float32 or (
+        dtype == torch.bfloat16 and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    )
 
 
 @dataclass(frozen=True)
@@ -56,7 +60,7 @@ class Linear:
     def __init__(self, weight: Tensor, bias: Tensor, dtype: torch.dtype, gain: float = 1.0) -> None:
         self._weight, self._bias, self._gain = weight.to(dtype), bias.to(dtype), gain
         self._packed: Tensor | None = None
-        self._has_onednn = weight.is_cpu and dtype != torch.float16 and _has_onednn(dtype)
+        self._has_onednn = weight.is_cpu and _has_onednn(dtype)
         self._prefers_onednn = prefers_onednn()
         self._exact = weight if self._has_onednn else self._weight  # So that scaling rounds only once.
         self._small_calls = 0
