@@ -1,9 +1,12 @@
 """The entry point. Ctrl-C during the imports should be as quiet as it is later."""
 
+import os
 import sys
 
 
 def main() -> None:
+    # NumPy's idle threads would spin after each product, on cores that torch and the app need.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "10")
     try:
         from workbench.cli import app
 

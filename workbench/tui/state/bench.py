@@ -88,9 +88,10 @@ class Bench:
         return (self if self.serves(packs) else Bench(self.attachment, packs, self._settings)).collection
 
     def warm_up(self) -> None:
-        """Load the text tower now, or the first edit would wait for it."""
+        """Load the text tower and have it pack its weights, or the first edit would wait for both."""
         engine = self.collection.engine
-        engine.encoder.encode_prompts(["a photo"], [engine.tokenize("a photo")])
+        for _ in range(2):
+            engine.encoder.encode_prompts(["a photo"], [engine.tokenize("a photo")])
 
     def read(self, current: Resolved, reference: Resolved, last: Reading | None) -> Reading:
         dev = self.dev(current.pack)
