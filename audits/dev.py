@@ -14,7 +14,6 @@ from audits.datasets.labels import Classes, Labels, match_labels
 from audits.scoring.prototypes import Prototypes
 from audits.scoring.scores import Winners
 from audits.split import choose_rule, dev_mask, dev_record
-from audits.statistics.comparison import Comparison, compare
 from audits.statistics.paired import outcomes
 from audits.statistics.rows import Outcomes, Row, judge
 from descriptor_store.errors import WorkbenchError
@@ -188,8 +187,3 @@ class Figures:
         return {
             self.class_names[c]: gap for c, gap in zip(present[sizes > 1].tolist(), gaps[sizes > 1].tolist())
         }
-
-    @cached_property
-    def in_full(self) -> Comparison:
-        """With cells, gaps and class-balanced accuracy."""
-        return compare(self._images, self.labels, self.class_names, self._dev.groupings)

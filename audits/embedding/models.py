@@ -11,7 +11,7 @@ from typing import Any
 from audits.embedding.cache import entry_folder, write_entry
 from descriptor_store.documents import content_hash
 from descriptor_store.errors import WorkbenchError
-from descriptor_store.local_paths import LOCAL_MODEL, anchored_model
+from descriptor_store.local_paths import anchored_model
 
 DEFAULT_MODEL = "ViT-B-32-quickgelu/openai"
 HUB_PREFIX = "hf-hub:"
@@ -37,10 +37,6 @@ class Model:
     @property
     def width(self) -> int:
         return int(self.config["embed_dim"])
-
-    @property
-    def is_local(self) -> bool:
-        return self.architecture.startswith(LOCAL_MODEL)
 
     def is_current(self) -> bool:
         return all(file_state(path) == state for path, state in self.watched.items())
