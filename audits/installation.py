@@ -1,6 +1,5 @@
 """What this installation can do."""
 
-import importlib.util
 import os
 import platform
 from dataclasses import dataclass
@@ -14,10 +13,11 @@ from audits.scoring import scores
 from audits.scoring.prototypes import Prototypes
 from descriptor_store.errors import WorkbenchError
 from descriptor_store.history import Store
+from descriptor_store.providers.hosted import AnthropicProvider, OpenAIProvider
 from descriptor_store.text import counted
 
 _PACKAGES = ("descriptor-workbench", "torch", "open_clip_torch", "triton", "pillow", "textual")
-_KEYS = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}
+_KEYS = {provider.kind: provider.key_variables[0] for provider in (OpenAIProvider, AnthropicProvider)}
 
 
 @dataclass(frozen=True)
@@ -59,9 +59,7 @@ def _hardware() -> list[Fact]:
         "device",
         f"{runtime.device} ({name}), {torch.get_num_threads()} threads, images in {runtime.precision}",
     )
-    kernel = (
-        "fused Triton kernel" if on_cuda and importlib.util.find_spec("triton") else "blocked matrix products"
-    )
+    kernel = "fused Triton kernel" if scores.uses_kernel(runtime.device) else "blocked matrix products"
     vectors = np.eye(200, 256, dtype=np.float16)
     prototypes = Prototypes(vectors[::-1].copy(), np.zeros(200, np.float32), np.arange(200))
     try:

@@ -1,6 +1,7 @@
 """What two packs predict for each image of a collection, and which images count."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -39,12 +40,12 @@ class PerImage:
     def after(self) -> Indices:
         return self.winners.classes
 
-    @property
+    @cached_property
     def counted(self) -> Mask:
         """The images in an audit's rows, be it as audited or as skipped."""
         return self.classes.in_both[self.labels.classes] & ~self.guided
 
-    @property
+    @cached_property
     def audited(self) -> Mask:
         return self.counted & (self.outcome >= 0)
 

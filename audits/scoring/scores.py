@@ -25,12 +25,16 @@ class Winners(NamedTuple):
     scores: Floats
 
 
+def uses_kernel(device: str) -> bool:
+    return device.startswith("cuda") and importlib.util.find_spec("triton") is not None
+
+
 def top1(images: Halves, prototypes: Prototypes, device: str | None = None) -> Winners:
     """Each image's best variant. A tie goes to the first."""
     # A product can round equal rows differently, so only the first of them may compete.
     distinct = np.unique(prototypes.first_copies)
     rivals = prototypes.take(distinct)
-    if device and device.startswith("cuda") and importlib.util.find_spec("triton"):
+    if device and uses_kernel(device):
         best, scores = fused_top1(images, rivals, device)
     else:
         best, scores = np.empty(len(images), np.int64), np.empty(len(images), np.float32)
