@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-Halves = NDArray[np.float16]
-Floats = NDArray[np.float32]
-Reals = NDArray[np.float64]
+Float16Array = NDArray[np.float16]
+Float32Array = NDArray[np.float32]
+Float64Array = NDArray[np.float64]
 Indices = NDArray[np.int64]
 Mask = NDArray[np.bool_]
-Bytes = NDArray[np.uint8]
-Words = NDArray[np.uint64]
+UInt8Array = NDArray[np.uint8]
+UInt64Array = NDArray[np.uint64]

@@ -7,22 +7,22 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from audits.arrays import Bytes, Floats, Halves
-from audits.embedding.cache import ShardTable, entry_folder, keys_of
-from audits.embedding.devices import choose_runtime
+from audits.arrays import Float16Array, Float32Array, UInt8Array
+from audits.cache import ShardTable, entry_folder, keys_of
 from audits.embedding.images import EmbeddedImages, embed_images
-from audits.embedding.models import Model, find_model
-from audits.embedding.sources import Source
-from audits.embedding.tokens import Tokenize, tokenizer_for
+from audits.images.sources import Source
+from audits.models.backend import Model, find_model
+from audits.models.devices import choose_runtime
+from audits.models.tokenizer import Tokenize, tokenizer_for
 from audits.scoring import scores
 from audits.scoring.prototypes import Prototypes, weighted_means
-from descriptor_store.errors import WorkbenchError
+from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.common.progress import Progress, silent
+from descriptor_store.common.text import counted
 from descriptor_store.pack import Pack
-from descriptor_store.progress import Progress, silent
-from descriptor_store.text import counted
 
 if TYPE_CHECKING:
-    from audits.embedding.encoder import Encoder
+    from audits.models.encoder import Encoder
 
 _PROMPT_BATCH = 512
 
@@ -70,18 +70,18 @@ class Engine:
     def encoder(self) -> "Encoder":
         with self._loading:
             if self._encoder is None:
-                from audits.embedding.encoder import Encoder
+                from audits.models.encoder import Encoder
 
                 self._encoder = Encoder(self.model, self.runtime)
             return self._encoder
 
     def embed_images(self, sources: list[Source]) -> EmbeddedImages:
-        def encode(pixels: Bytes) -> Floats:
+        def encode(pixels: UInt8Array) -> Float32Array:
             return self.encoder.encode_images(pixels)
 
         return embed_images(sources, self.model, self.runtime, encode, self.progress)
 
-    def embed_prompts(self, prompts: Sequence[str], *, are_random: bool = False) -> Floats:
+    def embed_prompts(self, prompts: Sequence[str], *, are_random: bool = False) -> Float32Array:
         """Unit vectors. A prompt past the context is an error, unless it is a control's random text."""
         table = self._random_prompts if are_random else self._prompts
         keys = keys_of(prompt.encode(errors="backslashreplace") for prompt in prompts)
@@ -110,7 +110,7 @@ class Engine:
             raise WorkbenchError("the pack has no classes")
         return self.assemble(pack, self.pack_texts(pack))
 
-    def pack_texts(self, pack: Pack) -> Floats:
+    def pack_texts(self, pack: Pack) -> Float32Array:
         """The embeddings of `pack.all_prompts()`."""
         try:
             return self.embed_prompts(pack.all_prompts())
@@ -118,27 +118,29 @@ class Engine:
             raise OverlongPrompts(error.counts, self.model.context, _subject(pack, error.counts)) from None
 
     @staticmethod
-    def assemble(pack: Pack, texts: Floats) -> Prototypes:
-        variants = [(index, variant) for index, cls in enumerate(pack.classes) for variant in cls.variants]
-        weights = [[d.weight for d in variant.descriptors] or [1.0] for _, variant in variants]
+    def assemble(pack: Pack, texts: Float32Array) -> Prototypes:
+        rows = pack.rows()
         return Prototypes(
-            weighted_means(texts, weights, pack.normalize),
-            np.array([variant.offset for _, variant in variants], np.float32),
-            np.array([index for index, _ in variants], np.int64),
+            weighted_means(texts, [row.weights for row in rows], pack.normalize),
+            np.array([row.variant.offset for row in rows], np.float32),
+            np.array([row.class_index for row in rows], np.int64),
         )
 
     def top1(
-        self, images: Halves, prototypes: Prototypes, since: tuple[Prototypes, scores.Winners] | None = None
+        self,
+        images: Float16Array,
+        prototypes: Prototypes,
+        since: tuple[Prototypes, scores.Winners] | None = None,
     ) -> scores.Winners:
         """`since` is an earlier result for the same images, of which all that can be is reused."""
         if since:
             return scores.updated_top1(images, prototypes, since, self.runtime.scoring_device)
         return scores.top1(images, prototypes, self.runtime.scoring_device)
 
-    def topk(self, images: Halves, prototypes: Prototypes, k: int) -> scores.Winners:
+    def topk(self, images: Float16Array, prototypes: Prototypes, k: int) -> scores.Winners:
         return scores.topk(images, prototypes, k, self.runtime.scoring_device)
 
-    def columns(self, images: Halves, prototypes: Prototypes) -> Floats:
+    def columns(self, images: Float16Array, prototypes: Prototypes) -> Float32Array:
         return scores.columns(images, prototypes, self.runtime.scoring_device)
 
     def _tokens(self, prompts: Iterable[str], may_cut: bool) -> dict[str, list[int]]:

@@ -6,18 +6,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from descriptor_store import documents, refs
-from descriptor_store.documents import Document
-from descriptor_store.errors import WorkbenchError
-from descriptor_store.files import check_outputs, write_bytes
+from descriptor_store import pack_json, refs
+from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.common.files import check_outputs, write_bytes
+from descriptor_store.common.local_paths import LOCAL_MODEL, anchored_model, portable_model
+from descriptor_store.common.progress import Progress, silent
+from descriptor_store.common.tables import WORKBOOK_SUFFIXES
+from descriptor_store.common.text import listing
 from descriptor_store.formats import READABLE, split_source, writing
 from descriptor_store.formats.native import portable_audit
 from descriptor_store.history import Store
-from descriptor_store.local_paths import LOCAL_MODEL, anchored_model, portable_model
 from descriptor_store.pack import Pack
-from descriptor_store.progress import Progress, silent
-from descriptor_store.tables import WORKBOOK_SUFFIXES
-from descriptor_store.text import listing
+from descriptor_store.pack_json import Document
 
 if TYPE_CHECKING:
     from audits.engine import Engine
@@ -114,7 +114,7 @@ def _check_target(path: Path, store: Store) -> None:
 def _is_same_model(one: str | None, other: str | None) -> bool:
     if not one or not other or portable_model(one) == portable_model(other):
         return True
-    from audits.embedding.models import find_model
+    from audits.models.backend import find_model
 
     return find_model(one).hash == find_model(other).hash
 
@@ -156,10 +156,10 @@ def _safetensors(pack: Pack, audit: Document | None, engine: "Engine") -> bytes:
         "architecture": portable_model(model.architecture),
         "pretrained": model.pretrained or "",
         "model_hash": model.hash,
-        "pack_hash": documents.pack_hash(pack),
+        "pack_hash": pack_json.pack_hash(pack),
         "classes": json.dumps(pack.class_names),
         "variants": json.dumps([v.name or cls.name for cls in pack.classes for v in cls.variants]),
-        "guided_by": json.dumps([*map(documents.dev_record_to_document, pack.guided_by)]),
+        "guided_by": json.dumps([*map(pack_json.dev_record_to_document, pack.guided_by)]),
     }
     if audit and audit.get("model", {}).get("hash") == model.hash:
         metadata["audit"] = json.dumps(portable_audit(audit))
@@ -174,6 +174,6 @@ def _safetensors(pack: Pack, audit: Document | None, engine: "Engine") -> bytes:
 def _with_sorted_header(data: bytes) -> bytes:
     """The library orders metadata at random, and one pack must always give the same bytes."""
     end = 8 + int.from_bytes(data[:8], "little")
-    header = documents.canonical_json(json.loads(data[8:end]))
+    header = pack_json.canonical_json(json.loads(data[8:end]))
     header += b" " * (-len(header) % 8)
     return len(header).to_bytes(8, "little") + header + data[end:]

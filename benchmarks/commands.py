@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 
-from audits.embedding.cache import keys_from_digests
+from audits.cache import keys_from_digests
 from audits.embedding.images import image_table
 from audits.engine import Engine
 from benchmarks import synthetic

@@ -9,9 +9,9 @@ import tracemalloc
 
 import numpy as np
 
-from audits.dev import DevSet
-from audits.tuning import tune_pack
-from audits.worth import appraise
+from audits.holdout.dev import DevSet
+from audits.improve.tuning import tune_pack
+from audits.improve.worth import appraise
 from tests.synthetic import World
 
 

@@ -12,10 +12,10 @@ from pathlib import Path
 from PIL import Image, ImageOps
 
 import workbench
-from audits.datasets import read_dataset
-from audits.datasets.labels import Classes, match_labels
-from audits.embedding.decode import decode
-from audits.embedding.sources import read_source
+from audits.data import read_dataset
+from audits.data.labels import Classes, match_labels
+from audits.images.decode import decode
+from audits.images.sources import read_source
 
 # Square, so that the model's centre crop hides nothing from whole-image top-k.
 SIDE = 576

@@ -31,7 +31,7 @@ def _uncached(work):
 def _plain(model):
     import open_clip
 
-    from audits.embedding.models import find_model
+    from audits.models.backend import find_model
 
     found = find_model(model)
     plain, transform = open_clip.create_model_from_pretrained(found.architecture, found.pretrained)
@@ -150,7 +150,7 @@ def _statistics_case():
 
 def our_statistics():
     """Both sides of the comparison, with classes, cells, tests and 2,000 draws."""
-    from audits.datasets.groups import Grouping
+    from audits.data.groups import Grouping
     from audits.statistics.comparison import compare
     from audits.statistics.paired import outcomes
     from audits.statistics.rows import Outcomes

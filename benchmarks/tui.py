@@ -24,15 +24,15 @@ from pathlib import Path
 
 import numpy as np
 
-from audits.datasets import read_dataset
-from audits.embedding.cache import KEY_BYTES
+from audits.cache import KEY_BYTES
+from audits.data import read_dataset
 from audits.embedding.images import image_table
-from audits.embedding.sources import identify
 from audits.engine import Engine
+from audits.images.sources import identify
+from descriptor_store.common.progress import silent
+from descriptor_store.common.tables import write_table
 from descriptor_store.history import Store
 from descriptor_store.pack import Descriptor, Pack, PackClass, Variant
-from descriptor_store.progress import silent
-from descriptor_store.tables import write_table
 
 COLOURS = "red blue green golden black white grey brown striped spotted"
 SHAPES = "long round narrow curved flat pointed heavy tiny smooth ragged"

@@ -14,12 +14,12 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 import workbench
-from audits.collection import Collection
-from audits.datasets.labels import Classes, match_labels
-from audits.dev import DevSet
-from audits.tuning import tune_pack
-from audits.tuning.fitting import importance
-from audits.tuning.selection import deal_folds
+from audits.data.labels import Classes, match_labels
+from audits.holdout.collection import Collection
+from audits.holdout.dev import DevSet
+from audits.improve.tuning import tune_pack
+from audits.improve.tuning.fitting import importance
+from audits.improve.tuning.selection import deal_folds
 from workbench.api.settings import collection_for
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Literal, TypeVar
 
 from descriptor_store import pairing
-from descriptor_store.documents import Document
+from descriptor_store.common.text import counted
 from descriptor_store.pack import Descriptor, Pack, PackClass, Variant
-from descriptor_store.text import counted
+from descriptor_store.pack_json import Document
 
 Kind = Literal["added", "removed", "changed"]
 T = TypeVar("T")

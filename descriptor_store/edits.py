@@ -9,10 +9,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from descriptor_store.errors import WorkbenchError
+from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.common.text import did_you_mean, fold, listing
 from descriptor_store.origins import person
 from descriptor_store.pack import Descriptor, Origin, Pack, PackClass, Variant
-from descriptor_store.text import did_you_mean, fold, listing
 
 T = TypeVar("T")
 Which = str | int
@@ -157,6 +157,13 @@ def move_descriptor(
         others = target.descriptors
     at = len(others) if position is None else max(position, 0)
     return target.listing((*others[:at], moved, *others[at:]))
+
+
+def shift_descriptor(
+    pack: Pack, class_name: str, which: Which, step: int, *, variant: str | None = None
+) -> Pack:
+    position = _Spot(pack, class_name, variant).index(which) + step
+    return move_descriptor(pack, class_name, which, variant=variant, to_variant=variant, position=position)
 
 
 def set_template(pack: Pack, template: str) -> Pack:

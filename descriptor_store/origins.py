@@ -3,8 +3,8 @@
 import getpass
 import os
 
+from descriptor_store.common.text import printable
 from descriptor_store.pack import Origin
-from descriptor_store.text import printable
 
 
 def current_author() -> str:

@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from descriptor_store import limits, prompts
-from descriptor_store.errors import WorkbenchError
-from descriptor_store.text import did_you_mean, fold, listing
+from descriptor_store import prompts
+from descriptor_store.common import limits
+from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.common.text import did_you_mean, fold, listing
 
 DEV_DIGEST_BYTES = 6
 # Cosines lie within ±1, so a larger offset already decides every image; float32 would blur it.
@@ -103,17 +104,39 @@ class DevRecord:
     tuned: bool = False
     holdout_opened: bool = False
     # The images' 8-byte perceptual hashes in the same order, and hashes of their clusters' names.
-    looks: bytes = b""
+    phashes: bytes = b""
     clusters: bytes = b""
 
     def __post_init__(self) -> None:
         count, rest = divmod(len(self.images), DEV_DIGEST_BYTES)
-        if rest or len(self.looks) not in (0, 8 * count) or len(self.clusters) % DEV_DIGEST_BYTES:
+        if rest or len(self.phashes) not in (0, 8 * count) or len(self.clusters) % DEV_DIGEST_BYTES:
             raise WorkbenchError("the list of dev images in 'guided_by' is cut short")
 
 
 @dataclass(frozen=True, slots=True)
+class PackRow:
+    """A variant as a row of the pack's matrix. `prompts` is its part of `Pack.all_prompts()`."""
+
+    index: int
+    class_index: int
+    cls: PackClass
+    variant: Variant
+    prompts: slice
+
+    @property
+    def name(self) -> str:
+        return self.variant.name or self.cls.name
+
+    @property
+    def weights(self) -> list[float]:
+        """A weight for each of its prompts."""
+        return [descriptor.weight for descriptor in self.variant.descriptors] or [1.0]
+
+
+@dataclass(frozen=True, slots=True)
 class Pack:
+    """Classes with their descriptors, and the settings that turn those into prompts and scores."""
+
     classes: tuple[PackClass, ...] = ()
     template: str = prompts.DEFAULT_TEMPLATE
     model: str | None = None
@@ -142,8 +165,18 @@ class Pack:
         described = [(prompts.render(self.template, name, d.text), d.weight) for d in variant.descriptors]
         return described or [(prompts.spoken(name), 1.0)]
 
+    def rows(self) -> list[PackRow]:
+        """Every variant of every class, in the order in which they are scored."""
+        rows: list[PackRow] = []
+        end = 0
+        for class_index, cls in enumerate(self.classes):
+            for variant in cls.variants:
+                start, end = end, end + max(len(variant.descriptors), 1)
+                rows.append(PackRow(len(rows), class_index, cls, variant, slice(start, end)))
+        return rows
+
     def all_prompts(self) -> list[str]:
-        return [text for cls in self.classes for v in cls.variants for text, _ in self.prompts(cls, v)]
+        return [text for row in self.rows() for text, _ in self.prompts(row.cls, row.variant)]
 
     def baseline(self) -> "Pack":
         """The bare class names, which the paper compares descriptors with."""

@@ -7,8 +7,8 @@ from collections import defaultdict, deque
 from collections.abc import Hashable, Sequence
 from itertools import product
 
+from descriptor_store.common.text import fold
 from descriptor_store.pack import Descriptor, PackClass, Variant
-from descriptor_store.text import fold
 
 Pairs = dict[int, int]
 # Past this many changed texts in a row the list was rewritten, and comparing each with each is wasted.

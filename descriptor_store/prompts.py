@@ -2,7 +2,7 @@
 
 import re
 
-from descriptor_store.errors import WorkbenchError
+from descriptor_store.common.errors import WorkbenchError
 
 DEFAULT_TEMPLATE = "{name}, {clause}"
 SENTENCE_TEMPLATE = "{descriptor}"

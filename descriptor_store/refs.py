@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
-from descriptor_store.errors import WorkbenchError
+from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.formats import read_pack, split_source
 from descriptor_store.history import Store, Version
 from descriptor_store.history.versions import LATEST

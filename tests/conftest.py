@@ -6,6 +6,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from descriptor_store.history import Store
+from tests.descriptor_store import packs
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
@@ -78,3 +81,11 @@ def tiny_model(tmp_path_factory):
     from tests.models import save_model
 
     return str(save_model(tmp_path_factory.mktemp("tiny-model")))
+
+
+@pytest.fixture
+def store():
+    """The store that the command line also uses, holding birds@1."""
+    with Store() as opened:
+        opened.commit("birds", packs.birds(), "Start")
+        yield opened

@@ -6,12 +6,12 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from audits.collection import Collection
-from audits.datasets import Dataset
+from audits.data import Dataset
 from audits.embedding.images import EmbeddedImages
 from audits.engine import Engine
+from audits.holdout.collection import Collection
+from descriptor_store.common.tables import Table
 from descriptor_store.pack import Descriptor, Pack, PackClass, Variant
-from descriptor_store.tables import Table
 
 
 def unit(vectors):

@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from descriptor_store import limits
-from tests.audits.test_decode import png_claiming
+from descriptor_store.common import limits
+from tests.audits.images.test_decode import png_claiming
 
 MEMORY_CAP = 2**30
 

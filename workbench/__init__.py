@@ -4,7 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from audits.options import DataOptions as DataOptions
-from descriptor_store.errors import WorkbenchError as WorkbenchError
+from descriptor_store.common.errors import WorkbenchError as WorkbenchError
 
 # The command line starts here too, and `--help` needs none of the API: each name loads on first use.
 _MODULE_OF = {

@@ -6,10 +6,10 @@ import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
-from audits.embedding.cache import entry_folder
-from descriptor_store.errors import WorkbenchError
-from descriptor_store.files import write_bytes
-from descriptor_store.tables import write_table
+from audits.cache import entry_folder
+from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.common.files import write_bytes
+from descriptor_store.common.tables import write_table
 
 EXAMPLES = Path(__file__).with_name("examples")
 INTRODUCTION = """\

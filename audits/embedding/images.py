@@ -6,23 +6,23 @@ from typing import Any
 
 import numpy as np
 
-from audits.arrays import Bytes, Floats, Halves, Mask, Words
-from audits.embedding.cache import KEY_BYTES, ShardTable, entry_folder, keys_from_digests
-from audits.embedding.decode import DECODER
-from audits.embedding.devices import Runtime
-from audits.embedding.loading import Loader
-from audits.embedding.models import Model
-from audits.embedding.sources import Source, identify, readable_mask
-from descriptor_store.progress import Progress
+from audits.arrays import Float16Array, Float32Array, Mask, UInt8Array, UInt64Array
+from audits.cache import KEY_BYTES, ShardTable, entry_folder, keys_from_digests
+from audits.images.batches import Loader
+from audits.images.decode import DECODER
+from audits.images.sources import Source, identify, readable_mask
+from audits.models.backend import Model
+from audits.models.devices import Runtime
+from descriptor_store.common.progress import Progress
 
 
 @dataclass(frozen=True)
 class EmbeddedImages:
     """A row for each source. Rows of unreadable images are zero, and `failures` says why."""
 
-    vectors: Halves
-    digests: Bytes
-    looks: Words
+    vectors: Float16Array
+    digests: UInt8Array
+    phashes: UInt64Array
     failures: dict[int, str]
     newly_embedded: int
 
@@ -41,7 +41,7 @@ def embed_images(
     sources: list[Source],
     model: Model,
     runtime: Runtime,
-    encode: Callable[[Any], Floats],
+    encode: Callable[[Any], Float32Array],
     progress: Progress,
 ) -> EmbeddedImages:
     """`encode` is not called, and so no model is loaded, if every readable image is in the cache."""
@@ -60,7 +60,7 @@ def embed_images(
     for batch in Loader(sources, digests, model.preprocess, runtime).batches(np.sort(originals)):
         failures |= batch.failures
         if len(batch.rows):
-            records["vector"][batch.rows], records["look"][batch.rows] = encode(batch.pixels), batch.looks
+            records["vector"][batch.rows], records["look"][batch.rows] = encode(batch.pixels), batch.phashes
             table.put(keys[batch.rows], records[batch.rows])
         done, embedded = done + len(batch.rows) + len(batch.failures), embedded + len(batch.rows)
         progress("Embedding images", done, len(sources))

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from descriptor_store.errors import WorkbenchError
-from descriptor_store.files import write_bytes
+from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.common.files import write_bytes
 
 if TYPE_CHECKING:
-    from audits.findings import Audit
+    from audits.compare.findings import Audit
 
 _FORMATS = {".html": "html", ".htm": "html", ".md": "markdown", ".csv": "csv"}
 
@@ -27,7 +27,7 @@ def save_report(
     open_holdout: bool = False,
 ) -> None:
     """Write a page, Markdown or a row for each image. The page's examples are dev images unless told."""
-    from audits.reports import markdown, page, per_image
+    from audits.reports.audit import markdown, page, per_image
 
     path = Path(path).expanduser()
     format_name = format_name or report_format(path)

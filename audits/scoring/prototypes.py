@@ -6,15 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
-from audits.arrays import Floats, Halves, Indices
+from audits.arrays import Float16Array, Float32Array, Indices
 
 
 @dataclass(frozen=True)
 class Prototypes:
     """A row for each variant, in pack order. `classes` gives each row's class."""
 
-    vectors: Halves
-    offsets: Floats
+    vectors: Float16Array
+    offsets: Float32Array
     classes: Indices
 
     def __len__(self) -> int:
@@ -39,7 +39,7 @@ class Prototypes:
         return np.array([first.setdefault(key, row) for row, key in enumerate(self.identities)], np.int64)
 
 
-def weighted_means(texts: Floats, weights: Sequence[Sequence[float]], normalize: bool) -> Halves:
+def weighted_means(texts: Float32Array, weights: Sequence[Sequence[float]], normalize: bool) -> Float16Array:
     """A prototype for each list of weights, from that many consecutive unit text embeddings."""
     means = np.empty((len(weights), texts.shape[1]), np.float64)
     start = 0

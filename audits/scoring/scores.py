@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from audits.arrays import Floats, Halves, Indices
+from audits.arrays import Float16Array, Float32Array, Indices
 from audits.scoring.prototypes import Prototypes
 
 NEAR_TIE = 2e-4
@@ -22,14 +22,14 @@ class Winners(NamedTuple):
 
     rows: Indices
     classes: Indices
-    scores: Floats
+    scores: Float32Array
 
 
 def uses_kernel(device: str) -> bool:
     return device.startswith("cuda") and importlib.util.find_spec("triton") is not None
 
 
-def top1(images: Halves, prototypes: Prototypes, device: str | None = None) -> Winners:
+def top1(images: Float16Array, prototypes: Prototypes, device: str | None = None) -> Winners:
     """Each image's best variant. A tie goes to the first."""
     # A product can round equal rows differently, so only the first of them may compete.
     distinct = np.unique(prototypes.first_copies)
@@ -45,7 +45,7 @@ def top1(images: Halves, prototypes: Prototypes, device: str | None = None) -> W
 
 
 def updated_top1(
-    images: Halves, prototypes: Prototypes, since: tuple[Prototypes, Winners], device: str | None = None
+    images: Float16Array, prototypes: Prototypes, since: tuple[Prototypes, Winners], device: str | None = None
 ) -> Winners:
     """`top1`, from its result for similar prototypes: a winner that remains need only beat new rows."""
     old, winners = since
@@ -66,7 +66,7 @@ def updated_top1(
     return Winners(rows, prototypes.classes[rows], scores)
 
 
-def fused_top1(images: Halves, prototypes: Prototypes, device: str) -> tuple[Indices, Floats]:
+def fused_top1(images: Float16Array, prototypes: Prototypes, device: str) -> tuple[Indices, Float32Array]:
     """Top-1 rows and scores through the Triton kernel, with a bounded part of the images on the device."""
     import torch
 
@@ -82,7 +82,7 @@ def fused_top1(images: Halves, prototypes: Prototypes, device: str) -> tuple[Ind
     return best, scores
 
 
-def topk(images: Halves, prototypes: Prototypes, k: int, device: str | None = None) -> Winners:
+def topk(images: Float16Array, prototypes: Prototypes, k: int, device: str | None = None) -> Winners:
     """Each image's k best classes, best first, each with its winning variant."""
     starts = prototypes.class_starts
     k = min(k, len(starts))
@@ -102,7 +102,7 @@ def topk(images: Halves, prototypes: Prototypes, k: int, device: str | None = No
     return Winners(rows, prototypes.classes[rows], scores)
 
 
-def columns(images: Halves, prototypes: Prototypes, device: str | None = None) -> Floats:
+def columns(images: Float16Array, prototypes: Prototypes, device: str | None = None) -> Float32Array:
     """Every image's score for a few chosen rows (see `Prototypes.take`)."""
     scores = np.empty((len(images), len(prototypes)), np.float32)
     for span, block in blocks(images, prototypes, device):
@@ -111,8 +111,8 @@ def columns(images: Halves, prototypes: Prototypes, device: str | None = None) -
 
 
 def blocks(
-    images: Halves, prototypes: Prototypes, device: str | None = None
-) -> Iterator[tuple[slice, Floats]]:
+    images: Float16Array, prototypes: Prototypes, device: str | None = None
+) -> Iterator[tuple[slice, Float32Array]]:
     """Runs of images with their scores for every row. The next block overwrites the last."""
     step = max(1, min(len(images), max(256, _BLOCK_SCORES // max(len(prototypes), images.shape[1]))))
     product = _torch_product(prototypes, device) if device else _numpy_product(prototypes, step)
@@ -125,7 +125,7 @@ def blocks(
         yield span, block
 
 
-def widen(halves: Halves, out: Floats | None = None) -> Floats:
+def widen(halves: Float16Array, out: Float32Array | None = None) -> Float32Array:
     """Finite float16 to float32, exactly, three times as fast as NumPy's own conversion."""
     wide = np.empty(halves.shape, np.float32) if out is None else out
     bits = wide.view(np.int32)
@@ -135,13 +135,13 @@ def widen(halves: Halves, out: Floats | None = None) -> Floats:
     return wide
 
 
-def _numpy_product(prototypes: Prototypes, step: int) -> Callable[[Halves], Floats]:
+def _numpy_product(prototypes: Prototypes, step: int) -> Callable[[Float16Array], Float32Array]:
     right = widen(prototypes.vectors).T
     left, result = np.empty((step, len(right)), np.float32), np.empty((step, len(prototypes)), np.float32)
     return lambda part: np.matmul(widen(part, left[: len(part)]), right, out=result[: len(part)])
 
 
-def _torch_product(prototypes: Prototypes, device: str) -> Callable[[Halves], Floats]:
+def _torch_product(prototypes: Prototypes, device: str) -> Callable[[Float16Array], Float32Array]:
     import torch
 
     right = torch.tensor(prototypes.vectors, device=device).float().T

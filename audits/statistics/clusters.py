@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from audits.arrays import Indices, Reals
+from audits.arrays import Float64Array, Indices
 from audits.statistics.paired import ALPHA, BROKEN, FIXED, tally
 
 # The Fourier transform cannot resolve smaller tails.
@@ -27,18 +27,18 @@ class ClusterCounts:
         pairs, position = np.unique(rows * stride + clusters, return_inverse=True)
         return cls(pairs // stride, pairs % stride, tally(position, outcome, len(pairs)), row_count)
 
-    def sums(self, values: Indices | Reals) -> Reals:
+    def sums(self, values: Indices | Float64Array) -> Float64Array:
         return np.bincount(self.rows, values, self.row_count).astype(float)
 
     @property
     def per_row(self) -> Indices:
         return np.bincount(self.rows, minlength=self.row_count)
 
-    def critical_values(self) -> Reals:
+    def critical_values(self) -> Float64Array:
         """Student's t in place of z, as the spread is estimated from the clusters."""
         return np.asarray(special.stdtrit(np.maximum(self.per_row - 1, 1), 1 - ALPHA / 2))
 
-    def worth(self, values: tuple[int, int, int, int]) -> Reals:
+    def worth(self, values: tuple[int, int, int, int]) -> Float64Array:
         """An image's worth in independent ones (1 / design effect), for a mean of `values[outcome]`."""
         sizes, totals = self.counts.sum(axis=1), self.counts @ np.array(values)
         n, clusters = np.maximum(self.sums(sizes), 1), self.per_row
@@ -50,7 +50,7 @@ class ClusterCounts:
         known = (alone > 1e-9) & (clusters > 1)
         return np.asarray(1 / np.where(known, together / np.where(known, alone, 1), worst).clip(1, worst))
 
-    def sign_flip_p(self) -> Reals:
+    def sign_flip_p(self) -> Float64Array:
         """The exact chance of each row's net change, or more, if each cluster's sign were a coin toss."""
         net = self.counts[:, FIXED] - self.counts[:, BROKEN]
         rows, net = self.rows[net != 0], net[net != 0]

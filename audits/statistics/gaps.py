@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from audits.arrays import Indices, Reals
+from audits.arrays import Float64Array, Indices
 from audits.statistics.clusters import ClusterCounts
 from audits.statistics.paired import ALPHA, BROKEN, FIXED, RIGHT
 from audits.statistics.rows import Interval, Row
@@ -85,7 +85,7 @@ def measure_gap(by: str, rows: list[Row], clustered: ClusterCounts | None, seed:
     return Gap(by, before, after, worst, worst_interval, gap, _interval(gap, gap_draws[1] - gap_draws[0], -1))
 
 
-def _interval(estimate: float, draws: Reals, lowest: float) -> Interval:
+def _interval(estimate: float, draws: Float64Array, lowest: float) -> Interval:
     """The percentile interval joined with its mirror image about the estimate.
 
     The worst of several noisy groups looks worse than it is, and each draw adds that bias again;
@@ -95,7 +95,7 @@ def _interval(estimate: float, draws: Reals, lowest: float) -> Interval:
     return max(estimate - reach, lowest), min(estimate + reach, 1.0)
 
 
-def _cluster_draws(clustered: ClusterCounts, kept: Indices, random: np.random.Generator) -> Reals:
+def _cluster_draws(clustered: ClusterCounts, kept: Indices, random: np.random.Generator) -> Float64Array:
     """Counts with whole clusters reweighted (the Bayesian bootstrap, in which no group can vanish)."""
     from scipy import sparse
 

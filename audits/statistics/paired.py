@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from audits.arrays import Indices, Mask, Reals
+from audits.arrays import Float64Array, Indices, Mask
 
 ALPHA = 0.05
 Z = float(special.ndtri(1 - ALPHA / 2))
@@ -25,7 +25,7 @@ def tally(rows: Indices, outcome: Indices, row_count: int) -> Indices:
     return np.bincount(4 * rows + outcome, minlength=4 * row_count).reshape(row_count, 4)
 
 
-def wilson(right: ArrayLike, n: ArrayLike, z: ArrayLike = Z) -> Reals:
+def wilson(right: ArrayLike, n: ArrayLike, z: ArrayLike = Z) -> Float64Array:
     """The interval of an accuracy, as (low, high) in the last axis."""
     right, n, z = np.asarray(right, float), np.asarray(n, float), np.asarray(z)
     centre = (right + z**2 / 2) / (n + z**2)
@@ -33,7 +33,7 @@ def wilson(right: ArrayLike, n: ArrayLike, z: ArrayLike = Z) -> Reals:
     return np.stack([centre - half, centre + half], axis=-1).clip(0, 1)
 
 
-def bonett_price(fixed: ArrayLike, broken: ArrayLike, n: ArrayLike, z: ArrayLike = Z) -> Reals:
+def bonett_price(fixed: ArrayLike, broken: ArrayLike, n: ArrayLike, z: ArrayLike = Z) -> Float64Array:
     """The interval of a paired change in accuracy."""
     total = np.asarray(n) + 2
     up, down = (np.asarray(fixed) + 1) / total, (np.asarray(broken) + 1) / total
@@ -41,12 +41,12 @@ def bonett_price(fixed: ArrayLike, broken: ArrayLike, n: ArrayLike, z: ArrayLike
     return np.stack([up - down - half, up - down + half], axis=-1).clip(-1, 1)
 
 
-def mcnemar(fixed: Indices, broken: Indices) -> Reals:
+def mcnemar(fixed: Indices, broken: Indices) -> Float64Array:
     """The exact two-sided test of fixed against broken."""
     return np.asarray(np.minimum(1, 2 * special.bdtr(np.minimum(fixed, broken), fixed + broken, 0.5)))
 
 
-def holm(p: Reals) -> Reals:
+def holm(p: Float64Array) -> Float64Array:
     order = np.argsort(p, kind="stable")
     adjusted = np.empty(len(p))
     adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from audits.arrays import Indices
-from audits.datasets.groups import CROSS, NO_GROUP, Grouping
+from audits.data.groups import CROSS, NO_GROUP, Grouping
 from audits.statistics.clusters import ClusterCounts
 from audits.statistics.paired import (
     ALPHA,

@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from audits.datasets.groups import NO_GROUP
+from audits.data.groups import NO_GROUP
 from audits.statistics.comparison import Comparison
 from audits.statistics.paired import images_to_bound, images_to_confirm
 from audits.statistics.rows import Row
-from descriptor_store.text import counted, listing
+from descriptor_store.common.text import counted, listing
 
 Word = Literal["improved", "unchanged", "harmed", "inconclusive"]
 

@@ -4,12 +4,12 @@ import csv
 from collections.abc import Iterable
 from pathlib import Path
 
-from descriptor_store import limits
-from descriptor_store.errors import WorkbenchError, located
-from descriptor_store.files import decode, parse_json, read_bytes
+from descriptor_store.common import limits
+from descriptor_store.common.errors import WorkbenchError, located
+from descriptor_store.common.files import decode, parse_json, read_bytes
+from descriptor_store.common.tables import WORKBOOK_SUFFIXES, read_table, unguard
+from descriptor_store.common.text import fold, printable
 from descriptor_store.pack import PackClass
-from descriptor_store.tables import WORKBOOK_SUFFIXES, read_table, unguard
-from descriptor_store.text import fold, printable
 
 # In order of preference, for a table that has several.
 _COLUMNS = (

@@ -8,10 +8,12 @@ from descriptor_store.authoring import questions
 from descriptor_store.authoring.generate import Authored
 from descriptor_store.authoring.proposal import drafts
 from descriptor_store.authoring.queue import enqueue
-from descriptor_store.errors import WorkbenchError
+from descriptor_store.authoring.similarity import gist
+from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.common.progress import Progress, silent
+from descriptor_store.common.text import fold
 from descriptor_store.history import Store
 from descriptor_store.pack import Descriptor, Pack, PackClass, Variant
-from descriptor_store.progress import Progress, silent
 from descriptor_store.prompts import spoken
 from descriptor_store.providers import Provider, Request, ask_all
 from descriptor_store.providers.reading import (
@@ -20,8 +22,6 @@ from descriptor_store.providers.reading import (
     read_descriptors,
     read_variants,
 )
-from descriptor_store.text import fold
-from descriptor_store.wording import gist
 
 Variants = tuple[Variant, ...]
 

@@ -1,12 +1,12 @@
 """Starting a pack from another, with what people have decided and seen there."""
 
 from descriptor_store.authoring.queue import Queue
+from descriptor_store.authoring.similarity import wording
 from descriptor_store.history import Store, Version
 from descriptor_store.history import proposals as rows
 from descriptor_store.history.importing import as_imported
 from descriptor_store.history.proposals import Offer
 from descriptor_store.refs import Resolved
-from descriptor_store.wording import wording
 
 
 def fork_pack(store: Store, source: Resolved, name: str, message: str | None = None) -> Version:

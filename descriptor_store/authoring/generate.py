@@ -2,20 +2,21 @@
 
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
+from descriptor_store import changes
 from descriptor_store.authoring import questions
 from descriptor_store.authoring.class_lists import check_class_names
 from descriptor_store.authoring.proposal import drafts
 from descriptor_store.authoring.queue import Queued, enqueue
-from descriptor_store.errors import WorkbenchError
+from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.common.progress import Progress, silent
+from descriptor_store.common.text import fold
 from descriptor_store.history import Store, Version
 from descriptor_store.pack import Pack, PackClass
-from descriptor_store.progress import Progress, silent
 from descriptor_store.providers import Provider, Request, Run, ask_all
 from descriptor_store.providers.reading import DESCRIPTORS_SCHEMA, read_descriptors
-from descriptor_store.text import counted, fold
 
 
 @dataclass(frozen=True)
@@ -57,16 +58,8 @@ def generate(
 
     def add_classes() -> None:
         nonlocal head
-
-        def change(latest: Pack) -> Pack:
-            present = set(map(fold, latest.class_names))
-            missing = [PackClass(name) for name in added if fold(name) not in present]
-            return replace(latest, classes=(*latest.classes, *missing))
-
         if added:
-            head = store.edit(
-                pack_name, change, f"Add {counted(len(added), 'class', 'classes')}", create=True
-            )
+            head = changes.save(store, pack_name, changes.add_classes(added), create=True)
 
     requests = [
         Request(

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from descriptor_store.errors import WorkbenchError
+from descriptor_store.authoring.similarity import wording
+from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.common.text import fold
 from descriptor_store.pack import Descriptor, Origin, Pack, PackClass, Variant
-from descriptor_store.text import fold
-from descriptor_store.wording import wording
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from descriptor_store.errors import WorkbenchError
+from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.pack import Pack
 from descriptor_store.prompts import spoken
 

@@ -7,13 +7,13 @@ from dataclasses import asdict, dataclass, replace
 from functools import cache, lru_cache
 
 from descriptor_store.authoring.proposal import Effect, Part, Proposal, find_variant
+from descriptor_store.authoring.similarity import gist, wording
+from descriptor_store.common.text import fold
 from descriptor_store.history import Store, Version
 from descriptor_store.history import proposals as rows
 from descriptor_store.history.proposals import Offer, Status
 from descriptor_store.pack import DevRecord, PackClass
 from descriptor_store.pairing import pair_classes, pair_variants
-from descriptor_store.text import fold
-from descriptor_store.wording import gist, wording
 
 # A class's name today, a variant's folded name ("" for the default one), and a descriptor's wording.
 Key = tuple[str, str, str]

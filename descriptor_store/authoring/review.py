@@ -5,14 +5,14 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from descriptor_store.authoring.lint import Finding, Linter, Overlong
+from descriptor_store.authoring.lint.linter import Finding, Linter, Overlong
 from descriptor_store.authoring.proposal import Proposal, apply, find_variant
 from descriptor_store.authoring.queue import Key, Queue, key_of, offer_key
-from descriptor_store.errors import WorkbenchError
+from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.common.text import counted, listing
 from descriptor_store.history import Store, Version
 from descriptor_store.history import proposals as rows
 from descriptor_store.pack import Pack
-from descriptor_store.text import counted, listing
 
 # Text with these findings enters a pack only when a person picks it out.
 NEEDS_A_PERSON = ("demographic", "overlong")

@@ -4,12 +4,12 @@ import os
 import re
 from pathlib import Path
 
-from descriptor_store import limits
-from descriptor_store.errors import WorkbenchError, located
-from descriptor_store.files import decode, parse_json, read_bytes
+from descriptor_store.common import limits
+from descriptor_store.common.errors import WorkbenchError, located
+from descriptor_store.common.files import decode, parse_json, read_bytes
+from descriptor_store.common.tables import WORKBOOK_SUFFIXES
 from descriptor_store.formats import clip_benchmark, flat, native, sheet
 from descriptor_store.pack import Pack
-from descriptor_store.tables import WORKBOOK_SUFFIXES
 
 READABLE = ("pack", "csv", "menon", "cupl", "clip-benchmark")
 _NAMED = re.compile(f"({'|'.join(READABLE)}):(.+)", re.DOTALL)

@@ -4,11 +4,11 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from descriptor_store import limits
-from descriptor_store.errors import WorkbenchError, located
+from descriptor_store.common import limits
+from descriptor_store.common.errors import WorkbenchError, located
+from descriptor_store.common.text import did_you_mean, fold, listing
 from descriptor_store.formats import flat
 from descriptor_store.pack import Pack
-from descriptor_store.text import did_you_mean, fold, listing
 
 _CLASS_FIELD = "{c}"
 

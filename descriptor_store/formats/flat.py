@@ -4,10 +4,10 @@ import json
 from pathlib import Path
 from typing import Any
 
-from descriptor_store.errors import WorkbenchError, located
+from descriptor_store.common.errors import WorkbenchError, located
+from descriptor_store.common.text import fold
 from descriptor_store.pack import Descriptor, Pack, PackClass, Variant
 from descriptor_store.prompts import SENTENCE_TEMPLATE
-from descriptor_store.text import fold
 
 Lists = dict[str, list[str]]
 

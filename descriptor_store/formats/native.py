@@ -4,10 +4,10 @@ import json
 from typing import Any
 
 import schemas
-from descriptor_store.documents import FORMAT_VERSION, Document, pack_from_document, pack_to_document
-from descriptor_store.errors import WorkbenchError
-from descriptor_store.local_paths import portable_model, portable_source
+from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.common.local_paths import portable_model, portable_source
 from descriptor_store.pack import Pack
+from descriptor_store.pack_json import FORMAT_VERSION, Document, pack_from_document, pack_to_document
 
 # The items of these lists take a line each, so that a change to one is a change to one line.
 _LINE_EACH = ("classes", "variants", "descriptors", "groups", "reasons", "guided_by")

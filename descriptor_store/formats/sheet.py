@@ -6,12 +6,12 @@ from itertools import zip_longest
 from pathlib import Path
 from unicodedata import normalize
 
-from descriptor_store import limits
-from descriptor_store.errors import WorkbenchError, located
-from descriptor_store.files import write_bytes
+from descriptor_store.common import limits
+from descriptor_store.common.errors import WorkbenchError, located
+from descriptor_store.common.files import write_bytes
+from descriptor_store.common.tables import Table, parse_number, read_table, unguard, write_table
+from descriptor_store.common.text import fold, near_matches
 from descriptor_store.pack import Descriptor, Pack, PackClass, Variant
-from descriptor_store.tables import Table, parse_number, read_table, unguard, write_table
-from descriptor_store.text import fold, near_matches
 
 COLUMNS = ("class", "variant", "descriptor", "weight", "offset")
 _NO_DESCRIPTOR = [(None, None)]

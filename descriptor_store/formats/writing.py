@@ -3,11 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
-from descriptor_store.documents import Document
+from descriptor_store.common.text import counted
 from descriptor_store.formats import clip_benchmark, flat, native, sheet
 from descriptor_store.pack import Pack
+from descriptor_store.pack_json import Document
 from descriptor_store.prompts import DEFAULT_TEMPLATE
-from descriptor_store.text import counted
 
 _SENTENCE_FORMATS = ("cupl", "clip-benchmark")
 

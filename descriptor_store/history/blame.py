@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from descriptor_store.documents import class_from_document
 from descriptor_store.history.objects import fetch
 from descriptor_store.history.store import Store
 from descriptor_store.history.versions import Version
 from descriptor_store.pack import Descriptor, Origin, Pack, PackClass
+from descriptor_store.pack_json import class_from_document
 
 _VERSIONS_A_READ = 200  # Writers wait while a read lasts.
 

@@ -3,15 +3,15 @@
 from dataclasses import replace
 from pathlib import Path
 
+from descriptor_store.common.local_paths import portable_model
+from descriptor_store.common.text import printable
 from descriptor_store.diff import PackDiff, diff_packs
 from descriptor_store.formats import is_sheet, read_pack, split_source
 from descriptor_store.history.store import Store
 from descriptor_store.history.versions import Version
-from descriptor_store.local_paths import portable_model
 from descriptor_store.origins import current_author
 from descriptor_store.pack import Origin, Pack, PackClass
 from descriptor_store.pairing import pair_classes, pair_variants
-from descriptor_store.text import printable
 
 
 def import_file(

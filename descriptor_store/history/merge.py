@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
 from descriptor_store import pairing
-from descriptor_store.errors import WorkbenchError
+from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.common.text import counted, fold, listing
 from descriptor_store.pack import Descriptor, Origin, Pack, PackClass, Variant
-from descriptor_store.text import counted, fold, listing
 
 T = TypeVar("T")
 Item = TypeVar("Item", PackClass, Variant, Descriptor)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from descriptor_store.errors import WorkbenchError
+from descriptor_store.common.errors import WorkbenchError
 
 SCRIPTS = Path(__file__).parent / "sql"
 _APPLICATION_ID = int.from_bytes(b"DscW")

@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from typing import Any, Generic, TypeVar
 
-from descriptor_store import documents
+from descriptor_store import pack_json
 from descriptor_store.pack import DevRecord, Pack, PackClass
 
 _MEAN_RUN = 32
@@ -32,7 +32,7 @@ def _has(db: sqlite3.Connection, key: str) -> bool:
 
 
 def _put(db: sqlite3.Connection, document: object) -> str:
-    body = documents.canonical_json(document)
+    body = pack_json.canonical_json(document)
     digest = hashlib.sha256(body).digest()
     if not _has(db, digest.hex()):
         db.execute("INSERT INTO objects VALUES (?, ?)", (digest, zlib.compress(body)))
@@ -50,7 +50,7 @@ class _Interned(Generic[T]):
     def key(self, value: T) -> str:
         key = self._keys.get(id(value))
         if key is None:
-            key = documents.content_hash(self._write(value))
+            key = pack_json.content_hash(self._write(value))
             self._remember(key, value)
         return key
 
@@ -70,8 +70,8 @@ class _Interned(Generic[T]):
 
 class Objects:
     def __init__(self) -> None:
-        self._classes = _Interned(documents.class_to_document, documents.class_from_document)
-        self._records = _Interned(documents.dev_record_to_document, documents.dev_record_from_document)
+        self._classes = _Interned(pack_json.class_to_document, pack_json.class_from_document)
+        self._records = _Interned(pack_json.dev_record_to_document, pack_json.dev_record_from_document)
 
     def save(self, db: sqlite3.Connection, pack: Pack) -> str:
         root = {
@@ -97,7 +97,7 @@ class Objects:
 
     def _save_run(self, db: sqlite3.Connection, run: list[PackClass]) -> str:
         keys = [self._classes.key(cls) for cls in run]
-        key = documents.content_hash(keys)
+        key = pack_json.content_hash(keys)
         if not _has(db, key):
             for cls in run:
                 self._classes.save(db, cls)

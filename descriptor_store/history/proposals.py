@@ -4,16 +4,16 @@ import json
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from descriptor_store.documents import (
+from descriptor_store.history import Store, Version
+from descriptor_store.history.objects import fetch
+from descriptor_store.pack import DevRecord, Origin
+from descriptor_store.pack_json import (
     Document,
     canonical_json,
     content_hash,
     dev_record_from_document,
     dev_record_to_document,
 )
-from descriptor_store.history import Store, Version
-from descriptor_store.history.objects import fetch
-from descriptor_store.pack import DevRecord, Origin
 
 Status = Literal["pending", "accepted", "rejected"]
 

@@ -6,10 +6,10 @@ import time
 from collections.abc import Iterable
 from dataclasses import astuple, dataclass
 
-from descriptor_store.documents import content_hash
-from descriptor_store.errors import WorkbenchError
+from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.history import Store
 from descriptor_store.pack import Origin
+from descriptor_store.pack_json import content_hash
 
 _COLUMNS = "request, provider, server, prompt, text, input_tokens, output_tokens"
 

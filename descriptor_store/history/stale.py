@@ -2,8 +2,8 @@
 
 from itertools import pairwise
 
+from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.edits import NoSuchDescriptor
-from descriptor_store.errors import WorkbenchError
 from descriptor_store.history.merge import merge
 from descriptor_store.history.store import Change, Store
 from descriptor_store.history.versions import Version

@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from descriptor_store.documents import Document
-from descriptor_store.errors import WorkbenchError
+from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.common.text import did_you_mean, fold, listing
 from descriptor_store.history.database import Database
 from descriptor_store.history.merge import merge
 from descriptor_store.history.objects import Objects
@@ -15,7 +15,7 @@ from descriptor_store.history.summaries import summarize
 from descriptor_store.history.versions import LATEST, Version, check_name, check_tag, now
 from descriptor_store.origins import current_author
 from descriptor_store.pack import DevRecord, Pack
-from descriptor_store.text import did_you_mean, fold, listing
+from descriptor_store.pack_json import Document
 
 Change = Callable[[Pack], Pack]
 

@@ -1,7 +1,7 @@
 """The part of an audit's result that is kept with a version and travels in its exports."""
 
-from descriptor_store.documents import Document
-from descriptor_store.local_paths import last_part
+from descriptor_store.common.local_paths import last_part
+from descriptor_store.pack_json import Document
 
 _ROW = ("name", "n", "correct_before", "correct_after", "fixed", "broken")
 _MOST_GROUPS = 200

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from descriptor_store.errors import WorkbenchError
-from descriptor_store.text import printable
+from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.common.text import printable
 
 LATEST = "latest"
 _LONGEST_NAME = 200

@@ -9,8 +9,8 @@ from types import ModuleType
 from typing import Any, ClassVar, Literal
 
 import schemas
-from descriptor_store.documents import content_hash
-from descriptor_store.errors import WorkbenchError
+from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.pack_json import content_hash
 from descriptor_store.providers.endpoint import Endpoint, redact
 
 # What a failure says about the next request: nothing, that it may fail too, or that it will.

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
-from descriptor_store.errors import WorkbenchError
+from descriptor_store.common.errors import WorkbenchError
 
 REDACTED = "[redacted]"
 # Placeholder keys such as "none" or "test" are ordinary words, which a reply must keep.

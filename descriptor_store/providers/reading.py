@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import schemas
-from descriptor_store.errors import WorkbenchError
-from descriptor_store.files import parse_json
+from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.common.files import parse_json
 from descriptor_store.pack import Descriptor, Variant
 from descriptor_store.providers.base import ProviderError
 

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
 
 import schemas
-from descriptor_store.documents import content_hash
-from descriptor_store.errors import WorkbenchError
+from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.common.progress import Progress, silent
 from descriptor_store.history import Store, replies
 from descriptor_store.pack import Origin
-from descriptor_store.progress import Progress, silent
+from descriptor_store.pack_json import content_hash
 from descriptor_store.providers.base import Provider, ProviderError
 
 T = TypeVar("T")

@@ -2,11 +2,11 @@
 
 import re
 
-from descriptor_store.errors import WorkbenchError
+from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.common.text import did_you_mean
 from descriptor_store.providers.base import Provider, Settings
 from descriptor_store.providers.hosted import AnthropicProvider, OpenAIProvider
 from descriptor_store.providers.local import LocalProvider
-from descriptor_store.text import did_you_mean
 
 _KINDS = {provider.kind: provider for provider in (OpenAIProvider, AnthropicProvider, LocalProvider)}
 _FORMS = "write openai:MODEL, anthropic:MODEL, local:MODEL or local:MODEL@http://HOST:PORT/v1"

@@ -13,7 +13,7 @@ from PIL import Image
 from resvg_py import svg_to_bytes
 
 from descriptor_store.history import Store
-from tests.tui.driver import Driver, running
+from tests.workbench.tui.driver import Driver, running
 from workbench.tui.app import Workbench
 from workbench.tui.state.starting import set_up_demo
 

@@ -1,13 +1,13 @@
 import pytest
 
-from audits.embedding.encoder import Encoder
 from audits.engine import Engine
+from audits.models.encoder import Encoder
 
 
 @pytest.fixture
 def cold_cache(tmp_path, monkeypatch, session_cache, tiny_model):
     """An empty cache but for the tiny model's facts, which take a second to gather."""
-    from audits.embedding.models import find_model
+    from audits.models.backend import find_model
 
     find_model(tiny_model)
     cache = tmp_path / "cache"

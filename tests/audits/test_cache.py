@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 
 import workbench
-from audits.embedding import sources
-from audits.embedding.cache import ShardTable, clear_cache, keys_of
+from audits.cache import ShardTable, clear_cache, keys_of
 from audits.engine import Engine
+from audits.images import sources
 from tests.images import picture, write_data
 from tests.models import save_model
 

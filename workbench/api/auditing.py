@@ -5,13 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
-from audits.audit import run_audit
-from audits.collection import Collection
-from audits.findings import Audit
-from audits.gate import gate as gate
+from audits.compare.audit import run_audit
+from audits.compare.findings import Audit
+from audits.compare.gate import gate as gate
+from audits.holdout.collection import Collection
 from audits.options import DataOptions
 from audits.reports import report_format, save_report
-from descriptor_store.errors import WorkbenchError
+from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.history import Store
 from descriptor_store.refs import Resolved, resolve
 from workbench.api.settings import Ref, Settings, collection_for

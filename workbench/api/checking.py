@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Unpack
 
-from audits.check import Checked, check_data
-from audits.datasets import read_dataset
-from audits.findings import Audit
+from audits.compare.findings import Audit
+from audits.data import read_dataset
+from audits.data.check import Checked, check_data
 from audits.options import PAPER_MODELS, DataOptions
-from descriptor_store.progress import silent
+from descriptor_store.common.progress import silent
 from workbench.api.auditing import audit
 from workbench.api.settings import Ref, Settings, as_columns, load_pack
 

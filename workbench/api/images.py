@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Unpack
 
-from audits.classify import Prediction, classify_images
-from audits.datasets import read_dataset
+from audits.data import read_dataset
+from audits.embedding.ranks import Embedded, prefill
 from audits.options import DataOptions
-from audits.prefill import Embedded, prefill
+from audits.predict.classify import Prediction, classify_images
 from workbench.api.settings import Ref, Settings, as_paths, engine_for, load_pack
 
 

@@ -6,19 +6,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Unpack
 
-from audits.dev import DevSet
+from audits.holdout.dev import DevSet
+from audits.improve.suggest import Suggested, suggest_edits
+from audits.improve.tuning import Tuning, tune_pack
+from audits.improve.worth import Appraisal, appraise
 from audits.options import DataOptions
-from audits.suggest import Suggested, suggest_edits
-from audits.tuning import Tuning, tune_pack
-from audits.worth import Appraisal, appraise
-from descriptor_store.errors import WorkbenchError
+from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.common.progress import silent
+from descriptor_store.common.text import counted
 from descriptor_store.history import Store, Version
 from descriptor_store.history.versions import check_name
 from descriptor_store.pack import Pack
-from descriptor_store.progress import silent
 from descriptor_store.providers import Provider, parse_provider
 from descriptor_store.refs import Resolved, resolve
-from descriptor_store.text import counted
 from workbench.api.settings import Ref, Settings, collection_for
 
 

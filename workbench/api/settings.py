@@ -4,13 +4,13 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TypedDict, Unpack
 
-from audits.collection import Collection
-from audits.datasets import read_dataset
+from audits.data import read_dataset
 from audits.engine import Engine, model_for
+from audits.holdout.collection import Collection
 from audits.options import DataOptions
+from descriptor_store.common.progress import Progress, silent
 from descriptor_store.history import Store
 from descriptor_store.pack import Pack
-from descriptor_store.progress import Progress, silent
 from descriptor_store.refs import resolve
 
 Ref = str | Path | Pack

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Unpack
 
-from audits.embedding.loading import picture_of
-from audits.embedding.sources import Source
-from audits.explain import Explanation, explain_vectors
+from audits.images.batches import picture_of
+from audits.images.sources import Source
 from audits.options import DataOptions
-from audits.reports import pictures
-from audits.search import TOP, Search, search_collection
-from descriptor_store import limits
-from descriptor_store.errors import WorkbenchError, located
+from audits.predict.explain import Explanation, explain_vectors
+from audits.predict.search import TOP, Search, search_collection
+from audits.reports.explain import pictures
+from descriptor_store.common import limits
+from descriptor_store.common.errors import WorkbenchError, located
 from workbench.api.settings import Ref, Settings, collection_for, engine_for, load_pack
 
 

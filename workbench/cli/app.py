@@ -6,22 +6,15 @@ from typing import Annotated
 
 import typer
 
-from descriptor_store.errors import WorkbenchError
-from workbench.cli import (
-    auditing,
-    authoring,
-    checking,
-    editing,
-    history,
-    images,
-    improving,
-    lint,
-    review,
-    transfer,
-    tui,
-    understanding,
-    upkeep,
-)
+from descriptor_store.common.errors import WorkbenchError
+from workbench.cli.commands import audit as auditing
+from workbench.cli.commands import check as checking
+from workbench.cli.commands import classify as images
+from workbench.cli.commands import doctor as upkeep
+from workbench.cli.commands import edit as editing
+from workbench.cli.commands import explain, history, lint, review, transfer, tui
+from workbench.cli.commands import generate as authoring
+from workbench.cli.commands import improve as improving
 from workbench.cli.output import note
 
 app = typer.Typer(
@@ -33,7 +26,7 @@ app = typer.Typer(
 )
 app.add_typer(tui.commands)
 app.add_typer(auditing.commands)
-app.add_typer(understanding.commands)
+app.add_typer(explain.commands)
 app.add_typer(images.commands)
 app.add_typer(improving.commands)
 app.add_typer(checking.commands)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from descriptor_store.text import counted, listing
+from descriptor_store.common.text import counted, listing
 from workbench.cli.output import note
 
 if TYPE_CHECKING:

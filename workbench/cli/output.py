@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING
 
-from descriptor_store.progress import Progress
-from descriptor_store.text import printable
+from descriptor_store.common.progress import Progress
+from descriptor_store.common.text import printable
 
 if TYPE_CHECKING:
     from rich.console import Console, RenderableType

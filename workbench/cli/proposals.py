@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from descriptor_store.text import counted, printable
+from descriptor_store.common.text import counted, printable
 from workbench.cli.output import note
 
 if TYPE_CHECKING:
-    from descriptor_store.authoring.lint import Finding
+    from descriptor_store.authoring.lint.linter import Finding
     from descriptor_store.authoring.proposal import Proposal
     from descriptor_store.history import Store
     from descriptor_store.history.replies import Reply
@@ -77,7 +77,7 @@ def note_caveat(caveat: str | None) -> None:
 def accept_in_bulk(
     store: "Store", pack: str, proposals: Sequence["Proposal"], as_json: bool
 ) -> dict[str, Any]:
-    from audits.embedding.tokens import overlong_prompts
+    from audits.models.tokenizer import overlong_prompts
     from descriptor_store.authoring.review import accept_unread
 
     version, screened = accept_unread(store, pack, proposals, overlong_prompts)

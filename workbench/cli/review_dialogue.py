@@ -4,13 +4,13 @@ from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 
-from audits.embedding.tokens import overlong_prompts
+from audits.models.tokenizer import overlong_prompts
 from descriptor_store.authoring import review
 from descriptor_store.authoring.proposal import Proposal
 from descriptor_store.authoring.queue import Queue, pending
-from descriptor_store.errors import WorkbenchError
+from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.common.text import counted, printable
 from descriptor_store.history import Store, replies
-from descriptor_store.text import counted, printable
 from workbench.cli.output import note
 from workbench.cli.proposals import accept_in_bulk, exchange_lines, heading, note_caveat, proposal_lines
 

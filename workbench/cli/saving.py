@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from descriptor_store.documents import Document
+from descriptor_store.common.text import printable
 from descriptor_store.history import Version
-from descriptor_store.text import printable
+from descriptor_store.pack_json import Document
 from workbench.cli.output import note, print_json
 
 PACKS_PANEL = "Packs and their history"

@@ -10,19 +10,19 @@ from textual.binding import Binding, BindingType
 from textual.notifications import SeverityLevel
 from textual.screen import ModalScreen, Screen
 
+from descriptor_store.common.text import printable
 from descriptor_store.history import Store
-from descriptor_store.text import printable
-from workbench.tui import themes
 from workbench.tui.guide import Commands, help_page
-from workbench.tui.screens.form import Form
+from workbench.tui.kit import themes
+from workbench.tui.kit.form import Form
+from workbench.tui.kit.inputs import Line
+from workbench.tui.kit.jobs import Jobs
+from workbench.tui.kit.rows import Rows
 from workbench.tui.screens.start import Start
 from workbench.tui.screens.workspace import Workspace
 from workbench.tui.state.attachment import Attachment
-from workbench.tui.state.jobs import Jobs
 from workbench.tui.state.session import Opened, Session, open_pack
 from workbench.tui.state.starting import APP_SETTINGS
-from workbench.tui.widgets.inputs import Line
-from workbench.tui.widgets.rows import Rows
 
 if TYPE_CHECKING:
     from workbench.api.settings import Settings

@@ -10,9 +10,9 @@ from textual.command import DiscoveryHit, Hit, Hits, Provider
 from textual.dom import DOMNode
 from textual.screen import Screen
 
-from descriptor_store.text import printable
-from workbench.tui import paint
-from workbench.tui.screens.page import Page, Passage
+from descriptor_store.common.text import printable
+from workbench.tui.kit import paint
+from workbench.tui.kit.page import Page, Passage
 from workbench.tui.screens.workspace import TABS, Workspace
 from workbench.tui.state.intents import Spot
 

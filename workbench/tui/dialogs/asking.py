@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 from textual.app import App
 
-from descriptor_store.errors import WorkbenchError
-from descriptor_store.text import counted, listing
-from workbench.tui.screens.form import Field, Flag, Form, Text, Values
-from workbench.tui.state.jobs import current_job, note_progress
+from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.common.text import counted, listing
+from workbench.tui.kit.form import Field, Flag, Form, Text, Values
+from workbench.tui.kit.jobs import current_job, note_progress
 from workbench.tui.state.session import Session
 from workbench.tui.state.starting import APP_SETTINGS
 
 if TYPE_CHECKING:
-    from audits.suggest import Suggested
+    from audits.improve.suggest import Suggested
     from descriptor_store.authoring.generate import Authored
     from descriptor_store.providers import Provider, Run
 
@@ -68,7 +68,7 @@ class Asking:
         def ask(
             providers: Sequence["Provider"], cls: str | None, _: Values, common: dict[str, Any]
         ) -> "Suggested":
-            from audits.suggest import suggest_edits
+            from audits.improve.suggest import suggest_edits
 
             return suggest_edits(session.store, session.name, reading.dev, providers, only=cls, **common)
 

@@ -8,10 +8,10 @@ from typing import Any
 from textual.app import App
 
 from audits.options import DataOptions
+from descriptor_store.common.text import counted, fold
 from descriptor_store.history import Version
 from descriptor_store.refs import Resolved
-from descriptor_store.text import counted, fold
-from workbench.tui.screens.form import Choice, Field, Flag, Form, Text, Values
+from workbench.tui.kit.form import Choice, Field, Flag, Form, Text, Values
 from workbench.tui.state import intents
 from workbench.tui.state.attachment import Attachment, user_path
 from workbench.tui.state.session import CLASS_NAMES, Session, reference_for
@@ -36,7 +36,7 @@ def attach(app: App[None], session: Session) -> None:
     old = session.attachment
 
     def read(values: Values) -> tuple[Attachment, int, dict[str, int]]:
-        from audits.datasets import read_dataset
+        from audits.data import read_dataset
 
         options: dict[str, Any] = {name: values[name] or None for name in _OPTIONS}
         options |= {n: tuple(filter(None, map(str.strip, values[n].split(";")))) for n in _LISTS}

@@ -10,19 +10,19 @@ from textual.app import App
 
 from audits.export import FORMATS, Exported
 from audits.export import export as export_pack
-from descriptor_store.errors import WorkbenchError
+from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.common.text import listing
 from descriptor_store.history.versions import check_name
 from descriptor_store.refs import Resolved
-from descriptor_store.text import listing
 from workbench.tui.dialogs.data import version_options
-from workbench.tui.screens.form import Choice, Field, Flag, Form, Text, Values
+from workbench.tui.kit.form import Choice, Field, Flag, Form, Text, Values
+from workbench.tui.kit.jobs import checkpoint, current_job
 from workbench.tui.state.attachment import user_path
-from workbench.tui.state.jobs import checkpoint, current_job
 from workbench.tui.state.session import CLASS_NAMES, Session, named
-from workbench.tui.views.audit import Audited
+from workbench.tui.tabs.audit import Audited
 
 if TYPE_CHECKING:
-    from audits.tuning import Tuning
+    from audits.improve.tuning import Tuning
     from workbench.tui.state.shelves import Shelf
 
 
@@ -72,7 +72,7 @@ def tune(app: App[None], session: Session) -> None:
 
     def start(name: str) -> None:
         def work() -> "Tuning":
-            from audits.tuning import tune_pack
+            from audits.improve.tuning import tune_pack
             from workbench.api.improving import with_guidance
 
             pack = with_guidance(store, current).pack
@@ -104,7 +104,7 @@ def tune(app: App[None], session: Session) -> None:
 
 
 def _expectation(tuning: "Tuning") -> str:
-    from audits.reports.wording import percent
+    from audits.reports.audit.sentences import percent
 
     row = tuning.expected.overall
     figures = f"{percent(row.accuracy_before, 1)} → {percent(row.accuracy_after, 1)}"

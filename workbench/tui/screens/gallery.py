@@ -12,17 +12,17 @@ from textual.content import Content
 from textual.screen import Screen
 from textual.widgets import Static
 
-from descriptor_store.text import counted
-from workbench.tui import paint
-from workbench.tui.screens.form import Form
-from workbench.tui.screens.page import Passage
+from descriptor_store.common.text import counted
+from workbench.tui.kit import paint
+from workbench.tui.kit.bars import KeyBar
+from workbench.tui.kit.form import Form
+from workbench.tui.kit.page import Passage
+from workbench.tui.kit.picture import Picture
+from workbench.tui.kit.rows import Rows
+from workbench.tui.panes.reasons import Reason, Reasons
 from workbench.tui.state import viewer
 from workbench.tui.state.intents import Spot
 from workbench.tui.state.session import Session
-from workbench.tui.widgets.bars import KeyBar
-from workbench.tui.widgets.picture import Picture
-from workbench.tui.widgets.reasons import Reason, Reasons
-from workbench.tui.widgets.rows import Rows
 
 if TYPE_CHECKING:
     from PIL import Image

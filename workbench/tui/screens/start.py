@@ -12,17 +12,17 @@ from textual.content import Content
 from textual.screen import Screen
 from textual.widgets import Static
 
-from descriptor_store.errors import WorkbenchError
+from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.formats import READABLE
 from descriptor_store.history.importing import import_file
-from workbench.cli import pack_text
-from workbench.tui import paint
-from workbench.tui.screens.form import Choice, Field, Form, Lines, Text, Values
+from workbench import pack_text
+from workbench.tui.kit import paint
+from workbench.tui.kit.bars import KeyBar, StatusLine
+from workbench.tui.kit.form import Choice, Field, Form, Lines, Text, Values
+from workbench.tui.kit.rows import Rows
 from workbench.tui.state import starting
 from workbench.tui.state.attachment import user_path
 from workbench.tui.state.starting import Listed
-from workbench.tui.widgets.bars import KeyBar, StatusLine
-from workbench.tui.widgets.rows import Rows
 
 if TYPE_CHECKING:
     from workbench.tui.app import Workbench

@@ -13,22 +13,22 @@ from textual.containers import Horizontal
 from textual.content import Content
 from textual.screen import Screen
 
-from workbench.tui import paint
 from workbench.tui.dialogs import data, results
 from workbench.tui.dialogs.asking import Asking
-from workbench.tui.screens.form import Form
+from workbench.tui.kit import paint
+from workbench.tui.kit.bars import ClickableLine, KeyBar, StatusLine
+from workbench.tui.kit.form import Form
+from workbench.tui.kit.inputs import Line
+from workbench.tui.panes.figures import FiguresPane, ImagesWanted
 from workbench.tui.screens.gallery import Gallery
 from workbench.tui.state.attachment import Attachment
 from workbench.tui.state.intents import Spot
 from workbench.tui.state.session import Session
-from workbench.tui.views.audit import Audited, AuditView
-from workbench.tui.views.curate import Curate
-from workbench.tui.views.history import History
-from workbench.tui.views.review import Review
-from workbench.tui.views.view import View
-from workbench.tui.widgets.bars import ClickableLine, KeyBar, StatusLine
-from workbench.tui.widgets.figures import FiguresPane, ImagesWanted
-from workbench.tui.widgets.inputs import Line
+from workbench.tui.tabs.audit import Audited, AuditView
+from workbench.tui.tabs.curate import Curate
+from workbench.tui.tabs.history import History
+from workbench.tui.tabs.review import Review
+from workbench.tui.tabs.tab import View
 
 if TYPE_CHECKING:
     from workbench.tui.state.shelves import Shelf

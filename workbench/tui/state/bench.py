@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from audits.collection import Collection
-from audits.datasets.labels import Classes, label_column
-from audits.dev import DevSet, Figures, Scored
-from audits.embedding.models import find_model
+from audits.data.labels import Classes, label_column
 from audits.engine import model_for
+from audits.holdout.collection import Collection
+from audits.holdout.dev import DevSet, Figures, Scored
+from audits.models.backend import find_model
 from audits.statistics.rows import Outcomes, Row
-from descriptor_store.errors import WorkbenchError
+from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.pack import Pack
 from descriptor_store.refs import Resolved
 from workbench.api.settings import Settings, collection_for

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from functools import partial
 
 from descriptor_store.authoring import review
-from descriptor_store.authoring.lint import Overlong
+from descriptor_store.authoring.lint.linter import Overlong
 from descriptor_store.authoring.proposal import Proposal
-from descriptor_store.errors import WorkbenchError
+from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.common.text import counted
 from descriptor_store.history import Conflict, Store, Version
 from descriptor_store.history.stale import edit_or_conflict
 from descriptor_store.history.store import Change
-from descriptor_store.text import counted
 
 # Doing a step returns the step that takes it back.
 Step = Callable[[], "Step"]

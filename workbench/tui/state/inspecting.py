@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from descriptor_store import prompts
-from descriptor_store.authoring.lint import Finding, Linter, Overlong
-from descriptor_store.errors import WorkbenchError
+from descriptor_store.authoring.lint.linter import Finding, Linter, Overlong
+from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.pack import Pack
 from workbench.tui.state.intents import Edit, Spot
 
 if TYPE_CHECKING:
-    from audits.dev import Mistake
+    from audits.holdout.dev import Mistake
+    from audits.improve.worth import Worth
     from audits.statistics.rows import Row
-    from audits.worth import Worth
     from workbench.tui.state.bench import Reading, Trial
 
 
@@ -47,7 +47,7 @@ def lint(pack: Pack, class_name: str, overlong: Overlong) -> dict[Spot, list[Fin
 
 
 def appraise(reading: "Reading", class_name: str) -> Appraisal:
-    from audits.worth import measure_worth
+    from audits.improve.worth import measure_worth
 
     dev, scored = reading.dev, reading.now.scored
     worth = measure_worth(dev, scored, only=class_name)

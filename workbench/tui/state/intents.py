@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from descriptor_store import edits
+from descriptor_store.common.local_paths import anchored_model
+from descriptor_store.common.tables import parse_number
 from descriptor_store.history.store import Change
-from descriptor_store.local_paths import anchored_model
 from descriptor_store.pack import Pack, PackClass
-from descriptor_store.tables import parse_number
 
 
 @dataclass(frozen=True)

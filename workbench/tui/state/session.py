@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
-from descriptor_store.authoring.lint import Overlong
+from descriptor_store.authoring.lint.linter import Overlong
 from descriptor_store.authoring.proposal import Proposal
 from descriptor_store.authoring.queue import pending
 from descriptor_store.history import Store, Version
 from descriptor_store.history.versions import now
 from descriptor_store.pack import Pack
 from descriptor_store.refs import Resolved, stored_version
+from workbench.tui.kit.jobs import Failed, Jobs, checkpoint
 from workbench.tui.state.attachment import Attachment
 from workbench.tui.state.editor import Editor
-from workbench.tui.state.jobs import Failed, Jobs, checkpoint
 from workbench.tui.state.starting import APP_SETTINGS
 
 if TYPE_CHECKING:
@@ -91,7 +91,7 @@ class Session:
     @property
     def overlong(self) -> Overlong:
         def check(prompts: list[str], model: str | None) -> dict[str, tuple[int, int]]:
-            from audits.embedding.tokens import overlong_prompts
+            from audits.models.tokenizer import overlong_prompts
 
             return overlong_prompts(prompts, self.settings.get("model") or model)
 

@@ -7,16 +7,16 @@ import numpy as np
 from PIL import Image
 
 from audits.arrays import Indices, Mask
-from audits.collection import Collection
-from audits.embedding.loading import picture_of
-from audits.explain import Explanation, explain_vectors
-from audits.findings import Audit
-from audits.reports import understanding
-from audits.reports.examples import browsable
-from audits.search import search_collection
+from audits.compare.findings import Audit
+from audits.holdout.collection import Collection
+from audits.images.batches import picture_of
+from audits.predict.explain import Explanation, explain_vectors
+from audits.predict.search import search_collection
+from audits.reports.audit.examples import browsable
+from audits.reports.explain import sentences
 from audits.statistics.paired import BROKEN, FIXED, RIGHT, WRONG
 from audits.statistics.rows import Row, cell_name
-from descriptor_store.errors import located
+from descriptor_store.common.errors import located
 from descriptor_store.pack import Pack
 from descriptor_store.refs import Resolved
 from workbench.tui.state.bench import Bench, Reading
@@ -103,8 +103,8 @@ def of_search(bench: Bench, current: Resolved, name: str, descriptors: Sequence[
     found = search_collection(bench.collection, pack, name, descriptors, top=_SEARCH_HITS, mask=mask)
     kinds = {True: "match", False: "other", None: "unlabelled"}
     cards = [Card(hit.row, kinds[hit.is_match], hit.path, hit.label, score=hit.score) for hit in found.hits]
-    notes = [*understanding.precision_lines(found), *found.notes]
-    title = understanding.search_heading(found)
+    notes = [*sentences.precision_lines(found), *found.notes]
+    title = sentences.search_heading(found)
     scope = "Images" if mask is None else "Dev images"
     return Shelf(title, bench.collection, (current,), cards, [], notes, found.name, scope)
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from descriptor_store.authoring.class_lists import check_class_names, read_class_names
-from descriptor_store.errors import WorkbenchError
+from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.common.text import counted
 from descriptor_store.history import Store, Version
 from descriptor_store.history.importing import import_file
 from descriptor_store.pack import Pack, PackClass
-from descriptor_store.text import counted
 from workbench.tui.state.attachment import Attachment, user_path
 
 DEMO_PACK = "emoji-demo"

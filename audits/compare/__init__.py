@@ -1,0 +1,1 @@
+"""The before/after audit, with its controls and its gate."""

@@ -1,0 +1,129 @@
+"""Controls: the same edit, with all the text that it adds replaced by random strings of the same length."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from audits.arrays import Indices
+from audits.compare.findings import Control
+from audits.compare.predictions import PerImage
+from audits.data.labels import Classes
+from audits.images.copies import digest_words
+from audits.scoring.prototypes import Prototypes
+from audits.statistics.paired import outcomes
+from audits.statistics.rows import Outcomes
+from descriptor_store import prompts
+from descriptor_store.pack import Pack, PackClass
+
+_LARGE_EDIT = 1000
+_MOST_IMAGES = 50_000
+_WORD = re.compile(r"[^\W_]+")
+_CONSONANTS = (b"bdfgklmnprstvhcz" * 16)[:256]
+_VOWELS = (b"aeiou" * 52)[:256]
+
+
+def _is_large_edit(before: Pack, after: Pack) -> bool:
+    """Whether a string for each new descriptor would take several times as long as the edit's own text."""
+
+    def texts(pack: Pack) -> Counter[str]:
+        return Counter(
+            d.text for cls in pack.classes for variant in cls.variants for d in variant.descriptors
+        )
+
+    return (texts(after) - texts(before)).total() > _LARGE_EDIT
+
+
+def control_prompts(before: Pack, after: Pack, classes: Classes, seed: str, brief: bool = False) -> list[str]:
+    """`after.all_prompts()` with new descriptors and new variants' names scrambled. Class names stay.
+
+    With `brief`, a variant's new descriptors all get the string of the one of median length.
+    """
+    earlier = dict(zip(classes.of_before.tolist(), before.classes))
+    found = []
+    for index, cls in enumerate(after.classes):
+        old = earlier.get(index, PackClass(cls.name))
+        old_names = {None, *(variant.name for variant in old.variants)}
+        old_texts = {descriptor.text for variant in old.variants for descriptor in variant.descriptors}
+        own_words = set(_WORD.findall(cls.name.lower()))
+        # A whole sentence names its class itself, and a control should not lose that.
+        kept_words = set() if "{name}" in after.template else own_words
+        for number, variant in enumerate(cls.variants):
+            # Classes share their strings, as in WaffleCLIP, which makes the stronger control.
+            name = variant.name or cls.name
+            if variant.name not in old_names:
+                name = _scrambled(name, f"{seed} {number}", own_words)
+            texts = [descriptor.text for descriptor in variant.descriptors]
+            new = [position for position, text in enumerate(texts) if text not in old_texts]
+            if brief and new:
+                typical = sorted((texts[position] for position in new), key=len)[(len(new) - 1) // 2]
+                strings = [_scrambled(typical, f"{seed} {number} 0", kept_words)] * len(new)
+            else:
+                strings = [_scrambled(texts[at], f"{seed} {number} {at}", kept_words) for at in new]
+            for position, string in zip(new, strings):
+                texts[position] = string
+            found += [prompts.render(after.template, name, text) for text in texts] or [prompts.spoken(name)]
+    return found
+
+
+def run_controls(images: PerImage, count: int, seed: int) -> tuple[list[Control], list[str]]:
+    """The controls' results, and notes on any saving made. An edit that adds no text has no controls."""
+    rows = np.flatnonzero(images.audited)
+    if not count or not len(rows):
+        return [], []
+    engine, vectors = images.collection.engine, images.collection.images.vectors
+    if not _is_large_edit(*images.packs):
+        since = images.prototypes, images.winners
+        found = (
+            engine.top1(vectors, own, since).classes[rows] for own in _prototypes(images, count, seed, False)
+        )
+        return [_against(images, rows, predictions) for predictions in found], []
+    note = "The edit is large, so each control gives a variant one random string, not one a descriptor"
+    if len(rows) > _MOST_IMAGES:
+        rows = np.sort(rows[np.argsort(digest_words(images.collection.images.digests[rows]))[:_MOST_IMAGES]])
+        note += f", and is run on a sample of {_MOST_IMAGES:,} images"
+    vectors = vectors[rows]
+    found = (engine.top1(vectors, own).classes for own in _prototypes(images, count, seed, True))
+    return [_against(images, rows, predictions) for predictions in found], [f"{note}."]
+
+
+def _prototypes(images: PerImage, count: int, seed: int, brief: bool) -> Iterator[Prototypes]:
+    engine, (before, after) = images.collection.engine, images.packs
+    real, real_texts = after.all_prompts(), engine.pack_texts(after)
+    controls = [control_prompts(before, after, images.classes, f"{seed} {n}", brief) for n in range(count)]
+    changed = [[row for row, prompt in enumerate(own) if prompt != real[row]] for own in controls]
+    # In one call, a class's prompts share the work on their beginning.
+    wanted = dict.fromkeys(own[row] for own, rows in zip(controls, changed) for row in rows)
+    vectors = dict(zip(wanted, engine.embed_prompts(list(wanted), are_random=True)))
+    for own, rows in zip(controls, changed):
+        if rows:
+            texts = real_texts.copy()
+            texts[rows] = [vectors[own[row]] for row in rows]
+            yield engine.assemble(after, texts)
+
+
+def _against(images: PerImage, rows: Indices, predictions: Indices) -> Control:
+    """A paired comparison in which the control is "before" and the real edit "after"."""
+    collection, is_right = images.collection, images.labels.take(rows).is_right
+    clusters = None if collection.clusters is None else collection.clusters[rows]
+    paired = Outcomes(outcomes(is_right(predictions), is_right(images.after[rows])), clusters)
+    [whole] = paired.rows(np.zeros(len(rows), np.int64), ["all"])
+    groups = [row for own in collection.groupings[:1] for row in paired.groups(own.take(rows))]
+    worst, group = min(
+        ((r.correct_before / r.n, r.name) for r in groups if r.n and r.name), default=(None, None)
+    )
+    right = whole.correct_before
+    return Control(whole.n, right, right / whole.n, group, worst, whole.change or 0.0, whole.change_interval)
+
+
+def _scrambled(text: str, seed: str, kept_words: set[str]) -> str:
+    """Each word as a pronounceable one of the same length, which takes fewer tokens than any letters do."""
+    noise = hashlib.shake_128(seed.encode()).digest(len(text))
+    letters = bytearray(noise.translate(_CONSONANTS))
+    letters[1::2] = noise[1::2].translate(_VOWELS)
+    random = letters.decode()
+    return _WORD.sub(
+        lambda word: word[0] if word[0].lower() in kept_words else random[slice(*word.span())], text
+    )

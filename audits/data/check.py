@@ -1,0 +1,161 @@
+"""What is wrong with a data set, found before any long run and without a model."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from audits.arrays import Indices, Mask, UInt64Array
+from audits.cache import ShardTable, entry_folder, keys_from_digests
+from audits.data import Dataset
+from audits.data.columns import converted
+from audits.data.groups import NO_GROUP, Grouping, column_groups, groupings
+from audits.data.labels import Classes, UnknownLabel, label_column, label_items, unknown_labels
+from audits.images.copies import digest_words, link_copies
+from audits.images.decode import DECODER, decode, fit
+from audits.images.phash import phash_of
+from audits.images.sources import identify, read_source, readable_mask
+from audits.models.devices import cores
+from audits.statistics.paired import wilson
+from descriptor_store.common.errors import WorkbenchError, located
+from descriptor_store.common.progress import Progress, silent
+from descriptor_store.common.text import fold
+from descriptor_store.pack import Pack
+
+# With fewer images, an accuracy of 50% is not known to within 17 points.
+THIN = 30
+_BATCH = 256
+_SKETCH = {"size": 64, "resize_mode": "shortest", "interpolation": "bilinear"}
+# Without embeddings to confirm a likeness, 8 by 8 thumbnails must agree within this many levels of 255.
+_SAME_SKETCH = 2.0
+_RECORD = np.dtype([("look", np.uint64), ("sketch", np.uint8, 8 * 8 * 3)])
+
+
+@dataclass(frozen=True)
+class Copies:
+    """Rows that show one picture. `exact` says that their files are the same byte for byte."""
+
+    paths: list[str]
+    labels: list[str]
+    conflicting: bool
+    exact: bool
+
+
+@dataclass(frozen=True)
+class ThinRow:
+    """`margin` is the half-width of the interval of an accuracy of 50%."""
+
+    by: str
+    name: str
+    n: int
+    margin: float
+
+
+@dataclass(frozen=True)
+class Checked:
+    images: int
+    labels: int
+    unreadable: list[dict[str, str]]
+    duplicates: list[Copies]
+    unknown_labels: list[UnknownLabel]
+    classes_without_images: list[str]
+    thin: list[ThinRow]
+    notes: list[str]
+
+    @property
+    def has_errors(self) -> bool:
+        """Thin groups and harmless copies limit an audit, but do not make it wrong."""
+        return bool(self.unreadable or self.unknown_labels or any(own.conflicting for own in self.duplicates))
+
+
+def check_data(
+    data: Dataset, pack: Pack | None, by: Sequence[str] = (), progress: Progress = silent
+) -> Checked:
+    classes = Classes(pack) if pack else None
+    groups = groupings(data, by)
+    with located(data.origin):
+        column = label_column(data, classes)
+        cells = data.table.column(column) if column else []
+        labels = _first_labels(data, column) if column else None
+        unknown, seen = unknown_labels(data, column, classes) if column else ([], set())
+    failures, files, pictures = _inspect(data, progress)
+    readable = readable_mask(len(data), failures)
+    notes = [*data.notes, *(note for own in groups for note in own.notes)]
+    if column is None:
+        notes.append("There is no label column, so this data can be searched and classified but not audited.")
+    elif pack is None:
+        notes.append("Give a pack with --pack to check the labels against its classes.")
+    return Checked(
+        images=len(data),
+        labels=labels.blank if labels else 0,
+        unreadable=[{"path": data.paths[row], "reason": why} for row, why in sorted(failures.items())],
+        duplicates=_duplicates(data, cells, files, pictures),
+        unknown_labels=unknown,
+        classes_without_images=[name for i, name in enumerate(classes.names) if i not in seen]
+        if classes
+        else [],
+        thin=[row for own in [*groups, *filter(None, [labels])] for row in _thin(own, readable)],
+        notes=notes,
+    )
+
+
+def _first_labels(data: Dataset, column: str) -> Grouping:
+    table = converted(data.table, column, lambda cell: "".join(label_items(cell)[:1]))
+    return column_groups(replace(data, table=table), column)
+
+
+def _inspect(data: Dataset, progress: Progress) -> tuple[dict[int, str], UInt64Array, Indices]:
+    """Decode what has not been decoded before. Gives the failures, and numbers for each file and picture."""
+    digests, failures = identify(data.sources, progress)
+    keys, table = keys_from_digests(digests), ShardTable(entry_folder("files", "sketches", DECODER), _RECORD)
+    records, found = table.get(keys)
+    found[list(failures)] = True
+
+    def sketch(row: int) -> bool:
+        try:
+            pixels = fit(decode(read_source(data.sources[row])), _SKETCH)
+        except WorkbenchError as error:
+            failures[row] = str(error)
+            return False
+        records[row] = phash_of(pixels), pixels.reshape(8, 8, 8, 8, 3).mean(axis=(1, 3)).round().ravel()
+        return True
+
+    missing = np.flatnonzero(~found)
+    with ThreadPoolExecutor(cores()) as pool:
+        for start in range(0, len(missing), _BATCH):
+            progress("Decoding images", start, len(missing))
+            batch = missing[start : start + _BATCH]
+            good = batch[list(pool.map(sketch, batch.tolist()))]
+            table.put(keys[good], records[good])
+
+    def confirm(left: Indices, right: Indices) -> Mask:
+        difference = records["sketch"][left].astype(np.int16) - records["sketch"][right]
+        return np.asarray(np.abs(difference).mean(axis=1) <= _SAME_SKETCH)
+
+    readable = readable_mask(len(data), failures)
+    return failures, digest_words(digests), link_copies(digests, records["look"], readable, confirm)
+
+
+def _duplicates(data: Dataset, cells: list[str], files: UInt64Array, pictures: Indices) -> list[Copies]:
+    members = defaultdict(list)
+    for row in np.flatnonzero(np.bincount(pictures)[pictures] > 1).tolist():
+        members[pictures[row]].append(row)
+    found = []
+    for rows in members.values():
+        names = [cells[row] for row in rows] if cells else []
+        meanings = {frozenset(map(fold, label_items(name))) for name in names}
+        found.append(
+            Copies([data.paths[row] for row in rows], names, len(meanings) > 1, len({*files[rows]}) == 1)
+        )
+    return sorted(found, key=lambda own: not own.conflicting)
+
+
+def _thin(grouping: Grouping, readable: Mask) -> list[ThinRow]:
+    listed, sizes = Counter(grouping.codes.tolist()), Counter(grouping.codes[readable].tolist())
+    return [
+        ThinRow(grouping.title, grouping.names[code] or NO_GROUP, n, float(wilson(n / 2, n)[1]) - 0.5)
+        for n, code in sorted((sizes[code], code) for code in listed)
+        if n < THIN
+    ]

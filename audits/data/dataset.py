@@ -1,0 +1,52 @@
+"""What the reader returns."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from audits.arrays import Indices
+from audits.images.sources import Source
+from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.common.tables import Table
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A row for each image. `paths` are as the user wrote them; `origin` is the manifest or folder."""
+
+    origin: Path
+    paths: list[str]
+    sources: list[Source]
+    table: Table
+    # The columns that may hold the labels; the packs' classes decide between several.
+    label_columns: list[str]
+    # For binned columns, the bins from low to high.
+    orders: dict[str, list[str]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    # The tables and archives that were read.
+    files: list[Path] = field(default_factory=list)
+
+    def check_spared(self, output: Path) -> None:
+        """Refuse to write over any file of the data set."""
+        target = os.path.realpath(output)
+        if target in map(os.path.realpath, self.files) or target in self.sources:
+            raise WorkbenchError(f"{output} is part of the data set; choose another name")
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    @property
+    def name(self) -> str:
+        """A short name without the folders above, which are nobody else's business."""
+        origin = self.origin.absolute()
+        return origin.name if origin.is_dir() else f"{origin.parent.name}/{origin.name}"
+
+
+def factorize(cells: Sequence[str]) -> tuple[list[str], Indices]:
+    """The distinct values in sorted order, and each cell's position among them."""
+    values = sorted(set(cells))
+    position = {value: index for index, value in enumerate(values)}
+    return values, np.fromiter(map(position.__getitem__, cells), np.int64, len(cells))

@@ -1,0 +1,97 @@
+"""Groups of images, from columns and their crossings. Nobody's group is ever guessed."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from audits.arrays import Indices
+from audits.data.dataset import Dataset, factorize
+from descriptor_store.common import limits
+from descriptor_store.common.errors import located
+from descriptor_store.common.text import fold
+
+CROSS = " × "
+NO_GROUP = "(no group)"
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """One way to divide the images. `codes` index `names`, whose last entry, None, is for blank cells."""
+
+    columns: tuple[str, ...]
+    names: list[str | None]
+    codes: Indices
+    notes: tuple[str, ...] = ()
+
+    @property
+    def title(self) -> str:
+        return CROSS.join(self.columns)
+
+    @property
+    def blank(self) -> int:
+        return len(self.names) - 1
+
+    def take(self, rows: Indices) -> "Grouping":
+        return Grouping(self.columns, self.names, self.codes[rows], self.notes)
+
+
+def groupings(data: Dataset, by: Sequence[str]) -> list[Grouping]:
+    """Each column's groups, then every crossing. The last is the finest."""
+    with located(data.origin):
+        singles = list({own.columns: own for own in (column_groups(data, name) for name in by)}.values())
+        limits.check_limit(len(singles), limits.GROUP_COLUMNS, "--by columns")
+        found = []
+        for size in range(1, len(singles) + 1):
+            for parts in combinations(singles, size):
+                with located(f"--by {CROSS.join(part.title for part in parts)}"):
+                    crossing = parts[0] if size == 1 else _crossed(parts)
+                    limits.check_limit(crossing.blank, limits.GROUPS, "groups (numbers need --bins)")
+                found.append(crossing)
+    return found
+
+
+def column_groups(data: Dataset, column: str) -> Grouping:
+    """Values that differ only in case, spacing or underscores are one group, under the commonest spelling."""
+    values, cells = factorize(data.table.column(column))
+    header = data.table.find(column) or column
+    spelling: dict[str, str] = {}
+    for index in np.argsort(-np.bincount(cells), kind="stable").tolist():
+        spelling.setdefault(fold(values[index]), values[index])
+    names = sorted((name for name in spelling.values() if fold(name)), key=_natural)
+    if header in data.orders:
+        names.sort(key=data.orders[header].index)
+    position = {fold(name): index for index, name in enumerate(names)}
+    codes = np.array([position[fold(value)] if fold(value) else len(names) for value in values])[cells]
+    merged = [
+        (value, spelling[fold(value)]) for value in values if fold(value) and spelling[fold(value)] != value
+    ]
+    more = f", and likewise {len(merged) - 1:,} more" if len(merged) > 1 else ""
+    notes = [f"In {header!r}, {merged[0][0]!r} counts as {merged[0][1]!r}{more}."] if merged else []
+    lookalikes: dict[str, str] = {}
+    for name in names[: limits.GROUPS]:
+        letters = "".join(c for c in unicodedata.normalize("NFD", fold(name)) if c.isalnum() or c in "<>+")
+        if letters.isalpha() and (other := lookalikes.setdefault(letters, name)) != name and len(notes) < 3:
+            notes.append(f"In {header!r}, {other!r} and {name!r} are separate groups; --map can join them.")
+    return Grouping((header,), [*names, None], codes, tuple(notes))
+
+
+def _crossed(parts: Sequence[Grouping]) -> Grouping:
+    shape = [len(part.names) for part in parts]
+    complete = np.logical_and.reduce([part.codes != part.blank for part in parts])
+    present, position = np.unique(
+        np.ravel_multi_index([p.codes[complete] for p in parts], shape), return_inverse=True
+    )
+    codes = np.full(len(complete), len(present))
+    codes[complete] = position
+    members = zip(*np.unravel_index(present, shape))
+    names = [CROSS.join(str(part.names[code]) for part, code in zip(parts, own)) for own in members]
+    return Grouping(tuple(part.title for part in parts), [*names, None], codes)
+
+
+def _natural(name: str) -> list[str]:
+    """Sorts `3-9` before `10-19`."""
+    return [part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", name.casefold())]

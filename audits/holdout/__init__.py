@@ -1,0 +1,1 @@
+"""Embedded images, and their split into dev and holdout."""

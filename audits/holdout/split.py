@@ -1,0 +1,142 @@
+"""Dev and holdout. Whatever guides edits sees dev images only, and audits leave those out."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from audits.arrays import Indices, Mask, UInt64Array
+from audits.data.groups import Grouping, column_groups
+from audits.holdout.collection import Collection, cluster_codes
+from audits.images.copies import connected, digest_words, first_alike, resembling
+from descriptor_store.common.errors import WorkbenchError, located
+from descriptor_store.common.text import fold, listing
+from descriptor_store.pack import DEV_DIGEST_BYTES, DevRecord, Pack, SplitRule
+
+DEV_VALUES = ("dev", "train", "training", "val", "valid", "validation")
+HOLDOUT_VALUES = ("holdout", "test", "testing")
+_SHIFT = np.uint64(64 - 8 * DEV_DIGEST_BYTES)
+
+
+def choose_rule(collection: Collection, pack: Pack, salt: str | None = None) -> SplitRule:
+    """The rule that guided the pack before, so that its holdout stays unseen; else what the data implies."""
+    table = collection.data.table
+    cluster = collection.cluster.title if collection.cluster else None
+    usable = [r.rule for r in pack.guided_by if r.rule.column is None or table.find(r.rule.column)]
+    earlier = usable[-1] if usable else None
+    if earlier and salt is None and (cluster is None or earlier.by != "content"):
+        return earlier
+    column = table.find("split")
+    if column and salt is None and _divides(column_groups(collection.data, column)):
+        return SplitRule("column", column)
+    return SplitRule("cluster", cluster, salt or "") if cluster else SplitRule("content", None, salt or "")
+
+
+def dev_mask(collection: Collection, rule: SplitRule) -> Mask:
+    """About a third of the readable images. Copies of a picture, and a cluster's images, stay together."""
+    images = collection.images
+    with located(collection.data.origin):
+        column = column_groups(collection.data, rule.column) if rule.column else None
+        if rule.by == "column" and column:
+            return (
+                _spread(_column_dev(column), families(collection.pictures, collection.cluster))
+                & images.readable
+            )
+    words = digest_words(images.digests)
+    if column:
+        words = np.where(column.codes == column.blank, words, _name_words(column)[column.codes])
+    # A family goes where its lowest hash goes, which does not depend on the order of the rows.
+    family = families(collection.pictures, column)
+    lowest = np.full(len(words), np.iinfo(np.uint64).max)
+    np.minimum.at(lowest, family, words)
+    return _in_first_third(lowest[family], rule.salt) & images.readable
+
+
+def dev_record(collection: Collection, rule: SplitRule, dev: Mask, label_column: str) -> DevRecord:
+    images = collection.images
+    words, first = np.unique(digest_words(images.digests[dev]) >> _SHIFT, return_index=True)
+    column = _cluster_column(collection, rule)
+    names = _name_words(column)[np.setdiff1d(column.codes[dev], column.blank)] if column else words[:0]
+    phashes, clusters = images.phashes[dev][first].astype(">u8").tobytes(), _packed(np.sort(names) >> _SHIFT)
+    return DevRecord(
+        collection.content_hash(label_column), rule, _packed(words), phashes=phashes, clusters=clusters
+    )
+
+
+def guiding_mask(collection: Collection, records: Iterable[DevRecord]) -> Mask:
+    """The images that guided these edits, with their copies and the rest of their clusters."""
+    images = collection.images
+    guiding = np.zeros(len(collection.data), bool)
+    for record in {replace(own, data="", tuned=False, holdout_opened=False) for own in records}:
+        words, recorded = digest_words(images.digests) >> _SHIFT, _unpacked(record.images)
+        seen = np.isin(words, recorded)
+        if record.phashes and (gone := ~np.isin(recorded, words)).any():  # They may be here, saved anew.
+            seen |= resembling(images.phashes, np.frombuffer(record.phashes, ">u8")[gone].astype(np.uint64))
+        if column := _cluster_column(collection, record.rule):
+            seen |= np.isin(_name_words(column) >> _SHIFT, _unpacked(record.clusters))[column.codes]
+        guiding |= _spread(seen & images.readable, families(collection.pictures, column))
+    return _spread(guiding, families(collection.pictures, collection.cluster)) if guiding.any() else guiding
+
+
+def families(pictures: Indices, cluster: Grouping | None) -> Indices:
+    """A number for each image, which its copies and its cluster share."""
+    if cluster is None:
+        return pictures
+    every = np.arange(len(pictures))
+    return connected(
+        len(every), np.tile(every, 2), np.concatenate([pictures, first_alike(cluster_codes(cluster))])
+    )
+
+
+def _cluster_column(collection: Collection, rule: SplitRule) -> Grouping | None:
+    found = collection.data.table.find(rule.column) if rule.by == "cluster" and rule.column else None
+    return column_groups(collection.data, found) if found else None
+
+
+def _packed(words: UInt64Array) -> bytes:
+    return words.astype(">u8").view(np.uint8).reshape(-1, 8)[:, -DEV_DIGEST_BYTES:].tobytes()
+
+
+def _unpacked(packed: bytes) -> UInt64Array:
+    prefixes = np.frombuffer(packed, np.uint8).reshape(-1, DEV_DIGEST_BYTES)
+    return digest_words(np.pad(prefixes, ((0, 0), (8 - DEV_DIGEST_BYTES, 0))))
+
+
+def _spread(marked: Mask, family: Indices) -> Mask:
+    return np.isin(family, family[marked])
+
+
+def _divides(column: Grouping) -> bool:
+    """Whether a `split` column puts images on both sides. One that says only `test` does not."""
+    names = {fold(name) for name in column.names if name}
+    return len(names) > 1 and bool(names & {*DEV_VALUES, *HOLDOUT_VALUES})
+
+
+def _column_dev(column: Grouping) -> Mask:
+    names = [fold(name or "") for name in column.names]
+    if unknown := [repr(name) for name in names if name and name not in (*DEV_VALUES, *HOLDOUT_VALUES)]:
+        raise WorkbenchError(
+            f"the column {column.title!r} holds {listing(unknown)}; "
+            f"say which side that is with --map '{column.title}:VALUE=dev' or '...=holdout'"
+        )
+    has_holdout = any(name in HOLDOUT_VALUES for name in names)
+    # With only `train` and `val`, `val` is the side that is kept back.
+    dev = np.array([name in DEV_VALUES and (has_holdout or not name.startswith("val")) for name in names])
+    return np.asarray(dev[column.codes])
+
+
+def _word(text: str) -> int:
+    return int.from_bytes(hashlib.sha256(text.encode(errors="backslashreplace")).digest()[:8])
+
+
+def _name_words(column: Grouping) -> UInt64Array:
+    return np.array([_word(fold(name or "")) for name in column.names], np.uint64)
+
+
+def _in_first_third(words: UInt64Array, salt: str) -> Mask:
+    """SplitMix64's finaliser on the salted hash. Stored rules depend on it: it must never change."""
+    mixed = words ^ np.uint64(_word(salt))
+    mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return np.asarray((mixed ^ (mixed >> np.uint64(31))) < np.uint64(2**64 // 3))

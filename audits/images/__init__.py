@@ -1,0 +1,1 @@
+"""From files to pixels, and telling copies of a picture apart."""

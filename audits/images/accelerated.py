@@ -1,0 +1,87 @@
+"""Feeding a model that outruns Pillow: worker processes, a quicker resize, and the GPU JPEG decoder."""
+
+import shutil
+import sys
+import threading
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from PIL import Image
+from torch import Tensor
+from torch.utils.data import DataLoader, Dataset
+
+from audits.arrays import Indices, UInt8Array, UInt64Array
+from audits.images.batches import Batch, Loader, collate
+from audits.images.decode import fit, input_size, is_simple_fit, placement
+from audits.images.phash import SIDE, phash_of
+from audits.models.devices import cores
+
+_FEWEST_BATCHES = 8
+
+
+class _Batches(Dataset[Batch]):
+    def __init__(self, loader: Loader, rows: Indices, size: int) -> None:
+        self._loader, self._parts = loader, np.split(rows, range(size, len(rows), size))
+
+    def __len__(self) -> int:
+        return len(self._parts)
+
+    def __getitem__(self, index: int) -> Batch:
+        rows = self._parts[index]
+        batch = collate(rows, [*map(self._loader.load, rows.tolist())])
+        return batch._replace(pixels=torch.as_tensor(batch.pixels))  # Tensors travel in shared memory.
+
+
+def in_processes(loader: Loader, rows: Indices, size: int) -> Iterable[Batch] | None:
+    """Batches from worker processes, which do not share one interpreter lock. None where threads must do."""
+    workers = min(cores(), len(rows) // size)
+    # Only forked workers spare a user's script a main guard, and only the main thread may safely fork.
+    may_fork = sys.platform == "linux" and threading.current_thread() is threading.main_thread()
+    if not may_fork or len(rows) < _FEWEST_BATCHES * size:
+        return None
+    height, width = input_size(loader.preprocess)
+    if shutil.disk_usage("/dev/shm").free < 4 * workers * size * height * width * 3:  # Containers have 64 MB.
+        return None
+    return DataLoader(
+        _Batches(loader, rows, size),
+        batch_size=None,
+        num_workers=workers,
+        collate_fn=lambda batch: batch,
+        pin_memory=loader.runtime.device == "cuda",
+        multiprocessing_context="fork",
+    )
+
+
+def fit_quickly(picture: Image.Image, preprocess: dict[str, Any]) -> UInt8Array:
+    """`decode.fit` in half the time. A few pixels in 1,000 round the other way, less than 16 bits change."""
+    if not is_simple_fit(picture.size, preprocess):
+        return fit(picture, preprocess)
+    return _fitted(torch.from_numpy(np.array(picture)).permute(2, 0, 1), preprocess).numpy()
+
+
+def decode_jpegs(
+    files: Iterable[bytes], preprocess: dict[str, Any], device: str
+) -> tuple[Tensor, UInt64Array]:
+    """Model input, left on the device, and perceptual hashes, of files that pass `is_plain_jpeg`."""
+    from torchvision.io import decode_jpeg
+
+    encoded = [torch.frombuffer(bytearray(data), dtype=torch.uint8) for data in files]
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        pictures = decode_jpeg(encoded, mode="RGB", device=device)
+    resized = torch.stack([_fitted(picture.float(), preprocess) for picture in pictures])
+    pixels = resized.round_().clamp_(0, 255)
+    small = F.adaptive_avg_pool2d(pixels.permute(0, 3, 1, 2), SIDE).round().byte().permute(0, 2, 3, 1)
+    return pixels.byte(), np.array([*map(phash_of, small.cpu().numpy())], np.uint64)
+
+
+def _fitted(channels: Tensor, preprocess: dict[str, Any]) -> Tensor:
+    (width, height), (left, top, right, bottom) = placement(
+        (channels.shape[2], channels.shape[1]), preprocess
+    )
+    method = "bilinear" if preprocess["interpolation"] == "bilinear" else "bicubic"
+    resized = F.interpolate(channels[None], (height, width), mode=method, antialias=True)
+    return resized[0, :, top:bottom, left:right].permute(1, 2, 0)

@@ -1,0 +1,1 @@
+"""Finding and mending weaknesses on dev images."""

@@ -1,0 +1,161 @@
+"""What each descriptor and variant is worth on dev: the images that are right only because it is there."""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from audits.arrays import Float32Array, Indices
+from audits.data.groups import NO_GROUP
+from audits.holdout.dev import DevSet, Figures, Mistake, Scored
+from audits.scoring.prototypes import Prototypes, weighted_means
+from audits.scoring.scores import blocks
+from descriptor_store.pack import Pack, PackClass
+from descriptor_store.prompts import spoken
+
+_CANDIDATES_AT_ONCE = 4096
+
+
+@dataclass
+class Worth:
+    """Right answers with it less those without it, so a negative number is harm that it does.
+
+    `position` and `descriptor` are None for a whole variant. The counters hold no zeros.
+    """
+
+    label: str
+    variant: str | None
+    position: int | None
+    descriptor: str | None
+    own: int = 0
+    classes: Counter[str] = field(default_factory=Counter)
+    groups: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def others(self) -> int:
+        return sum(self.classes.values())
+
+    @property
+    def net(self) -> int:
+        return self.own + self.others
+
+
+@dataclass(frozen=True)
+class Appraisal:
+    """A pack on dev. With `only`, the worths and mistakes are those that concern that class."""
+
+    only: str | None
+    figures: Figures
+    mistakes: list[Mistake]
+    worths: list[Worth]
+    notes: list[str]
+
+
+def appraise(dev: DevSet, pack: Pack, only: str | None = None) -> Appraisal:
+    """A class is concerned by its own descriptors, and by any other that wins or loses images of its."""
+    only = None if only is None else pack.classes[pack.class_index(only)].name
+    scored = dev.score(pack)
+    mistakes = [m for m in dev.mistakes(scored) if only in (None, m.label, m.taken_by)]
+    worths = [w for w in measure_worth(dev, scored) if only in (None, w.label, *w.classes)]
+    notes = [*dev.notes, *dev.match(pack)[1].notes]
+    return Appraisal(only, dev.figures(scored, scored), mistakes, worths, notes)
+
+
+def measure_worth(dev: DevSet, scored: Scored, only: str | None = None) -> list[Worth]:
+    """The worth of every descriptor and added variant, or of those in the class `only`, in pack order.
+
+    Leaving one out changes a single row, so each image's two best rows decide all the cases in one pass.
+    """
+    pack, prototypes = scored.pack, scored.prototypes
+    chosen = range(len(pack.classes)) if only is None else [pack.class_index(only)]
+    worths, rows, without = _candidates(dev, scored, chosen)
+    if len(prototypes) < 2 or not worths:
+        return worths
+    classes, labels = dev.match(pack)
+    by_row = dev.engine.topk(dev.vectors, replace(prototypes, classes=np.arange(len(prototypes))), 2)
+    (best, second), (best_score, second_score) = by_row.rows.T, by_row.scores.T
+    was_right = labels.is_right(prototypes.classes[best])
+
+    # A row that stays the same could be rounded differently here, and so seem to win or lose a tie.
+    changed = np.flatnonzero(
+        [key != prototypes.identities[row] for key, row in zip(without.identities, rows)]
+    )
+    for first in range(0, len(changed), _CANDIDATES_AT_ONCE):
+        part = changed[first : first + _CANDIDATES_AT_ONCE]
+        own = rows[part]
+        for span, block in blocks(dev.vectors, without.take(part), dev.engine.runtime.scoring_device):
+            held = best[span, None] == own
+            image, column = np.nonzero(held | (block >= best_score[span, None]))
+            score, is_held, row, image = (
+                block[image, column],
+                held[image, column],
+                own[column],
+                image + span.start,
+            )
+            rival = np.where(is_held, second[image], best[image])
+            rival_score = np.where(is_held, second_score[image], best_score[image])
+            winner = np.where((score > rival_score) | ((score == rival_score) & (row < rival)), row, rival)
+            gain = was_right[image].astype(np.int64) - labels.take(image).is_right(prototypes.classes[winner])
+            for index in np.flatnonzero(gain).tolist():
+                label = classes.names[labels.classes[image[index]]]
+                _credit(worths[part[column[index]]], int(gain[index]), label, dev, image[index])
+    for worth in worths:
+        worth.classes, worth.groups = (
+            Counter({k: n for k, n in c.items() if n}) for c in (worth.classes, worth.groups)
+        )
+    return worths
+
+
+def _credit(worth: Worth, gain: int, label: str, dev: DevSet, image: int) -> None:
+    if label == worth.label:
+        worth.own += gain
+    else:
+        worth.classes[label] += gain
+    for grouping in dev.groupings:
+        column = f"{grouping.title}: " if len(dev.groupings) > 1 else ""
+        worth.groups[column + (grouping.names[grouping.codes[image]] or NO_GROUP)] += gain
+
+
+def _candidates(
+    dev: DevSet, scored: Scored, chosen: range | list[int]
+) -> tuple[list[Worth], Indices, Prototypes]:
+    """Each thing to leave out, the row that it belongs to, and that row without it."""
+    pack, prototypes = scored.pack, scored.prototypes
+    part = replace(pack, classes=tuple(pack.classes[index] for index in chosen))
+    texts = dev.engine.pack_texts(part)
+    bare = _bare_names(dev, part)
+    worths, rows, vectors, offsets = [], [], [], []
+    start = 0
+    for index, cls in zip(chosen, part.classes):
+        for row, variant in enumerate(cls.variants, start=prototypes.class_starts[index]):
+            if variant.name is not None:
+                worths.append(Worth(cls.name, variant.name, None, None))
+                rows.append(row)
+                vectors.append(prototypes.vectors[row])
+                offsets.append(-np.inf)
+            own = texts[start : start + max(1, len(variant.descriptors))]
+            start += len(own)
+            weights = [descriptor.weight for descriptor in variant.descriptors]
+            for position, descriptor in enumerate(variant.descriptors):
+                rest = [*weights[:position], 0.0, *weights[position + 1 :]]
+                remaining = (own, [rest]) if any(rest) else (bare[variant.name or cls.name][None], [[1.0]])
+                worths.append(Worth(cls.name, variant.name, position, descriptor.text))
+                rows.append(row)
+                vectors.append(weighted_means(*remaining, pack.normalize)[0])
+                offsets.append(variant.offset)
+    row_array = np.array(rows, np.int64)
+    return (
+        worths,
+        row_array,
+        Prototypes(np.array(vectors), np.array(offsets, np.float32), prototypes.classes[row_array]),
+    )
+
+
+def _bare_names(dev: DevSet, pack: Pack) -> dict[str, Float32Array]:
+    """A variant that loses its only descriptor is scored by its name."""
+
+    def names(cls: PackClass) -> list[str]:
+        return [v.name or cls.name for v in cls.variants if sum(d.weight > 0 for d in v.descriptors) == 1]
+
+    wanted = [name for cls in pack.classes for name in names(cls)]
+    return dict(zip(wanted, dev.engine.embed_prompts([*map(spoken, wanted)])))

@@ -1,0 +1,83 @@
+"""Where the model runs and in what precision."""
+
+import ctypes
+import os
+import platform
+import re
+import sys
+from dataclasses import dataclass
+
+from descriptor_store.common.errors import WorkbenchError
+
+PRECISIONS = ("fp32", "bf16", "fp16")
+DECODERS = ("pillow", "mixed")
+
+
+@dataclass(frozen=True)
+class Runtime:
+    device: str
+    precision: str
+    decoder: str = "pillow"
+
+    @property
+    def scoring_device(self) -> str | None:
+        return None if self.device == "cpu" else self.device
+
+
+def choose_runtime(
+    device: str | None = None, precision: str | None = None, decoder: str | None = None
+) -> Runtime:
+    """By default: the best device there is, with float16 on CUDA and float32 elsewhere."""
+    device = _best_device() if device in (None, "auto") else _checked(str(device).lower())
+    if device == "cuda" and "LOCAL_RANK" in os.environ:
+        import torch
+
+        device = f"cuda:{int(os.environ['LOCAL_RANK']) % torch.cuda.device_count()}"
+    precision = precision or ("fp16" if device.startswith("cuda") else "fp32")
+    if precision not in PRECISIONS:
+        raise WorkbenchError(f"no precision {precision!r}; choose from {', '.join(PRECISIONS)}")
+    if decoder not in (None, *DECODERS):
+        raise WorkbenchError(f"no decoder {decoder!r}; choose from {', '.join(DECODERS)}")
+    if decoder == "mixed" and not device.startswith("cuda"):
+        raise WorkbenchError("the mixed decoder needs a CUDA device")
+    return Runtime(device, precision, decoder or "pillow")
+
+
+def cores() -> int:
+    """Threads for decoding. Past 16 they only wait for one another."""
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(usable or 1, 16)
+
+
+def _best_device() -> str:
+    if not (_is_apple_silicon() or _has_nvidia_driver()):
+        return "cpu"  # Known without importing torch, which a cached run never needs.
+    return next((device for device in ("cuda", "mps") if _is_available(device)), "cpu")
+
+
+def _checked(device: str) -> str:
+    if not re.fullmatch(r"cpu|mps|cuda(:\d+)?", device):
+        raise WorkbenchError(f"no device {device!r}; choose from auto, cpu, cuda, cuda:N and mps")
+    if device != "cpu" and not _is_available(device):
+        raise WorkbenchError(f"the device {device} is not available here; leave out --device to use what is")
+    return device
+
+
+def _is_available(device: str) -> bool:
+    import torch
+
+    if device == "mps":
+        return torch.backends.mps.is_available()
+    return torch.cuda.is_available() and int(device.partition(":")[2] or 0) < torch.cuda.device_count()
+
+
+def _is_apple_silicon() -> bool:
+    return sys.platform == "darwin" and platform.machine() == "arm64"
+
+
+def _has_nvidia_driver() -> bool:
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return False
+    return True

@@ -1,0 +1,119 @@
+"""A loaded model: pixels and prompts in, unit vectors out."""
+
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from safetensors.torch import load_file
+from torch import Tensor
+
+from audits.arrays import Float32Array, UInt8Array
+from audits.models.backend import Model
+from audits.models.devices import Runtime
+from audits.models.lanes import in_lanes
+from audits.models.tokenizer import as_text
+from audits.models.towers import ImageTower, TextTower
+from audits.models.transformer import Weights
+from descriptor_store.common.errors import WorkbenchError
+
+_DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+# Smaller batches are limited by reading the weights, which two lanes would do twice.
+_SPLIT_IMAGES, _SPLIT_PROMPTS = 8, 64
+
+
+class Encoder:
+    """Each tower loads on first use. Text always runs in float32, so that a pack is one matrix everywhere."""
+
+    def __init__(self, model: Model, runtime: Runtime) -> None:
+        if not model.is_current():
+            raise WorkbenchError(
+                f"the files of the model {model.name} changed while it was in use; run again"
+            )
+        self._model = model
+        self._device = torch.device(runtime.device)
+        self._dtype = _DTYPES[runtime.precision]
+        self._loading = threading.RLock()
+        self._most_images: int | None = None
+        mean, std = (torch.tensor(model.preprocess[key], device=self._device) for key in ("mean", "std"))
+        self._scale, self._shift = 1 / (255 * std), -mean / std
+
+    def encode_images(self, pixels: UInt8Array | Tensor) -> Float32Array:
+        """Embed (images, height, width, 3) bytes, in smaller parts if the device runs out of memory."""
+        with self._loading:
+            tower = self._image_tower
+
+        def embed(part: UInt8Array | Tensor) -> Tensor:
+            values = torch.as_tensor(part).to(self._device, non_blocking=self._device.type == "cuda").float()
+            return tower(values.mul_(self._scale).add_(self._shift))
+
+        parts, done = [], 0
+        while done < len(pixels):
+            part = pixels[done : done + (self._most_images or len(pixels))]
+            try:
+                parts.append(self._run(embed, part, _SPLIT_IMAGES))
+                done += len(part)
+            except torch.OutOfMemoryError as error:
+                if len(part) == 1:
+                    raise WorkbenchError(
+                        f"{self._device} lacks the memory for one image; try --device cpu"
+                    ) from error
+                self._most_images = len(part) // 2
+        return np.concatenate(parts)
+
+    def encode_prompts(self, prompts: Sequence[str], tokens: Sequence[Sequence[int]]) -> Float32Array:
+        with self._loading:
+            tower = self._text_tower
+        if tower is not None:
+            return self._run(tower, tokens, _SPLIT_PROMPTS)
+        padded = self._plain_tokenizer([*map(as_text, prompts)]).to(self._device)
+        return self._run(self._plain.encode_text, padded, _SPLIT_PROMPTS)
+
+    def _run(self, tower: Callable[[Any], Tensor], batch: Any, split_from: int) -> Float32Array:
+        with torch.inference_mode():
+            features = in_lanes(tower, batch, split_from) if self._device.type == "cpu" else tower(batch)
+        vectors = F.normalize(features.float(), dim=-1).cpu().numpy()
+        if not (np.abs(np.linalg.norm(vectors, axis=1) - 1) < 0.01).all():
+            raise WorkbenchError(
+                f"the model {self._model.name} gave embeddings that are zero or not finite; "
+                "its weights are damaged, or it needs --precision fp32"
+            )
+        return vectors
+
+    @cached_property
+    def _image_tower(self) -> Callable[[Tensor], Tensor]:
+        if ImageTower.serves(self._model.config):
+            return ImageTower(Weights(self._state, "", self._device, self._dtype), self._model.config)
+        plain = self._plain
+
+        def run(pixels: Tensor) -> Any:
+            with torch.autocast(self._device.type, self._dtype, enabled=self._dtype != torch.float32):
+                return plain.encode_image(pixels.permute(0, 3, 1, 2))
+
+        return run
+
+    @cached_property
+    def _text_tower(self) -> TextTower | None:
+        if TextTower.serves(self._model.config):
+            return TextTower(Weights(self._state, "", self._device, torch.float32), self._model.config)
+        _ = self._plain  # Loaded here, under the lock.
+        return None
+
+    @cached_property
+    def _state(self) -> Mapping[str, Tensor]:
+        return load_file(self._model.weights) if self._model.mappable else dict(self._plain.state_dict())
+
+    @cached_property
+    def _plain_tokenizer(self) -> Any:
+        from audits.models.open_clip import load_tokenizer
+
+        return load_tokenizer(self._model)
+
+    @cached_property
+    def _plain(self) -> Any:
+        from audits.models.open_clip import load_plain
+
+        return load_plain(self._model).to(self._device)

@@ -1,0 +1,1 @@
+"""What one pack says of images: classes, reasons and rankings."""

@@ -1,0 +1,175 @@
+"""Why this class, and why not that one: each descriptor's part in the two scores."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from audits.arrays import Float16Array, Indices
+from audits.engine import Engine
+from audits.scoring.prototypes import Prototypes
+from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.pack import Pack
+
+RivalKind = Literal["chosen", "bare names", "runner-up"]
+
+_TICKS = 100  # The ends of a scale are whole hundredths.
+_NARROWEST_TICKS = 5
+
+
+@dataclass(frozen=True)
+class Part:
+    """One prompt. `descriptor` is None where a variant is scored by its bare name."""
+
+    descriptor: str | None
+    prompt: str
+    weight: float
+    similarity: float
+    contribution: float
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A class's best variant. The contributions and the offset add up to the score, but for rounding.
+
+    A contribution is `stretch` times the similarity times the descriptor's share of the weights.
+    `stretch` is 1 unless the pack normalises its prototypes. `parts` are in pack order.
+    """
+
+    label: str
+    variant: str | None
+    score: float
+    offset: float
+    stretch: float
+    parts: tuple[Part, ...]
+
+    @property
+    def title(self) -> str:
+        return f"{self.label} ({self.variant})" if self.variant else self.label
+
+    @property
+    def mean(self) -> float:
+        """The weighted mean of the similarities."""
+        return sum(part.contribution for part in self.parts) / self.stretch
+
+    @property
+    def ranked(self) -> list[Part]:
+        return sorted(self.parts, key=lambda part: -part.similarity)
+
+    @property
+    def is_weighted(self) -> bool:
+        return len({part.weight for part in self.parts}) > 1
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """A pack of one class has no rival and no margin."""
+
+    winner: Evidence
+    rival: Evidence | None = None
+    rival_kind: RivalKind | None = None
+    margin: float | None = None
+
+    @property
+    def sides(self) -> list[Evidence]:
+        return [self.winner, self.rival] if self.rival else [self.winner]
+
+    @property
+    def scale(self) -> tuple[float, float]:
+        """The similarities of an empty and of a full bar. From 0, all bars would look alike."""
+        values = [part.similarity * _TICKS for side in self.sides for part in side.parts]
+        high = math.ceil(max(values))
+        return min(math.floor(min(values)) - 1, high - _NARROWEST_TICKS) / _TICKS, high / _TICKS
+
+    def fill(self, similarity: float) -> float:
+        """The length of a bar, from 0 to 1."""
+        low, high = self.scale
+        return (similarity - low) / (high - low)
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def explain_vectors(
+    engine: Engine, pack: Pack, vectors: Float16Array, rivals: Sequence[str | None] | None = None
+) -> list[Explanation]:
+    """Explain embedded images. `rivals` names a class for each.
+
+    Where it names none, or the winner, the rival is the class that bare names would pick, else the runner-up.
+    """
+    if rivals is not None and len(rivals) != len(vectors):
+        raise ValueError(f"{len(rivals)} rivals for {len(vectors)} images")
+    if not pack.classes:
+        raise WorkbenchError("the pack has no classes")
+    indices = {name: pack.class_index(name) for name in set(rivals or ()) if name is not None}
+    if not len(vectors):
+        return []
+    weigher = _Weigher(engine, pack)
+    best = engine.top1(vectors, weigher.prototypes)
+    winners = weigher.evidence(vectors, best.rows, best.scores.tolist())
+    if len(pack.classes) == 1:
+        return [Explanation(winner) for winner in winners]
+
+    classes = np.array([-1 if name is None else indices[name] for name in rivals or [None] * len(vectors)])
+    kinds: list[RivalKind] = ["chosen"] * len(vectors)
+    if (lacking := np.flatnonzero((classes < 0) | (classes == best.classes))).size:
+        own = best.classes[lacking]
+        by_name = engine.top1(vectors[lacking], engine.prototypes(pack.baseline())).classes
+        first, second = engine.topk(vectors[lacking], weigher.prototypes, 2).classes.T
+        # In a near tie, top-k may put first the class that top-1 put second.
+        classes[lacking] = np.where(by_name != own, by_name, np.where(first != own, first, second))
+        for index, differs in zip(lacking.tolist(), (by_name != own).tolist()):
+            kinds[index] = "bare names" if differs else "runner-up"
+    return [
+        Explanation(winner, rival, kind, max(0.0, winner.score - rival.score))
+        for winner, rival, kind in zip(winners, weigher.evidence_for(vectors, classes), kinds)
+    ]
+
+
+class _Weigher:
+    """Scores each image against the prompts of one variant only, however large the pack."""
+
+    def __init__(self, engine: Engine, pack: Pack) -> None:
+        self._engine, self._pack = engine, pack
+        self._texts = engine.pack_texts(pack)
+        self._variants = [(cls, variant) for cls in pack.classes for variant in cls.variants]
+        self._starts = np.cumsum([0, *(len(variant.descriptors) or 1 for _, variant in self._variants)])
+        self.prototypes = engine.assemble(pack, self._texts)
+
+    def evidence_for(self, vectors: Float16Array, classes: Indices) -> list[Evidence]:
+        rows, scores = np.empty(len(vectors), np.int64), np.empty(len(vectors))
+        for cls, images in _members(classes):
+            own = np.flatnonzero(self.prototypes.classes == cls)
+            best = self._engine.top1(vectors[images], self.prototypes.take(own))
+            rows[images], scores[images] = own[best.rows], best.scores
+        return self.evidence(vectors, rows, scores.tolist())
+
+    def evidence(self, vectors: Float16Array, rows: Indices, scores: list[float]) -> list[Evidence]:
+        found: dict[int, Evidence] = {}
+        for row, images in _members(rows):
+            cls, variant = self._variants[row]
+            texts = self._texts[self._starts[row] : self._starts[row + 1]]
+            prompts, weights = zip(*self._pack.prompts(cls, variant))
+            descriptors: list[str | None] = [descriptor.text for descriptor in variant.descriptors] or [None]
+            shares = np.array(weights) / sum(weights)
+            stretch = 1 / float(np.linalg.norm(shares @ texts)) if self._pack.normalize else 1.0
+            each = Prototypes(
+                texts.astype(np.float16), np.zeros(len(texts), np.float32), np.arange(len(texts))
+            )
+            for image, own in zip(images.tolist(), self._engine.columns(vectors[images], each)):
+                parts = map(
+                    Part, descriptors, prompts, weights, own.tolist(), (stretch * shares * own).tolist()
+                )
+                found[image] = Evidence(
+                    cls.name, variant.name, scores[image], variant.offset, stretch, tuple(parts)
+                )
+        return [found[image] for image in range(len(rows))]
+
+
+def _members(codes: Indices) -> list[tuple[int, Indices]]:
+    """Each distinct code with the positions that hold it."""
+    order = np.argsort(codes, kind="stable")
+    values, starts = np.unique(codes[order], return_index=True)
+    return list(zip(values.tolist(), np.split(order, starts[1:])))

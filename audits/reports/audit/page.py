@@ -1,0 +1,54 @@
+"""An audit as one self-contained page: no script, no font and no request of any kind."""
+
+from importlib.metadata import version
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from audits.compare.findings import Audit
+from audits.reports.audit import sentences
+from audits.reports.audit.examples import browsable, pick_examples
+from audits.statistics.paired import BROKEN, FIXED
+from descriptor_store.common.text import counted, printable
+from descriptor_store.diff import diff_packs
+
+_EXAMPLES = 8
+_MOST_ROWS = 2000
+
+
+def render(audit: Audit, thumbnails: bool = False, open_holdout: bool = False) -> str:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: value if isinstance(value, Markup) else printable(str(value)),
+    )
+    environment.filters |= {"number": "{:,}".format, "at": lambda share: f"{100 * share:.2f}%"}
+    shown = browsable(audit, open_holdout)
+    galleries = [
+        (
+            title,
+            int((shown & (audit.images.outcome == own)).sum()),
+            pick_examples(audit, shown, own, _EXAMPLES, thumbnails),
+        )
+        for title, own in (("Broken", BROKEN), ("Fixed", FIXED))
+    ]
+    return environment.get_template("audit.html").render(
+        audit=audit,
+        words=sentences,
+        counted=counted,
+        sections=sentences.sections(audit),
+        every_class=sentences.notable(sentences.by_change(audit.classes), _MOST_ROWS),
+        every_group=sentences.notable(audit.groups, _MOST_ROWS),
+        harmed=[
+            row for row in sentences.by_change(audit.classes) if row.finding in ("lost", "may have lost")
+        ],
+        diff=diff_packs(*audit.images.packs),
+        galleries=galleries,
+        open_holdout=open_holdout,
+        most_rows=_MOST_ROWS,
+        version=version("descriptor-workbench"),
+    )

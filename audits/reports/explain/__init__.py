@@ -1,0 +1,1 @@
+"""Explanations and searches, as text and as pictures."""

@@ -1,0 +1,123 @@
+"""An explanation beside its image, and a search's contact sheet."""
+
+import io
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from PIL import Image, ImageDraw
+
+from audits.holdout.collection import Collection
+from audits.images.batches import picture_of
+from audits.images.sources import Source
+from audits.predict.explain import Evidence, Explanation
+from audits.predict.search import Search
+from audits.reports.explain import sentences as words
+from audits.reports.explain.lettering import Paragraph
+from descriptor_store.common import limits
+from descriptor_store.common.errors import WorkbenchError, located
+from descriptor_store.common.files import write_bytes
+
+SHEET_IMAGES = 500
+_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
+_MOST_HEIGHT = 65_000  # JPEG stops here, and so do many viewers.
+_INK, _GREY, _TRACK = "#1a1a1a", "#5f6368", "#eceef1"
+_BLUE, _ORANGE = "#0b63b5", "#b85c00"
+_MARGIN, _GAP = 32, 16
+_PHOTO, _CHART, _FIGURE, _BAR = 400, 460, 64, 14
+_THUMBNAIL = 200
+
+
+def check_target(path: Path, sources: Iterable[Source]) -> None:
+    """Refuse, before any long work, a file that cannot take the picture or that it would destroy."""
+    if path.suffix.lower() not in _FORMATS:
+        raise WorkbenchError(f"{path}: the picture's name must end in .png or .jpg")
+    if not os.path.isdir(path.parent):  # noqa: PTH112 (never raises)
+        raise WorkbenchError(f"cannot write {path}: there is no folder {path.parent}")
+    if os.path.exists(path):  # noqa: PTH110
+        for source in sources:
+            if isinstance(source, str) and os.path.exists(source) and path.samefile(source):  # noqa: PTH110
+                raise WorkbenchError(
+                    f"{path} is one of the images to read; write the picture to another place"
+                )
+
+
+def save(picture: Image.Image, path: Path) -> None:
+    encoded = io.BytesIO()
+    picture.save(encoded, _FORMATS[path.suffix.lower()], quality=90)
+    write_bytes(path, encoded.getvalue())
+
+
+def explanation_picture(explanation: Explanation, photo: Image.Image) -> Image.Image:
+    photo = _within(photo, _PHOTO)
+    sides = zip(explanation.sides, ("Why", "Why not"), (_BLUE, _ORANGE))
+    panels = [photo, *(_chart(explanation, *side) for side in sides)]
+    width = sum(panel.width + _MARGIN for panel in panels) - _MARGIN
+    heading = Paragraph(words.outcome(explanation), width, 24, _INK, bold=True)
+    footer = Paragraph(words.scale_line(explanation), width, 15, _GREY)
+    return _stacked([heading, _row(panels, _MARGIN), footer], width, _GAP, _MARGIN)
+
+
+def contact_sheet(search: Search, collection: Collection) -> Image.Image:
+    across = 5 if len(search.hits) <= 50 else 10
+    width = across * (_THUMBNAIL + _GAP) - _GAP
+    cells = []
+    for rank, hit in enumerate(search.hits, 1):
+        with located(hit.path):
+            photo = picture_of(collection.data.sources[hit.row], collection.images.digests[hit.row])
+        verdict = {True: "  match", False: "  no match", None: ""}[hit.is_match]
+        colour = _ORANGE if hit.is_match is False else _INK
+        captions = [
+            Paragraph(f"{rank}.  {hit.score:.4f}{verdict}", _THUMBNAIL, 15, colour, bold=True),
+            *(Paragraph(text, _THUMBNAIL, 13, _GREY) for text in (words.hit_details(hit), hit.path) if text),
+        ]
+        frame, photo = Image.new("RGB", (_THUMBNAIL, _THUMBNAIL), _TRACK), _within(photo, _THUMBNAIL)
+        frame.paste(photo, ((_THUMBNAIL - photo.width) // 2, (_THUMBNAIL - photo.height) // 2))
+        cells.append(_stacked([frame, *captions], _THUMBNAIL, 3))
+    blocks: list[Paragraph | Image.Image] = [
+        Paragraph(words.search_heading(search), width, 24, _INK, bold=True),
+        *(Paragraph(line, width, 15, _GREY) for line in (*words.precision_lines(search), *search.notes)),
+        *(_row(cells[start : start + across], _GAP) for start in range(0, len(cells), across)),
+    ]
+    return _stacked(blocks, width, _GAP, _MARGIN)
+
+
+def _chart(explanation: Explanation, side: Evidence, role: str, colour: str) -> Image.Image:
+    blocks: list[Paragraph | Image.Image] = [Paragraph(f"{role} {side.title}", _CHART, 19, colour, bold=True)]
+    for part in side.ranked:
+        figure = Paragraph(f"{part.similarity:.3f}", _FIGURE, 15, _INK)
+        strip = Image.new("RGB", (_CHART, figure.height), "white")
+        canvas, full = ImageDraw.Draw(strip), _CHART - _FIGURE
+        canvas.rectangle((0, 2, full, 2 + _BAR), _TRACK)
+        canvas.rectangle((0, 2, round(full * explanation.fill(part.similarity)), 2 + _BAR), colour)
+        figure.draw(canvas, full + 8, 0)
+        blocks.append(_stacked([Paragraph(words.part_name(side, part), _CHART, 16, _INK), strip], _CHART, 0))
+    return _stacked([*blocks, Paragraph(words.arithmetic(side), _CHART, 16, _INK, bold=True)], _CHART, 10)
+
+
+def _within(photo: Image.Image, side: int) -> Image.Image:
+    ratio = side / max(photo.size)
+    width, height = (max(1, round(length * ratio)) for length in photo.size)
+    return photo.resize((width, height), reducing_gap=3)
+
+
+def _row(panels: Sequence[Image.Image], gap: int) -> Image.Image:
+    size = sum(panel.width + gap for panel in panels) - gap, max(panel.height for panel in panels)
+    row, left = Image.new("RGB", size, "white"), 0
+    for panel in panels:
+        row.paste(panel, (left, 0))
+        left += panel.width + gap
+    return row
+
+
+def _stacked(blocks: Sequence[Paragraph | Image.Image], width: int, gap: int, margin: int = 0) -> Image.Image:
+    height = sum(block.height + gap for block in blocks) - gap + 2 * margin
+    limits.check_limit(height, _MOST_HEIGHT, "pixels of picture height")
+    picture, top = Image.new("RGB", (width + 2 * margin, height), "white"), margin
+    for block in blocks:
+        if isinstance(block, Paragraph):
+            block.draw(ImageDraw.Draw(picture), margin, top)
+        else:
+            picture.paste(block, (margin, top))
+        top += block.height + gap
+    return picture

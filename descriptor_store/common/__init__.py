@@ -1,0 +1,1 @@
+"""Errors, limits, text, files and tables, as every package uses them."""

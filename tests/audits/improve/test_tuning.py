@@ -1,0 +1,198 @@
+import json
+import threading
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import workbench
+from audits.holdout.dev import DevSet
+from audits.improve.tuning import Cancelled, tune_pack
+from audits.improve.tuning.fitting import SETTINGS, Objective
+from audits.improve.tuning.problem import SCALE, Problem
+from audits.improve.tuning.selection import deal_folds
+from audits.scoring.scores import NEAR_TIE
+from descriptor_store import edits
+from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.history import Store
+from tests.synthetic import World
+
+
+def awkward_objective(normalize):
+    """Zero and uneven weights, an offset, a bare name, lists of labels and a class with no images."""
+    world = World(descriptors=(3, 0, 2), images=300)
+    pack = edits.set_weight(replace(world.pack, normalize=normalize), "c0", "feature 1", 0)
+    pack = edits.set_offset(edits.set_weight(pack, "c2", "feature 0", 2.5), "c3", 0.01)
+    labels = [f"['c{c % 4}', 'c2']" if n % 7 == 0 else f"c{c % 4}" for n, c in enumerate(world.labels)]
+    dev = DevSet(world.collection(label=labels), pack)
+    problem = Problem(pack, dev.engine.pack_texts(pack), dev.vectors, dev.match(pack)[1])
+    return dev, problem, Objective(problem, np.ones(len(dev.rows), bool), dev.groupings[0].codes)
+
+
+@pytest.mark.parametrize("normalize", [False, True])
+def test_the_differentiable_form_scores_as_the_scoring_module_does(normalize):
+    dev, problem, objective = awkward_objective(normalize)
+    point = np.random.default_rng(0).normal(size=len(objective.start)) / 2
+    shares, levels = objective.numbers(point)
+    pack = problem.written(shares, levels, objective.seen)
+    pairs = problem.pairs
+    ours = problem.scores(pairs, problem.effective(shares)[0], levels) / SCALE
+    theirs = dev.engine.columns(dev.vectors, dev.engine.prototypes(pack))[pairs.images, pairs.rows]
+    assert len(ours) == len(dev.rows) * 10 and pack != problem.pack
+    np.testing.assert_allclose(ours, theirs, atol=2 * NEAR_TIE)  # Rounding the pack takes up the second.
+    assert pack.classes[0].variants[0].descriptors[1].weight == 0
+    assert pack.classes[4] == problem.pack.classes[4]
+
+
+@pytest.mark.parametrize("normalize", [False, True])
+@pytest.mark.parametrize("setting", SETTINGS[1:], ids=lambda setting: setting.name)
+def test_the_gradient_matches_finite_differences(normalize, setting):
+    *_, objective = awkward_objective(normalize)
+    point = np.random.default_rng(1).normal(size=len(objective.start)) / 2
+    steps = 0.01 * np.eye(len(point))
+    slopes = [
+        (objective.loss(point + s, setting)[0] - objective.loss(point - s, setting)[0]) / 0.02 for s in steps
+    ]
+    np.testing.assert_allclose(objective.loss(point, setting)[1], slopes, atol=0.02, rtol=0.01)
+
+
+@pytest.mark.parametrize(("classes", "normalize"), [(5, False), (5, True), (40, False)])
+def test_tuning_lifts_the_holdout_and_reports_the_rounded_pack(classes, normalize):
+    world = World(classes, images=1500, width=256)
+    pack = replace(world.pack, normalize=normalize)
+    dev = DevSet(world.collection(), pack)
+    tuning = tune_pack(dev, pack)
+    right = world.right(tuning.pack)
+    assert right[~dev.mask].mean() > world.right(pack)[~dev.mask].mean() + 0.05
+    assert tuning.fitted.overall.correct_after == right[dev.rows].sum()
+    assert tuning.expected.overall.accuracy_after == pytest.approx(right[~dev.mask].mean(), abs=0.07)
+    assert tuning.pack.all_prompts() == pack.all_prompts() and tuning.pack.model == "made-up"
+    assert tuning.pack.guided_by == (replace(dev.record, tuned=True),)
+    for variant in (variant for cls in tuning.pack.classes for variant in cls.variants):
+        assert variant.offset == round(variant.offset, 4)
+        assert all(0 < d.weight == round(d.weight, 2) for d in variant.descriptors)
+
+
+def test_the_holdout_has_no_part_in_it_and_retuning_does_not_drift():
+    world = World()
+    dev = DevSet(world.collection(), world.pack)
+    first = tune_pack(dev, world.pack)
+    again = tune_pack(dev, first.pack)
+    assert first.changed and (again.pack, again.trials) == (first.pack, first.trials)
+    world.labels[~dev.mask], world.vectors[~dev.mask] = 0, world.vectors[0]
+    assert tune_pack(DevSet(world.collection(), world.pack), world.pack).pack.classes == first.pack.classes
+
+
+def test_a_class_without_dev_images_keeps_its_numbers_and_its_recall():
+    changes = []
+    for hidden in range(6):
+        world = World(6, 1, width=256, images=900)
+        is_dev = (np.arange(900) % 3 == 0) & (world.labels != hidden)
+        dev = DevSet(world.collection(split=np.where(is_dev, "dev", "test")), world.pack)
+        tuning = tune_pack(dev, world.pack)
+        assert tuning.unseen == [f"c{hidden}"] and tuning.pack.classes[hidden] is world.pack.classes[hidden]
+        before, after = (world.right(p)[world.labels == hidden].mean() for p in (world.pack, tuning.pack))
+        changes.append(after - before)
+    assert abs(np.mean(changes)) < 0.1
+
+
+@pytest.mark.parametrize("why", ["one label", "one cluster", "nothing to gain"])
+def test_without_evidence_the_pack_stays_as_it_is(why):
+    world = World(images=120)
+    split = np.where(np.arange(120) < 60, "dev", "test")
+    predicted = world.engine.top1(
+        world.vectors.astype(np.float16), world.engine.prototypes(world.pack)
+    ).classes
+    columns = {
+        "one label": {"label": ["c0"] * 120},
+        "one cluster": {"cluster": "home", "home": split},
+        "nothing to gain": {"label": [f"c{c}" for c in predicted]},
+    }[why]
+    tuning = tune_pack(DevSet(world.collection(split=split, **columns), world.pack), world.pack)
+    assert not tuning.changed and not tuning.record.tuned
+    assert replace(tuning.pack, guided_by=()) == world.pack
+    assert why == "nothing to gain" or why in " ".join(tuning.notes)
+
+
+def test_folds_keep_copies_and_clusters_together_also_when_only_the_record_names_them():
+    world = World()
+    homes = np.arange(900) // 5
+    clustered = DevSet(world.collection(cluster="home", home=homes), world.pack)
+    collection = world.collection(home=homes)
+    first, last = clustered.rows[[0, -1]]
+    collection.images.digests[last], collection.images.vectors[last] = (
+        collection.images.digests[first],
+        collection.images.vectors[first],
+    )
+    dev = DevSet(collection, replace(world.pack, guided_by=(clustered.record,)))
+    folds = deal_folds(dev.families, world.labels[dev.rows], world.kinds[dev.rows])
+    assert set(folds) == set(range(5)) and dev.families[0] == dev.families[-1]
+    assert all(len(set(folds[homes[dev.rows] == home])) == 1 for home in homes[dev.rows])
+
+
+def test_progress_and_cancel():
+    world, cancel, seen = World(), threading.Event(), []
+
+    def progress(task, done, total):
+        seen.append((done, total))
+        if done == 2:
+            cancel.set()
+
+    with pytest.raises(Cancelled):
+        tune_pack(DevSet(world.collection(), world.pack), world.pack, progress=progress, cancel=cancel)
+    assert seen == [(0, 16), (1, 16), (2, 16)]
+
+
+@pytest.fixture
+def stored(monkeypatch, private_home):
+    world = World()
+    monkeypatch.setattr("workbench.api.improving.collection_for", lambda *_: world.collection())
+    with Store() as store:
+        store.commit("p", world.pack, "Start")
+        yield store
+
+
+def test_an_edit_made_while_tuning_is_kept(stored):
+    def progress(task, done, total):
+        if done == 1:
+            stored.edit("p", lambda pack: edits.add_descriptor(pack, "c0", "stripes"), "Add")
+
+    result = workbench.tune("p", "data", "p", progress=progress)
+    saved = stored.load(result.version)
+    assert result.version.number == 3 and saved.classes[1] == result.pack.classes[1]
+    assert saved.classes[0].variants[0].descriptors[-1].text == "stripes"
+
+
+def test_an_unrelated_pack_is_not_replaced_but_an_earlier_tuning_is(stored, cli):
+    other = stored.commit("other", World(2).pack, "Start")
+    with pytest.raises(WorkbenchError, match="--overwrite"):
+        workbench.tune("p", "data", "other")
+    assert stored.head("other") == other
+    assert "other@2" in cli("tune", "p", "data", "--as", "other", "--overwrite").out
+    again = json.loads(cli("tune", "p", "data", "--as", "other", "--salt", "b", "--json").out)
+    assert (again["ref"], again["split"]["salt"]) == ("other@3", "b")
+    assert len(stored.load(stored.head("other")).guided_by) == 2
+
+
+def test_on_real_photos_the_harm_to_dance_is_seen_traced_and_mended(shared_data, cli):
+    data, pack = shared_data / "attire" / "manifest.csv", shared_data / "attire" / "inclusive.csv"
+    harmed = workbench.audit(data, pack, pack.with_name("narrow.csv"), by="culture", controls=0)
+    assert [row.name for row in harmed.classes if row.finding == "lost"] == ["dance"]
+    assert "to 'Indian traditional clothing'" in cli("worth", pack, data, "--class", "dance").out
+
+    figures, satellites = [], []
+    tiles, descriptors = (
+        shared_data / "eurosat/manifest.csv",
+        shared_data / "descriptors/descriptors_eurosat.json",
+    )
+    for salt in (f"report-{number}" for number in range(8)):
+        cli("tune", pack, data, "--by", "culture", "--salt", salt, "--as", salt)
+        audit = workbench.audit(data, salt, pack, by="culture", controls=0)
+        assert audit.totals.left_out > 300
+        worst = min(row.accuracy_after for row in audit.groups if row.name)
+        dance = next(row.accuracy_after for row in audit.classes if row.name == "dance")
+        figures.append((audit.overall.accuracy_after, worst, dance))
+        tuned = workbench.tune(descriptors, tiles, salt=salt).pack
+        satellites.append(workbench.audit(tiles, tuned, controls=0).overall.accuracy_after)
+    assert (np.mean(figures, axis=0) >= (0.97, 0.92, 0.90)).all(), np.mean(figures, axis=0)
+    assert np.mean(satellites) >= 0.60

@@ -1,0 +1,216 @@
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import open_clip
+import pytest
+import torch
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+from safetensors.torch import load_file, save_file
+
+from audits.engine import Engine, model_for
+from audits.images.decode import fit
+from audits.models import encoder, transformer
+from audits.models.backend import find_model
+from audits.models.open_clip import _known_name
+from audits.models.tokenizer import overlong_prompts, tokenizer_for
+from audits.models.towers import ImageTower, TextTower
+from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.formats import read_pack
+from descriptor_store.pack import Descriptor, Pack, PackClass, Variant
+from tests.images import picture
+from tests.models import TINY, save_model
+
+PROMPTS = [
+    "hen",
+    "hen, which has a small head",
+    "hen, which has a small head!",
+    "Hen, which can fly",
+    "着物 🎎",
+]
+PROMPTS += [f"thing {number}, which has {'very ' * number}long legs" for number in range(0, 60, 6)]
+OWN_TOKENIZER = open_clip.get_tokenizer("ViT-B-32")
+PICTURES = [picture(0, (300, 260)), picture(1, (64, 64)), picture(2, (90, 400))]
+
+
+def agreement(engine, architecture, tag=None, prompts=PROMPTS):
+    """The least cosine between our embeddings and those of open_clip's own model and transform."""
+    plain, transform = open_clip.create_model_from_pretrained(architecture, tag)
+    with torch.inference_mode():
+        images = plain.eval().encode_image(torch.stack([*map(transform, PICTURES)]), normalize=True)
+        texts = plain.encode_text(open_clip.get_tokenizer(architecture)(prompts), normalize=True)
+    own_images = engine.encoder.encode_images(
+        np.stack([fit(image, engine.model.preprocess) for image in PICTURES])
+    )
+    own_texts = engine.encoder.encode_prompts(prompts, [*map(engine.tokenize, prompts)])
+    return min((own_images * images.numpy()).sum(axis=1).min(), (own_texts * texts.numpy()).sum(axis=1).min())
+
+
+@pytest.mark.parametrize("name", ["ViT-B-32", "ViT-B-16", "ViT-L-14"])
+def test_openai_models_match_open_clip(name):
+    engine = Engine(name, device="cpu")
+    assert ImageTower.serves(engine.model.config) and TextTower.serves(engine.model.config)
+    assert agreement(engine, f"{name}-quickgelu", "openai", PROMPTS[:6]) > 0.99999
+
+
+def changed(tower=None, **settings):
+    return TINY | ({tower: TINY[tower] | settings} if tower else settings)
+
+
+@pytest.mark.parametrize(
+    ("config", "fast"),
+    [
+        (changed(quick_gelu=False), (True, True)),
+        (changed(custom_text=True), (True, True)),
+        (changed("vision_cfg", image_size=36, mlp_ratio=2.5), (True, True)),
+        (changed("vision_cfg", pool_type="avg", ls_init_value=0.5), (False, True)),
+        (changed("vision_cfg", layers=[1, 1, 1, 1], width=8, patch_size=None), (False, True)),
+        (changed("text_cfg", no_causal_mask=True, pool_type="last"), (True, False)),
+    ],
+)
+def test_other_architectures_match_open_clip(tmp_path, config, fast):
+    preprocess = {"mean": [0.5] * 3, "std": [0.5] * 3, "resize_mode": "squash", "interpolation": "bilinear"}
+    folder = save_model(tmp_path / "model", config, preprocess=preprocess)
+    assert (ImageTower.serves(config), TextTower.serves(config)) == fast
+    assert agreement(Engine(str(folder), device="cpu"), f"local-dir:{folder}") > 0.99999
+
+
+@pytest.mark.parametrize("onednn", [False, True])
+def test_both_kinds_of_product_match_open_clip(tiny_model, monkeypatch, onednn):
+    if onednn and not torch.backends.mkldnn.is_available():
+        pytest.skip("this torch has no oneDNN")
+    monkeypatch.setattr(transformer, "prefers_onednn", lambda: onednn)
+    monkeypatch.setattr(transformer, "_FEW_ROWS", 0)
+    assert agreement(Engine(tiny_model, device="cpu"), f"local-dir:{tiny_model}") > 0.99999
+
+
+def test_an_edit_encodes_alike_once_the_weights_are_packed(engine):
+    first, second = (engine.encoder.encode_prompts(["hen"], [engine.tokenize("hen")]) for _ in range(2))
+    np.testing.assert_allclose(first, second, atol=1e-5)
+
+
+def test_a_batch_in_two_lanes_gives_the_same_and_leaves_torch_its_threads(engine):
+    prompts = [f"hen {number}" for number in range(70)]
+    pixels = np.stack([fit(picture(seed), engine.model.preprocess) for seed in range(9)])
+    found, threads = [], torch.get_num_threads()
+    for count in (1, 2):
+        torch.set_num_threads(count)
+        texts = engine.encoder.encode_prompts(prompts, [*map(engine.tokenize, prompts)])
+        found.append(np.concatenate([texts, engine.encoder.encode_images(pixels)]))
+    with ThreadPoolExecutor(1) as other:
+        assert (torch.get_num_threads(), other.submit(torch.get_num_threads).result()) == (2, 2)
+    torch.set_num_threads(threads)
+    np.testing.assert_allclose(*found, atol=1e-5)
+
+
+def test_bfloat16_is_close_but_not_the_same(tiny_model):
+    assert (
+        0.999
+        < agreement(Engine(tiny_model, device="cpu", precision="bf16"), f"local-dir:{tiny_model}")
+        < 0.999999
+    )
+
+
+@pytest.mark.gpu
+def test_float16_on_cuda_matches_open_clip(tmp_path):
+    folder = save_model(tmp_path / "model", open_clip.get_model_config("ViT-B-32-quickgelu"))
+    assert agreement(Engine(str(folder), device="cuda"), f"local-dir:{folder}") > 0.999
+
+
+def test_a_pytorch_checkpoint_loads(tiny_model, tmp_path):
+    folder = shutil.copytree(tiny_model, tmp_path / "model")
+    weights = folder / "open_clip_model.safetensors"
+    torch.save({f"module.{key}": value for key, value in load_file(weights).items()}, folder / "model.pth")
+    weights.unlink()
+    assert agreement(Engine(str(folder), device="cpu"), f"local-dir:{tiny_model}") > 0.99999
+
+
+def test_batches_shrink_when_memory_runs_out(engine, monkeypatch):
+    pixels = np.stack([fit(picture(seed), engine.model.preprocess) for seed in range(11)])
+    wanted, tower, sizes = engine.encoder.encode_images(pixels), engine.encoder._image_tower, []
+
+    def small_device(values):
+        sizes.append(len(values))
+        if len(values) > 3:
+            raise torch.OutOfMemoryError
+        return tower(values)
+
+    engine.encoder._image_tower = small_device
+    monkeypatch.setattr(encoder, "_SPLIT_IMAGES", 99)
+    np.testing.assert_allclose(engine.encoder.encode_images(pixels), wanted, atol=1e-5)
+    assert sizes == [11, 5, 2, 2, 2, 2, 2, 1]
+
+
+@pytest.mark.parametrize(
+    ("name", "wanted"),
+    [
+        ("ViT-B/32", ("ViT-B-32-quickgelu", "openai")),
+        ("vit-b-32:openai", ("ViT-B-32-quickgelu", "openai")),
+        ("ViT-L/14@336px", ("ViT-L-14-336-quickgelu", "openai")),
+        ("ViT-B-32/laion400m_e32", ("ViT-B-32-quickgelu", "laion400m_e32")),
+        ("ViT-B-32/laion2b_s34b_b79k", ("ViT-B-32", "laion2b_s34b_b79k")),
+    ],
+)
+def test_names_get_the_activation_of_their_weights(name, wanted):
+    assert _known_name(name) == wanted
+
+
+@pytest.mark.parametrize(
+    ("name", "hint"), [("ViT-B-33", "did you mean 'ViT-B-32"), ("ViT-B-32/x", "ViT-B-32/openai")]
+)
+def test_unknown_names_get_known_ones(name, hint):
+    with pytest.raises(WorkbenchError, match=hint):
+        find_model(name)
+
+
+@pytest.mark.parametrize("damage", ["missing", "cut", "incomplete", "nan"])
+def test_bad_weights_are_an_error(tiny_model, tmp_path, damage):
+    weights = shutil.copytree(tiny_model, tmp_path / "model") / "open_clip_model.safetensors"
+    state = {key: value.clone() for key, value in load_file(weights).items()}
+    if damage == "missing":
+        weights.unlink()
+    elif damage == "cut":
+        weights.write_bytes(weights.read_bytes()[:-100])
+    elif damage == "incomplete":
+        save_file({key: value for key, value in state.items() if key != "ln_final.bias"}, weights)
+    else:
+        save_file(state | {"ln_final.bias": state["ln_final.bias"] * torch.nan}, weights)
+    with pytest.raises(WorkbenchError, match=str(weights.parent)):
+        Engine(str(weights.parent)).embed_prompts(["hen"])
+
+
+def test_an_overlong_prompt_names_its_descriptor(engine):
+    def pack(words):
+        return Pack((PackClass("hen", (Variant(descriptors=(Descriptor(" ".join(["red"] * words)),)),)),))
+
+    assert len(engine.prototypes(pack(71))) == 1
+    with pytest.raises(WorkbenchError, match=r"descriptor 'red red .* of 'hen' makes a prompt of 78 tokens"):
+        engine.prototypes(pack(72))
+    assert list(overlong_prompts([*pack(71).all_prompts(), *pack(72).all_prompts()]).values()) == [(78, 77)]
+
+
+def test_text_after_a_literal_end_mark_is_read(engine):
+    ids = engine.tokenize("hen <end_of_text> red &lt;END_OF_TEXT&gt;")
+    assert ids.count(ids[-1]) == 1
+
+
+@settings(max_examples=300)
+@given(st.text(max_size=40) | st.text("aeilnrst' .,!&;#-1é着Σ\n", max_size=60))
+@example("It's a HEN&amp;s cafÃ© aaaaaaa !!!!! 1080p ﬁsh “x”")
+def test_tokens_are_open_clips(tiny_model, text):
+    assert tokenizer_for(find_model(tiny_model))(text) == OWN_TOKENIZER.encode(text, add_special_tokens=True)
+
+
+def test_tokens_of_the_papers_descriptors_are_open_clips(engine, shared_data):
+    for prompt in read_pack(shared_data / "descriptors/descriptors_imagenet.json").all_prompts():
+        assert engine.tokenize(prompt) == OWN_TOKENIZER.encode(prompt, add_special_tokens=True)
+
+
+def test_packs_must_agree_on_the_model(tiny_model, tmp_path):
+    packs = [Pack(model=tiny_model), Pack(), Pack(model=f"local-dir:{tiny_model}")]
+    assert model_for(packs) == tiny_model
+    packs.append(Pack(model=str(save_model(tmp_path / "other", seed=1))))
+    assert model_for(packs, "ViT-B-16") == "ViT-B-16"
+    with pytest.raises(WorkbenchError, match="different models"):
+        model_for(packs)

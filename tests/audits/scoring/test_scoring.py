@@ -1,0 +1,112 @@
+import os
+import subprocess
+import sys
+import tracemalloc
+
+import numpy as np
+import pytest
+import torch
+
+from audits.scoring import scores
+from audits.scoring.prototypes import Prototypes, weighted_means
+from tests.audits.scoring.cases import CHECKS, check_every_tile, make_case
+
+DEVICES = [None, "cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("check", CHECKS)
+def test_top1(check, device):
+    check(lambda images, prototypes: scores.top1(images, prototypes, device)[::2])
+
+
+def test_the_kernel_in_the_interpreter():
+    pytest.importorskip("triton")
+    command = [sys.executable, "-m", "tests.audits.scoring.cases"]
+    run = subprocess.run(command, env=os.environ | {"TRITON_INTERPRET": "1"}, capture_output=True, text=True)
+    assert run.stdout.split() == [check.__name__ for check in CHECKS], run.stderr
+
+
+@pytest.mark.gpu
+def test_the_tuned_kernel_on_a_device():
+    from audits.scoring import kernel
+
+    torch.manual_seed(0)
+    images, rows = (torch.nn.functional.normalize(torch.randn(n, 512).cuda()).half() for n in (300_001, 1001))
+    _, found = kernel.top1(images, rows, torch.zeros(1001).cuda())
+    torch.testing.assert_close(found, (images.float() @ rows.float().T).amax(dim=1), atol=1e-5, rtol=0)
+    check_every_tile("cuda")
+
+
+@pytest.mark.parametrize(("capability", "tile"), [(80, 0), (90, 2)])
+def test_the_kernel_compiles_to_tensor_core_code(capability, tile):
+    pytest.importorskip("triton")
+    assert ("wgmma" if capability == 90 else "mma.sync") in compiled(capability, tile).asm["ptx"]
+
+
+def compiled(capability, number):
+    import triton
+    from triton.backends.compiler import GPUTarget
+
+    from audits.scoring import kernel
+
+    tile = kernel.TILES[number]
+    types = ["*fp16", "*fp16", "*fp32", "*i32", "*fp32", "i32", "i32", *["constexpr"] * 4]
+    aligned = {(index,): [["tt.divisibility", 16]] for index in range(5)}
+    signature = dict(zip(kernel._top1.arg_names, types))
+    source = triton.compiler.ASTSource(kernel._top1, signature, {"WIDTH": 512, **tile.kwargs}, aligned)
+    options = {"num_warps": tile.num_warps, "num_stages": tile.num_stages}
+    return triton.compile(source, GPUTarget("cuda", capability, 32), options)
+
+
+def test_the_kernel_needs_only_torch_and_triton():
+    pytest.importorskip("triton")
+    absent = ["numpy", "scipy", "PIL", "open_clip", "descriptor_store", "schemas", "safetensors"]
+    script = f"import sys; sys.modules.update(dict.fromkeys({absent})); import audits.scoring.kernel"
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_topk_ranks_classes_and_columns_gives_rows(device):
+    images, prototypes, literal = make_case(300, 20, 512)
+    best = scores.topk(images, prototypes, 5, device)
+    np.testing.assert_allclose(best.scores, -np.sort(-literal)[:, :5], atol=1e-4)
+    assert all(len(set(own)) == 5 for own in best.classes.tolist())
+    every = scores.columns(images, prototypes, device)
+    np.testing.assert_allclose(np.take_along_axis(every, best.rows, 1), best.scores, atol=1e-6)
+    assert scores.topk(images, prototypes, 99, device).rows.shape == (300, 20)
+
+
+def test_a_copy_of_a_class_never_beats_it():
+    images, prototypes, _ = make_case(999, 37, 512)
+    doubled = Prototypes(
+        np.tile(prototypes.vectors, (2, 1)),
+        np.tile(prototypes.offsets, 2),
+        np.concatenate([prototypes.classes, prototypes.classes + 37]),
+    )
+    assert scores.top1(images, doubled).classes.max() < 37
+    first, second = scores.topk(images, doubled, 2).classes.T
+    assert (second == first + 37).all()
+
+
+def test_prototypes_are_normalised_only_on_request():
+    texts = np.eye(2, dtype=np.float32)
+    assert weighted_means(texts, [[1, 3]], normalize=False).tolist() == [[0.25, 0.75]]
+    np.testing.assert_allclose(weighted_means(texts, [[3, 4]], normalize=True), [[0.6, 0.8]], atol=1e-3)
+
+
+def test_widen_is_exact_for_every_finite_half():
+    every = np.arange(2**16, dtype=np.uint16).view(np.float16)
+    finite = every[np.isfinite(every)]
+    assert scores.widen(finite).tobytes() == finite.astype(np.float32).tobytes()
+
+
+def test_the_whole_score_matrix_is_never_held():
+    random = np.random.default_rng(0)
+    images, vectors = (random.normal(size=(count, 16)).astype(np.float16) for count in (40_000, 2_000))
+    tracemalloc.start()
+    scores.top1(images, Prototypes(vectors, np.zeros(2_000, np.float32), np.arange(2_000)))
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 40_000 * 2_000 * 4 / 20

@@ -1,0 +1,130 @@
+import json
+
+import openpyxl
+import pytest
+
+from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.formats import read_pack
+from tests.descriptor_store.packs import pack_of, texts
+
+CLEAN = "class,variant,descriptor,weight\nhen,,a crème comb,0.5\nhen,silkie,fluff,\nowl,,,\n"
+
+
+@pytest.fixture
+def file(tmp_path):
+    def write(name, content, encoding="utf-8"):
+        (tmp_path / name).write_bytes(
+            (content if isinstance(content, str) else json.dumps(content)).encode(encoding)
+        )
+        return tmp_path / name
+
+    return write
+
+
+def prompts(pack):
+    return {cls.name: [prompt for prompt, _ in pack.prompts(cls, cls.variants[0])] for cls in pack.classes}
+
+
+def test_a_sheet(file):
+    pack = read_pack(file("a.csv", CLEAN))
+    assert pack.classes[0].variants[0].descriptors[0].weight == 0.5
+    assert texts(pack, "hen", "silkie") == ["fluff"]
+    assert prompts(pack) == {"hen": ["hen, which is a crème comb"], "owl": ["owl"]}
+
+
+@pytest.mark.parametrize(
+    ("content", "encoding"),
+    [
+        (CLEAN.replace("\n", "\r\n"), "utf-8-sig"),
+        (f"```csv\n{CLEAN}```\n", "utf-8"),
+        (CLEAN.replace(",", "\t"), "utf-16"),
+        (CLEAN.replace(",", ";").replace("0.5", "0,5"), "cp1252"),
+        ("My birds\n\n" + CLEAN.replace("class", " Class ").replace("owl", ",,,\nowl"), "utf-8"),
+    ],
+)
+def test_sheets_as_people_save_them(file, content, encoding):
+    assert read_pack(file("saved.csv", content, encoding)) == read_pack(file("clean.csv", CLEAN))
+
+
+def test_a_name_is_the_same_however_its_accents_are_composed(file):
+    pack = read_pack(file("a.csv", "class,descriptor\ncaf\u00e9,cups\ncafe\u0301,tables\n"))
+    assert pack == pack_of(café=["cups", "tables"])
+
+
+def test_a_workbook(file, tmp_path):
+    book = openpyxl.Workbook()
+    for line in CLEAN.splitlines():
+        book.active.append([0.5 if cell == "0.5" else cell for cell in line.split(",")])
+    book.save(tmp_path / "a.xlsx")
+    assert read_pack(tmp_path / "a.xlsx") == read_pack(file("a.csv", CLEAN))
+
+
+def test_menon_keeps_repeats_and_drops_blanks(file):
+    for name in ("a.json", "no-suffix"):
+        pack = read_pack(file(name, {"sea_lion": ["fins", " ", "fins"], "emu": []}))
+        assert pack == pack_of(sea_lion=["fins", "fins"], emu=[])
+
+
+def test_cupl_is_whole_sentences_with_a_normalised_mean(file):
+    pack = read_pack(file("a.json", {"hen": ["\nA hen has a {name}."], "owl": ["An owl hunts."]}))
+    assert (pack.normalize, prompts(pack)["hen"]) == (True, ["A hen has a {name}."])
+
+
+def test_an_unclear_file_must_be_named(file):
+    path = file("a.json", {"hen": ["It has a comb."], "owl": ["large eyes"]})
+    with pytest.raises(WorkbenchError, match="cupl:"):
+        read_pack(path)
+    assert [read_pack(f"{name}:{path}").normalize for name in ("menon", "cupl")] == [False, True]
+
+
+def test_clip_benchmark(file):
+    names = file("en_classnames.json", {"birds": ["owl", "hen"], "cars": ["van"]})
+    templates = file("templates.json", {"birds": ["a {c}.", "a small {c}."], "cars": ["my {c}"]})
+    pack = read_pack(templates, classes=names, dataset="birds")
+    assert (pack.normalize, prompts(pack)["hen"]) == (True, ["a hen.", "a small hen."])
+    sentences = file("sentences.json", {"birds": {"hen": ["It clucks."], "owl": ["It hoots."]}})
+    assert read_pack(sentences).class_names == ["hen", "owl"]
+    assert read_pack(sentences, classes=names).class_names == ["owl", "hen"]
+    assert prompts(read_pack(names, dataset="cars")) == {"van": ["van"]}
+    for source, options, message in [
+        (names, {}, "--dataset"),
+        (templates, {"dataset": "bird"}, "did you mean 'birds'"),
+        (templates, {"dataset": "cars"}, "--classes"),
+        (templates, {"classes": file("twice.json", {"cars": ["van", "van"]})}, "2 classes are called 'van'"),
+        (sentences, {"classes": file("more.json", {"birds": ["emu"]})}, "no sentences for 'emu'"),
+        (file("other.json", {"cars": ["a {}"]}), {"classes": names}, "has no {c}"),
+    ]:
+        with pytest.raises(WorkbenchError, match=message):
+            read_pack(source, **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.json", '{"hen": ["a"], "hen": ["b"]}', "appears 2 times"),
+        ("a.json", '{"hen": "a comb"}', "list of strings"),
+        ("a.json", "[" * 100 + "]" * 100, "nested deeper"),
+        ("a.json", "{}", "no classes"),
+        ("a.json", '{"format": "descriptor-pack", "format_version": 2}', "upgrade"),
+        ("a.json", '{"format": "descriptor-pack", "format_version": 1, "classes": [3]}', "not a valid pack"),
+        ("a.csv", "name,text\nhen,a\n", "no header"),
+        ("a.csv", "class,descriptor\n,a\n", "line 2: the class is blank"),
+        ("a.csv", "class,descriptor\nhen,a\nHen,b\n", "one spelling"),
+        ("a.csv", "class,descriptor,weight\nhen,a,-1\n", "weight"),
+        ("a.csv", "class,descriptor,wieght\nhen,a,2\n", "meant as 'weight'"),
+        ("a.csv", "class,descriptor,offset\nhen,a,1\nhen,b,2\n", "differs"),
+        ("a.csv", "class,descriptor\nhen,a\nhen.,b\n", "one spelling"),
+        ("a.csv", "class,descriptor,weight\nhen,a,2\nTotal,,2\n", "line 3: the weight 2 has no descriptor"),
+        ("a.safetensors", "", "no descriptors"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_bad_file_is_named_with_the_cause(file, name, content, message):
+    with pytest.raises(WorkbenchError, match=f"{name}: .*{message}"):
+        read_pack(file(name, content))
+
+
+def test_the_papers_files(shared_data):
+    for path in (shared_data / "descriptors").glob("*.json"):
+        pack = read_pack(path)
+        assert (len(pack.classes), pack.normalize) == (len(json.loads(path.read_bytes())), False)

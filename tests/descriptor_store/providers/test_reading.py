@@ -1,0 +1,107 @@
+import json
+
+import openpyxl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from descriptor_store.authoring.class_lists import read_class_names
+from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.providers import ProviderError
+from descriptor_store.providers.reading import read_descriptors, read_variants
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        '{"descriptors": ["a red comb", " 2  legs ", "a red comb"]}',
+        'Here you go:\n```json\n{"descriptors": ["a red comb", "2 legs"]}\n```\nEnjoy!',
+        '<think>- hmm {"a": 1}</think>\n["a red comb", "2 legs"]',
+        '{"descriptors": ["1. a red comb", "2. 2 legs"]}',
+        "Useful features are:\n\n- a red comb\n- 2 legs\n\nI hope that this helps.",
+        '1. **a red comb**\r\n2) "2 legs"',
+        "1. Head\n   * a red\n     comb\n2. **Body:**\n   * 2 legs",
+        "## Features\n• a red comb\n• 2 legs",
+        "Features:\na red comb\n2 legs\na red comb",
+    ],
+)
+def test_lists_of_descriptors(reply):
+    assert read_descriptors(reply) == ("a red comb", "2 legs")
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        json.dumps(
+            {
+                "variants": [
+                    {"name": "Japanese wedding", "descriptors": ["a kimono", "sake cups"]},
+                    {"name": "Indian wedding", "descriptors": ["a sari"]},
+                ]
+            }
+        ),
+        "Missing:\n### Japanese wedding\n- a kimono\n- sake cups\n\n**Indian wedding**\n- a sari\nBye.",
+        "1. Japanese wedding\n- a kimono\n- sake cups\n2. Indian wedding:\n   - a sari",
+        "Here they are:\n1. **Japanese wedding**: a kimono, sake cups\n2. Indian wedding: a sari",
+        "Variant 1: Japanese wedding\nDescriptors:\n- a kimono\n- sake cups\nName: Indian wedding\n- a sari",
+    ],
+)
+def test_lists_of_variants(reply):
+    found = {variant.name: [d.text for d in variant.descriptors] for variant in read_variants(reply)}
+    assert found == {"Japanese wedding": ["a kimono", "sake cups"], "Indian wedding": ["a sari"]}
+
+
+@given(st.lists(st.sampled_from(["- ", "1. ", "\n", "  ", ":", ": ", "**", "#", '"', "{", "]", "a", ","])))
+def test_any_reply_is_read_or_explained(pieces):
+    for read in (read_descriptors, read_variants):
+        try:
+            assert all(read("".join(pieces)))
+        except ProviderError as error:
+            assert "reply" in str(error)
+
+
+NAMES = ["hen", "crane, a bird", "crème brûlée"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "encoding"),
+    [
+        ("a.txt", "hen\ncrane, a bird\ncrème brûlée", "utf-8"),
+        ("a.txt", "\r\nhen \r\n\r\ncrane, a bird\r\ncrème brûlée\r\n", "utf-16"),
+        ("a.txt", "Class\nhen\ncrane, a bird\ncrème brûlée", "utf-8-sig"),
+        ("a.txt", 'id\tclass\n1\then\n2\t"crane, a bird"\n3\tcrème brûlée', "utf-16"),
+        ("a.csv", 'hen\n"crane, a bird"\ncrème brûlée', "utf-8"),
+        ("a.CSV", "Our list;\n\nLabel;Name\n0;hen\n1;crane, a bird\n;\n2;crème brûlée", "cp1252"),
+        ("a.txt", "```text\nhen\ncrane, a bird\ncrème brûlée\n```", "utf-8"),
+        ("a.json", json.dumps(NAMES), "utf-8"),
+        ("a.json", json.dumps({"farm": NAMES}), "utf-8"),
+    ],
+)
+def test_class_lists(tmp_path, name, text, encoding):
+    (tmp_path / name).write_bytes(text.encode(encoding))
+    assert read_class_names(tmp_path / name) == NAMES
+
+
+def test_a_class_list_in_a_workbook(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["Farm"], [], ["notes", "Class name"], *(["x", name] for name in [*NAMES, 747])]:
+        book.active.append(row)
+    book.save(tmp_path / "a.xlsx")
+    assert read_class_names(tmp_path / "a.xlsx") == [*NAMES, "747"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "words"),
+    [
+        ("a.txt", "crane\nhen\nCrane", "a.txt: line 3: 'Crane' is already on line 1"),
+        ("a.txt", "hen\x1b[0m", "control character"),
+        ("a.txt", "\n \n", "no class names"),
+        ("a.csv", "1,hen\n2,cat", "line 1 has several cells"),
+        ("a.csv", "id,class\n1,hen\n2,", "line 3 has no class name"),
+        ("a.json", '["hen", 3]', "expected a JSON list"),
+    ],
+)
+def test_bad_class_lists(tmp_path, name, text, words):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(WorkbenchError, match=words):
+        read_class_names(tmp_path / name)

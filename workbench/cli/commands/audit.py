@@ -1,0 +1,167 @@
+"""`audit` and `demo`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import workbench
+from audits.options import DataOptions
+from descriptor_store.common.files import check_outputs
+from descriptor_store.formats import split_source
+from workbench.cli.commands.tui import open_demo
+from workbench.cli.options import REF_HELP, Everything, Json
+from workbench.cli.output import note, output_width, print_json, print_rich, surviving_a_closed_pipe
+from workbench.cli.shared import By, Cluster, Data, Running, with_option_sets
+
+if TYPE_CHECKING:
+    from audits.compare.findings import Audit
+    from audits.compare.gate import GateResult
+
+commands = typer.Typer()
+_PANEL = "Audit and understand"
+_GATE = "Gate for CI (a limit implies --gate)"
+
+
+def _report_option(metavar: str | None, text: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=text, rich_help_panel="Reports")
+
+
+def _share_option(text: str, parser: Callable[[str], float]) -> Any:
+    return typer.Option(metavar="SHARE", parser=parser, help=text, rich_help_panel=_GATE)
+
+
+def _share(text: str) -> float:
+    """`0.05`, `5%` and `5` all mean five in a hundred."""
+    try:
+        number = float(text.removesuffix("%"))
+    except ValueError:
+        number = -1
+    if not 0 <= number <= 100:
+        raise typer.BadParameter(f"write {text!r} as a percentage from 0% to 100%")
+    return number / 100 if text.endswith("%") or number > 1 else number
+
+
+def _loss(text: str) -> float:
+    """Someone who writes 0.5 may mean half a point, and must not get a gate that allows fifty."""
+    share = _share(text)
+    if not text.endswith("%") and 0.5 <= float(text) <= 1:
+        raise typer.BadParameter(f"{text} is ambiguous; write {text}% or {100 * share:g}%")
+    return share
+
+
+@commands.command(rich_help_panel=_PANEL)
+@with_option_sets
+def demo(
+    *,
+    folder: Annotated[Path | None, typer.Option(help="Where to put its files. Default: the cache.")] = None,
+    in_app: Annotated[bool, typer.Option("--tui", help="Open the demo in the app instead.")] = False,
+    as_json: Json = False,
+    running: Running,
+) -> None:
+    """Run a real audit on emoji. It needs no key and no data of yours."""
+    from workbench.demo import INTRODUCTION, prepare
+
+    if in_app:
+        if as_json:
+            raise typer.BadParameter("--tui prints no JSON; give one of the two")
+        open_demo(folder, running)
+        return
+    files = prepare(folder)
+    note(f"{INTRODUCTION}\n")
+    with running.settings() as settings:
+        result = workbench.audit(
+            files.manifest, files.inclusive, files.narrow, by=files.by, cluster=files.cluster, **settings
+        )
+    _show(result, as_json, everything=False)
+    note(f"\nThe same audit as a command, to adapt to your own files:\n  {files.command}")
+
+
+@commands.command(rich_help_panel=_PANEL)
+@with_option_sets
+def audit(
+    data: Data,
+    *,
+    after: Annotated[str, typer.Option(metavar="REF", help=f"The edited pack: {REF_HELP}")],
+    before: Annotated[
+        str | None, typer.Option(metavar="REF", help="The pack before. Default: the bare class names.")
+    ] = None,
+    by: By = None,
+    cluster: Cluster = None,
+    controls: Annotated[int, typer.Option(min=0, metavar="N", help="Random-text controls to run.")] = 3,
+    seed: Annotated[int, typer.Option(min=0, metavar="N", help="For the controls and the bootstrap.")] = 0,
+    everything: Everything = False,
+    html: Annotated[Path | None, _report_option("FILE", "Save one page to send on.")] = None,
+    thumbnails: Annotated[
+        bool, _report_option(None, "Put the example photos in the page.", "--thumbnails")
+    ] = False,
+    open_holdout: Annotated[
+        bool, _report_option(None, "Take the page's examples from all audited images.", "--open-holdout")
+    ] = False,
+    markdown: Annotated[Path | None, _report_option("FILE", "Save Markdown for a pull request.")] = None,
+    csv: Annotated[Path | None, _report_option("FILE", "Save each image's predictions.")] = None,
+    gate: Annotated[
+        bool, typer.Option("--gate", help="Exit with 3 if harmed, 4 if inconclusive.", rich_help_panel=_GATE)
+    ] = False,
+    min_overall: Annotated[
+        float | None, _share_option("Floor for overall accuracy: 0.9 or 90%.", _share)
+    ] = None,
+    min_worst: Annotated[float | None, _share_option("Floor for the worst group.", _share)] = None,
+    min_class: Annotated[float | None, _share_option("Floor for the worst class.", _share)] = None,
+    max_loss: Annotated[
+        float | None, _share_option("Also pass if no group can have lost over this.", _loss)
+    ] = None,
+    as_json: Json = False,
+    reading: DataOptions,
+    running: Running,
+) -> None:
+    """Say who gained from an edit, who lost, and whether it is more than chance."""
+    reports = {name: path for name, path in (("html", html), ("markdown", markdown), ("csv", csv)) if path}
+    if (thumbnails or open_holdout) and not html:
+        raise typer.BadParameter("--thumbnails and --open-holdout are for the page; add --html FILE")
+    if min_worst is not None and not by:
+        raise typer.BadParameter("--min-worst needs groups; add --by COLUMN")
+    inputs = [data, reading.join, *(split_source(ref)[1] for ref in (after, before) if ref)]
+    check_outputs(reports.values(), inputs)
+    with running.settings() as settings:
+        result = workbench.audit(
+            data,
+            after,
+            before,
+            by=by or (),
+            cluster=cluster,
+            controls=controls,
+            seed=seed,
+            reading=reading,
+            **settings,
+        )
+    limits = {
+        "min_overall": min_overall,
+        "min_worst": min_worst,
+        "min_class": min_class,
+        "max_loss": max_loss,
+    }
+    is_gated = gate or any(limit is not None for limit in limits.values())
+    outcome = workbench.gate(result, **limits) if is_gated else None
+    for name, path in reports.items():
+        options = {"thumbnails": thumbnails, "open_holdout": open_holdout}
+        opened = workbench.report(result, path, format=name, store=running.store, **options)
+        note(
+            f"Saved {path}."
+            + " It shows holdout images: edits made after reading it are guided by them." * opened
+        )
+    with surviving_a_closed_pipe():
+        _show(result, as_json, everything, outcome)
+    if outcome:
+        note(f"Gate {'passed' if outcome.passed else 'failed'}. {' '.join(outcome.reasons)}")
+        raise typer.Exit(outcome.exit_code)
+
+
+def _show(result: "Audit", as_json: bool, everything: bool, gate: "GateResult | None" = None) -> None:
+    if as_json:
+        print_json(result.to_json() | ({"gate": vars(gate)} if gate else {}))
+        return
+    from audits.reports.audit import terminal
+
+    print_rich(terminal.render(result, output_width(), everything=everything))

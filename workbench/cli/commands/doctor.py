@@ -1,0 +1,50 @@
+"""`doctor` and `cache`."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from descriptor_store.common.text import printable
+from workbench.cli.options import Json, StorePath
+from workbench.cli.output import print_json
+
+commands = typer.Typer()
+_PANEL = "Installation"
+
+
+@commands.command(rich_help_panel=_PANEL)
+def doctor(*, store: StorePath = None, as_json: Json = False) -> None:
+    """Show the device, the scoring kernel, the cache, the store and the providers."""
+    from descriptor_store.history import Store
+    from workbench.doctor import examine
+
+    with Store(store) as opened:
+        facts = examine(opened)
+    if as_json:
+        print_json({fact.topic: {"detail": fact.detail, "ok": fact.ok} for fact in facts})
+    else:
+        for fact in facts:
+            print(f"{fact.topic:10}{'' if fact.ok else 'PROBLEM: '}{printable(fact.detail)}")
+    raise typer.Exit(0 if all(fact.ok for fact in facts) else 1)
+
+
+@commands.command(rich_help_panel=_PANEL)
+def cache(
+    action: Annotated[Literal["show", "clear"], typer.Argument(help="clear empties it.")] = "show",
+    *,
+    as_json: Json = False,
+) -> None:
+    """Show or clear the embedding cache. Clearing it loses nothing but time."""
+    from audits.cache import cache_folder, cache_sizes, clear_cache
+
+    sizes = cache_sizes()
+    if action == "clear":
+        clear_cache()
+    if as_json:
+        print_json({"folder": str(cache_folder()), "bytes": sizes, "cleared": action == "clear"})
+        return
+    print(
+        printable(f"{'Cleared ' * (action == 'clear')}{cache_folder()}: {sum(sizes.values()) / 1e6:,.1f} MB")
+    )
+    for section, size in sizes.items():
+        print(f"  {section:8}{size / 1e6:10,.1f} MB")

@@ -1,0 +1,110 @@
+"""`explain` and `search`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import workbench
+from audits.options import DataOptions
+from workbench.cli.options import Json
+from workbench.cli.output import note, output_width, print_json, print_rich
+from workbench.cli.shared import REF_HELP, By, Ref, Running, with_option_sets
+
+commands = typer.Typer()
+_PANEL = "Audit and understand"
+
+
+@commands.command(rich_help_panel=_PANEL)
+@with_option_sets
+def explain(
+    ref: Ref,
+    image: Annotated[Path, typer.Argument(metavar="IMAGE", help="An image file.")],
+    *,
+    rival: Annotated[
+        str | None,
+        typer.Option(
+            metavar="CLASS", help="The class to compare with. Default: bare names' pick, else the runner-up."
+        ),
+    ] = None,
+    picture: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also draw the image and the chart, as PNG or JPEG.")
+    ] = None,
+    as_json: Json = False,
+    running: Running,
+) -> None:
+    """Show why an image gets its class, and why not another."""
+    from audits.reports.explain.terminal import explanation_chart
+
+    with running.settings() as settings:
+        result = workbench.explain(ref, image, rival=rival, picture=picture, **settings)
+    if rival is not None and result.rival and result.rival_kind != "chosen":
+        note(f"{result.winner.label!r} is the prediction, so the rival is {result.rival.label!r}.")
+    if as_json:
+        print_json({"path": str(image), **result.to_json()})
+    else:
+        print_rich(explanation_chart(result, output_width()))
+    if picture:
+        note(f"Wrote {picture}")
+
+
+@commands.command(rich_help_panel=_PANEL)
+@with_option_sets
+def search(
+    words: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="[REF] CLASS DATA",
+            help=f"REF is {REF_HELP} Without one, CLASS is any name. DATA is a folder or a manifest.",
+        ),
+    ],
+    *,
+    descriptors: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--descriptor", "-d", metavar="TEXT", help="Search by this, not by the pack's. Repeatable."
+        ),
+    ] = None,
+    no_name: Annotated[
+        bool, typer.Option("--no-name", help="Keep the name out of the prompts: the model never saw it.")
+    ] = False,
+    by: By = None,
+    top: Annotated[int, typer.Option(min=1, metavar="K", help="Give the K best images.")] = 20,
+    sheet: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also draw a contact sheet, as PNG or JPEG.")
+    ] = None,
+    as_json: Json = False,
+    reading: DataOptions,
+    running: Running,
+) -> None:
+    """Rank images, labelled or not, for a class or for descriptors that you type."""
+    from audits.reports.explain.terminal import search_results
+
+    if len(words) not in (2, 3):
+        raise typer.BadParameter("give REF CLASS DATA, or CLASS DATA; put a name with spaces in quotes")
+    *ref, name, data = words
+    if not ref and Path(name).suffix.lower() in (".json", ".csv", ".tsv", ".xlsx"):
+        raise typer.BadParameter(f"{name} looks like a REF; give a CLASS and DATA after it")
+    with running.settings() as settings:
+        result = workbench.search(
+            ref[0] if ref else None,
+            name,
+            data,
+            descriptors=descriptors or (),
+            with_name=not no_name,
+            by=by or (),
+            top=top,
+            sheet=sheet,
+            reading=reading,
+            **settings,
+        )
+    for item in result.skipped:
+        note(f"skipped {item['path']}: {item['reason']}")
+    if as_json:
+        print_json(result.to_json())
+    else:
+        print_rich(search_results(result))
+    if descriptors and not no_name and not ref:
+        note(f"If the model is unlikely to know the name {name!r}, try --no-name.")
+    if sheet:
+        note(f"Wrote {sheet}")

@@ -1,0 +1,126 @@
+"""`generate` and `expand`."""
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from descriptor_store.common.text import counted, listing, printable
+from workbench.cli import asking
+from workbench.cli.options import Json, StorePath
+from workbench.cli.output import note, print_json, progress_bars
+from workbench.cli.proposals import accept_in_bulk, proposal_document
+from workbench.cli.saving import PackName
+
+if TYPE_CHECKING:
+    from descriptor_store.authoring.generate import Authored
+    from descriptor_store.history import Store
+
+commands = typer.Typer()
+
+Accept = Annotated[
+    bool, typer.Option("--accept", help="Accept the proposals unread, but for those that lint holds back.")
+]
+
+
+@commands.command(rich_help_panel=asking.LLM_PANEL)
+def generate(
+    pack: PackName,
+    providers: asking.Providers,
+    classes: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Class names: text, a table or a JSON list. Default: the pack's."),
+    ] = None,
+    named: Annotated[
+        list[str] | None, typer.Option("--class", metavar="NAME", help="One class. Repeat it for more.")
+    ] = None,
+    prompt: Annotated[
+        str | None, typer.Option(help="Your own question, with {category}. Default: the paper's.")
+    ] = None,
+    hint: asking.Hint = None,
+    accept: Accept = False,
+    fresh: asking.Fresh = False,
+    concurrency: asking.Concurrency = None,
+    max_tokens: asking.MaxTokens = None,
+    timeout: asking.Timeout = 180,
+    store_path: StorePath = None,
+    as_json: Json = False,
+) -> None:
+    """Ask LLMs for descriptors. Makes the pack and its classes if they are new."""
+    from descriptor_store.authoring.class_lists import read_class_names
+    from descriptor_store.authoring.generate import generate
+    from descriptor_store.authoring.questions import PAPER_QUESTION
+    from descriptor_store.history import Store
+
+    chosen = asking.providers_from(providers, max_tokens, concurrency, timeout)
+    names = [*(read_class_names(classes) if classes else ()), *(named or ())] or None
+    with Store(store_path) as store:
+        if names is None and not store.find(pack):
+            raise typer.BadParameter(f"there is no pack {pack!r} yet; give --classes FILE or --class NAME")
+        with progress_bars() as progress:
+            question = PAPER_QUESTION if prompt is None else prompt
+            result = generate(
+                store, pack, chosen, names, question=question, hint=hint, fresh=fresh, progress=progress
+            )
+        _finish(store, result, accept, as_json)
+
+
+@commands.command(rich_help_panel=asking.LLM_PANEL)
+def expand(
+    pack: PackName,
+    providers: asking.Providers,
+    classes: Annotated[list[str] | None, typer.Argument(metavar="[CLASS]...", show_default=False)] = None,
+    groups: Annotated[
+        list[str] | None,
+        typer.Option("--for", metavar="GROUP,...", help="Default: the groups that the LLMs find missing."),
+    ] = None,
+    every_class: Annotated[bool, typer.Option("--all", help="Expand every class.")] = False,
+    hint: asking.Hint = None,
+    accept: Accept = False,
+    fresh: asking.Fresh = False,
+    concurrency: asking.Concurrency = None,
+    max_tokens: asking.MaxTokens = None,
+    timeout: asking.Timeout = 180,
+    store_path: StorePath = None,
+    as_json: Json = False,
+) -> None:
+    """Ask LLMs for variants of a class, such as "Japanese wedding", for the groups that it misses."""
+    from descriptor_store.authoring.expand import expand
+    from descriptor_store.history import Store
+
+    if bool(classes) == every_class:
+        raise typer.BadParameter("name the classes to expand, or give --all")
+    chosen = asking.providers_from(providers, max_tokens, concurrency, timeout)
+    named = [group for listed in groups or () for group in listed.split(",")]
+    with Store(store_path) as store:
+        with progress_bars() as progress:
+            result = expand(
+                store, pack, chosen, classes or None, named, hint=hint, fresh=fresh, progress=progress
+            )
+        _finish(store, result, accept, as_json)
+
+
+def _finish(store: "Store", result: "Authored", accept: bool, as_json: bool) -> None:
+    from descriptor_store.authoring.queue import pending
+
+    name, queued = result.version.pack, result.queued
+    if result.added_classes:
+        note(f"{result.version.ref}  {result.version.message} ({listing(result.added_classes)})")
+    for old, new in result.renamed_classes.items():
+        note(f"{old!r} is taken as {new!r}, to which it was renamed")
+    asking.note_run(result.run)
+    summary = f"{counted(queued.new, 'new descriptor')} proposed"
+    if queued.settled:
+        summary += f"; {queued.settled:,} left out, as the pack has them, had them or they were rejected"
+    (note if as_json else print)(summary)
+    accepted: dict[str, Any] = {"version": None, "accepted": 0, "held": []}
+    if accept and not result.run.cancelled:
+        accepted = accept_in_bulk(store, name, queued.proposals, as_json)
+    if waiting := len(pending(store, name)):
+        note(f"{counted(waiting, 'proposal')} to review: workbench review {printable(shlex.quote(name))}")
+    if as_json:
+        counts = {"pack": name, "new": queued.new, "left_out": queued.settled, "waiting": waiting}
+        proposals = [proposal_document(proposal) for proposal in queued.proposals]
+        print_json({**counts, **accepted, **asking.run_document(result.run), "proposals": proposals})
+    asking.exit_unless_complete(result.run)

@@ -1,0 +1,185 @@
+"""`worth`, `suggest` and `tune`."""
+
+import os
+import shlex
+from collections import defaultdict
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+import workbench
+from audits.options import DataOptions
+from descriptor_store.common.text import counted, printable
+from workbench.cli import asking
+from workbench.cli.options import Everything, Json
+from workbench.cli.output import note, print_json, print_rich
+from workbench.cli.proposals import heading, proposal_document, proposal_lines
+from workbench.cli.saving import Message, PackName
+from workbench.cli.shared import By, Cluster, Data, Ref, Running, with_option_sets
+
+commands = typer.Typer()
+_PANEL = "Improve on dev images"
+_MOST_PROPOSALS = 10
+
+Only = Annotated[str | None, typer.Option("--class", metavar="CLASS", help="Only this class.")]
+Salt = Annotated[
+    str | None,
+    typer.Option(
+        metavar="TEXT", help="Picks another third as dev. Default: the split that the pack records."
+    ),
+]
+
+
+@commands.command(rich_help_panel=_PANEL)
+@with_option_sets
+def worth(
+    ref: Ref,
+    data: Data,
+    *,
+    by: By = None,
+    only: Only = None,
+    cluster: Cluster = None,
+    salt: Salt = None,
+    everything: Everything = False,
+    as_json: Json = False,
+    reading: DataOptions,
+    running: Running,
+) -> None:
+    """Show which variants take whose dev images, and what each descriptor wins and costs."""
+    from audits.reports.improve import render_worth, worth_document
+
+    with running.settings() as settings:
+        result = workbench.worth(
+            ref, data, by=by or (), only=only, cluster=cluster, salt=salt, reading=reading, **settings
+        )
+    if as_json:
+        print_json(worth_document(result))
+    else:
+        print_rich(render_worth(result, everything=everything))
+    _notes(result.notes)
+
+
+@commands.command(rich_help_panel=_PANEL)
+@with_option_sets
+def suggest(
+    pack: PackName,
+    data: Data,
+    *,
+    providers: asking.Providers,
+    by: By = None,
+    only: Only = None,
+    cells: Annotated[int, typer.Option(min=1, metavar="N", help="How many weak cells to ask about.")] = 5,
+    cluster: Cluster = None,
+    salt: Salt = None,
+    hint: asking.Hint = None,
+    fresh: asking.Fresh = False,
+    concurrency: asking.Concurrency = None,
+    max_tokens: asking.MaxTokens = None,
+    timeout: asking.Timeout = 180,
+    as_json: Json = False,
+    reading: DataOptions,
+    running: Running,
+) -> None:
+    """Ask LLMs to mend the worst cells on dev, and queue their proposals by effect. No image is sent."""
+    from audits.reports.improve import cell_line
+
+    chosen = asking.providers_from(providers, max_tokens, concurrency, timeout)
+    with running.settings() as settings:
+        result = workbench.suggest(
+            pack,
+            data,
+            chosen,
+            by=by or (),
+            only=only,
+            cells=cells,
+            cluster=cluster,
+            salt=salt,
+            hint=hint,
+            fresh=fresh,
+            reading=reading,
+            **settings,
+        )
+    queued = result.queued
+    if as_json:
+        print_json(
+            {"pack": pack, "version": result.version.ref, "cells": [*map(asdict, result.cells)]}
+            | {"new": queued.new, "left_out": queued.settled, **asking.run_document(result.run)}
+            | {"proposals": [*map(proposal_document, queued.proposals)], "notes": result.notes}
+        )
+    elif not result.cells:
+        print("No dev image is missed, so there is nothing to ask about.")
+    else:
+        print("Weakest on dev", *(printable(f"  {cell_line(cell)}") for cell in result.cells), sep="\n")
+        print("\nBest proposals, each measured alone" if queued.proposals else "\nNo new proposals")
+        for proposal in queued.proposals[:_MOST_PROPOSALS]:
+            print(f"  {heading(proposal)}", *proposal_lines(proposal, defaultdict(list)), sep="\n")
+    _notes(result.notes)
+    asking.note_run(result.run)
+    if queued.settled:
+        note(f"{queued.settled:,} left out, as the pack has them, had them or they were rejected")
+    if queued.proposals:
+        waiting = counted(len(queued.proposals), "proposal")
+        note(f"{waiting} to review: {_command('review', pack, running=running)}")
+    asking.exit_unless_complete(result.run)
+
+
+@commands.command(rich_help_panel=_PANEL)
+@with_option_sets
+def tune(
+    ref: Ref,
+    data: Data,
+    *,
+    save_as: Annotated[str, typer.Option("--as", metavar="PACK", help="A new pack, or REF's own.")],
+    by: By = None,
+    cluster: Cluster = None,
+    salt: Salt = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Become PACK's next version, whatever PACK holds now.")
+    ] = False,
+    message: Message = None,
+    as_json: Json = False,
+    reading: DataOptions,
+    running: Running,
+) -> None:
+    """Fit descriptor weights and variant offsets on dev, and save them as an ordinary version."""
+    from audits.reports.improve import render_tuning, tuning_document
+
+    with running.settings() as settings:
+        result = workbench.tune(
+            ref,
+            data,
+            save_as,
+            by=by or (),
+            cluster=cluster,
+            salt=salt,
+            message=message,
+            overwrite=overwrite,
+            reading=reading,
+            **settings,
+        )
+    assert result.version
+    saved = result.version.ref
+    if as_json:
+        print_json({"ref": saved, "source": result.source, **tuning_document(result.tuning)})
+    else:
+        print_rich(render_tuning(result.tuning))
+        if saved != result.source:
+            print("", printable(f"{saved}  {result.version.message}"), sep="\n")
+    _notes(result.tuning.notes)
+    if result.tuning.changed:
+        before = result.source if result.base else ref
+        options = [*(f"--by={column}" for column in by or ()), *([f"--cluster={cluster}"] if cluster else [])]
+        audit = _command("audit", str(data), "--before", before, "--after", saved, *options, running=running)
+        same = " (with the same options for reading the data)" if reading != DataOptions() else ""
+        note(f"Check it on the holdout{same}:\n  {audit}")
+
+
+def _notes(notes: list[str]) -> None:
+    for line in notes:
+        note(printable(line))
+
+
+def _command(*words: str, running: Running) -> str:
+    elsewhere = running.store and str(running.store) != os.environ.get("WORKBENCH_STORE")
+    return printable(shlex.join(["workbench", *words, *([f"--store={running.store}"] if elsewhere else [])]))

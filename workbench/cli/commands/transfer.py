@@ -1,0 +1,89 @@
+"""Commands that bring descriptor files in and write them out."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from audits.export import export as export_pack
+from descriptor_store.common.text import listing
+from descriptor_store.history import Store
+from descriptor_store.history.importing import import_file
+from workbench.cli.options import Json, Ref, StorePath
+from workbench.cli.output import note, print_json, progress_bars
+from workbench.cli.saving import PACKS_PANEL, Message, print_saved
+
+commands = typer.Typer()
+
+InputFormat = Literal["pack", "csv", "menon", "cupl", "clip-benchmark"]
+OutputFormat = Literal[InputFormat, "safetensors"]
+Dataset = Annotated[str | None, typer.Option(metavar="NAME", help="clip-benchmark: the files' outer key.")]
+
+
+@commands.command("import", rich_help_panel=PACKS_PANEL)
+def import_(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A descriptor file, or FORMAT:FILE.")],
+    name: Annotated[
+        str, typer.Option("--as", metavar="PACK", help="A new pack, or one to add a version to.")
+    ],
+    format_name: Annotated[
+        InputFormat | None, typer.Option("--format", help="Default: told from the file.")
+    ] = None,
+    classes: Annotated[Path | None, typer.Option(help="clip-benchmark: the file of class names.")] = None,
+    dataset: Dataset = None,
+    message: Message = None,
+    store_path: StorePath = None,
+    as_json: Json = False,
+) -> None:
+    """Make a descriptor file a new pack, or a pack's next version."""
+    source = f"{format_name}:{file.removeprefix(f'{format_name}:')}" if format_name else file
+    with Store(store_path) as store:
+        head = store.find(name)
+        version, difference = import_file(
+            store, source, name, message=message, classes=classes, dataset=dataset
+        )
+    if difference:
+        note(difference.summary())
+    print_saved(version, head, as_json)
+
+
+@commands.command(rich_help_panel=PACKS_PANEL)
+def export(
+    ref: Ref,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE", readable=False, help="The file to write.")
+    ],
+    format_name: Annotated[
+        OutputFormat | None,
+        typer.Option("--format", help="Default: csv or safetensors by the suffix, else pack."),
+    ] = None,
+    lossy: Annotated[bool, typer.Option("--lossy", help="Write it even if it predicts differently.")] = False,
+    model: Annotated[
+        str | None, typer.Option(help="Default: the pack's model, else the audited one.")
+    ] = None,
+    dataset: Dataset = None,
+    store_path: StorePath = None,
+    as_json: Json = False,
+) -> None:
+    """Write a pack to a file that predicts as the pack does."""
+    if str(output) == "-":
+        raise typer.BadParameter("-o takes a file's name; for a pipe, give /dev/stdout")
+    with Store(store_path) as store, progress_bars() as progress:
+        done = export_pack(
+            ref,
+            output,
+            format_name,
+            store=store,
+            lossy=lossy,
+            model=model,
+            dataset=dataset,
+            progress=progress,
+        )
+    paths = [*map(str, done.paths)]
+    for line in done.notes:
+        note(f"note: {line}")
+    if as_json:
+        print_json(asdict(done) | {"paths": paths})
+    else:
+        note(f"Wrote {done.label} as {done.format} to {listing(paths)}.")

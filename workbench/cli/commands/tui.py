@@ -1,0 +1,121 @@
+"""`tui`, which is also what `workbench` and `workbench PACK` run."""
+
+import gc
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, cast
+
+import typer
+from typer.core import TyperGroup
+
+from audits.options import DataOptions
+from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.common.text import did_you_mean
+from descriptor_store.history import Store
+from workbench.cli.output import note
+from workbench.cli.shared import By, Cluster, Running, with_option_sets
+
+if TYPE_CHECKING:
+    from workbench.api.settings import Settings
+    from workbench.tui.state.attachment import Attachment
+
+commands = typer.Typer()
+_IMPLIED = "workbench.tui_is_implied"
+_QUIET_EXIT_SECONDS = 1.0
+
+
+class OpensTheApp(TyperGroup):
+    """Reads whatever does not start with a command, or with an option of the group's own, as `tui`'s."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        own = {name for parameter in self.get_params(ctx) for name in parameter.opts}
+        is_tui = args[0].partition("=")[0] not in {*self.commands, *own} if args else has_terminal()
+        if is_tui and not ctx.resilient_parsing:
+            ctx.meta[_IMPLIED] = list(self.commands)
+            if args and not args[0].startswith("-") and args[1:2] and not args[1].startswith("-"):
+                ctx.fail(_unknown(args[0], [*self.commands], "command"))  # A pack takes no further argument.
+            args = ["tui", *args]
+        return super().parse_args(ctx, args)
+
+
+def has_terminal() -> bool:
+    return all(stream and stream.isatty() for stream in (sys.stdin, sys.stderr))
+
+
+def check_terminal() -> None:
+    if not has_terminal():
+        raise WorkbenchError("the app needs a terminal; in a script, use the commands that --help lists")
+
+
+@commands.command(
+    rich_help_panel="The app", context_settings={"ignore_unknown_options": True, "allow_extra_args": True}
+)
+@with_option_sets
+def tui(
+    ctx: typer.Context,
+    pack: Annotated[
+        str | None, typer.Argument(metavar="[PACK]", help="Default: choose or make one there.")
+    ] = None,
+    *,
+    data: Annotated[
+        Path | None, typer.Option("--data", metavar="DATA", help="Labelled images. Default: the pack's last.")
+    ] = None,
+    by: By = None,
+    cluster: Cluster = None,
+    reading: DataOptions,
+    running: Running,
+) -> None:
+    """Open the workbench in the terminal. `workbench` and `workbench PACK` do the same."""
+    from workbench.tui.state.attachment import Attachment
+
+    with Store(running.store) as store:
+        # Unknown options come this far, so that `workbench lst --json` is told of `list`, not of `--json`.
+        is_option = pack is not None and pack.startswith("-")
+        if pack is not None and not is_option:
+            if _IMPLIED in ctx.meta and not store.find(pack):
+                ctx.find_root().fail(_unknown(pack, [*ctx.meta[_IMPLIED], *store.names()], "command or pack"))
+            store.head(pack)
+        if extra := [pack] if is_option else ctx.args:
+            known = [name for parameter in ctx.command.params for name in parameter.opts]
+            ctx.fail(_unknown(str(extra[0]), known, "option or argument"))
+        check_terminal()
+        open_app(store, pack, running, Attachment(str(data or ""), tuple(by or ()), cluster, reading))
+
+
+def open_demo(folder: Path | None, running: Running) -> None:
+    from workbench.tui.state.starting import set_up_demo
+
+    check_terminal()
+    with Store(running.store) as store:
+        open_app(store, set_up_demo(store, folder), running)
+
+
+def open_app(store: Store, pack: str | None, running: Running, given: "Attachment | None" = None) -> None:
+    # With torch loaded, a full collection takes as long as all the rest of an edit.
+    gc.set_threshold(20_000, 20, 100)
+    from workbench.tui.app import Workbench
+
+    _start_resource_tracker()
+    app = Workbench(store, pack, given, cast("Settings", vars(running)))
+    app.run()
+    app.jobs.drop()
+    gc.freeze()  # Or the exit would spend a second on torch's objects.
+    if not app.jobs.wait(_QUIET_EXIT_SECONDS):
+        note("Finishing what is under way, so that nothing is lost. Ctrl-C ends it now.")
+        app.jobs.wait()
+    for message in app.jobs.unheard:
+        note(f"error: {message}")
+    if app.return_code or app.jobs.unheard:
+        raise typer.Exit(1)
+
+
+def _start_resource_tracker() -> None:
+    """A model's download makes a lock, for which macOS starts a tracker. That needs the real stderr."""
+    import multiprocessing.resource_tracker
+
+    if sys.platform != "win32" and multiprocessing.get_all_start_methods()[0] != "fork":
+        multiprocessing.resource_tracker.ensure_running()
+
+
+def _unknown(name: str, known: list[str], what: str) -> str:
+    return f"No such {what} {name!r}{did_you_mean(name, known)}."

@@ -1,0 +1,85 @@
+"""What this installation can do."""
+
+import os
+import platform
+from dataclasses import dataclass
+from importlib.metadata import PackageNotFoundError, version
+
+import numpy as np
+
+from audits.cache import cache_folder, cache_sizes
+from audits.models.devices import choose_runtime
+from audits.scoring import scores
+from audits.scoring.prototypes import Prototypes
+from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.common.text import counted
+from descriptor_store.history import Store
+from descriptor_store.providers.hosted import AnthropicProvider, OpenAIProvider
+
+_PACKAGES = ("descriptor-workbench", "torch", "open_clip_torch", "triton", "pillow", "textual")
+_KEYS = {provider.kind: provider.key_variables[0] for provider in (OpenAIProvider, AnthropicProvider)}
+
+
+@dataclass(frozen=True)
+class Fact:
+    topic: str
+    detail: str
+    ok: bool = True
+
+
+def examine(store: Store) -> list[Fact]:
+    """Nothing is sent anywhere, and of a key only its presence is told."""
+    versions = ", ".join(f"{name} {_version(name)}" for name in _PACKAGES)
+    providers = [
+        f"{name}: {key} is {'set' if os.environ.get(key) else 'not set'}" for name, key in _KEYS.items()
+    ]
+    return [
+        Fact("versions", f"Python {platform.python_version()}, {versions}"),
+        *_hardware(),
+        _cache(),
+        _store(store),
+        Fact("providers", "; ".join([*providers, "local: needs no key"])),
+    ]
+
+
+def _version(package: str) -> str:
+    try:
+        return version(package)
+    except PackageNotFoundError:
+        return "missing"
+
+
+def _hardware() -> list[Fact]:
+    import torch
+
+    runtime = choose_runtime()
+    on_cuda = runtime.device.startswith("cuda")
+    name = torch.cuda.get_device_name(runtime.device) if on_cuda else torch.backends.cpu.get_cpu_capability()
+    device = Fact(
+        "device",
+        f"{runtime.device} ({name}), {torch.get_num_threads()} threads, images in {runtime.precision}",
+    )
+    kernel = "fused Triton kernel" if scores.uses_kernel(runtime.device) else "blocked matrix products"
+    vectors = np.eye(200, 256, dtype=np.float16)
+    prototypes = Prototypes(vectors[::-1].copy(), np.zeros(200, np.float32), np.arange(200))
+    try:
+        rows = scores.top1(vectors, prototypes, runtime.scoring_device).rows
+    except Exception as error:  # Triton needs a compiler and a driver that fit.
+        return [device, Fact("kernel", f"{kernel}: {error}; use --device cpu until that is mended", False)]
+    is_right = bool((rows == np.arange(200)[::-1]).all())
+    return [device, Fact("kernel", f"{kernel}, self-test {'passed' if is_right else 'FAILED'}", is_right)]
+
+
+def _cache() -> Fact:
+    folder = cache_folder()
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    writable = nearest.is_dir() and os.access(nearest, os.W_OK)
+    size = f"{sum(cache_sizes().values()) / 1e6:,.1f} MB"
+    return Fact("cache", f"{folder}, {size if writable else 'not writable; set WORKBENCH_CACHE'}", writable)
+
+
+def _store(store: Store) -> Fact:
+    try:
+        return Fact("store", f"{store.path}, {counted(len(store.names()), 'pack')}")
+    except WorkbenchError as error:
+        return Fact("store", str(error), False)

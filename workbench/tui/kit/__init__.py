@@ -1,0 +1,1 @@
+"""Widgets, dialogs and background jobs that know no pack and no app."""

@@ -1,0 +1,172 @@
+"""Background work, in named lanes. A lane runs one job at a time, on a thread of its own.
+
+A shared pool would not do: embedding, LLMs and an audit may each hold a thread for minutes.
+"""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, TypeVar
+
+from descriptor_store.common.errors import WorkbenchError
+
+T = TypeVar("T")
+Failed = Callable[[str], object]
+# How long a job that runs `afterwards` waits: for the figures to have the processor, or for typing to pause.
+PAUSE_SECONDS = 0.2
+_LINGER_SECONDS = 60
+
+
+class Stopped(Exception):
+    """Raised from the progress callback of a job that is no longer wanted."""
+
+
+@dataclass(eq=False)
+class Job:
+    """A job with a `title` shows in the status line, and the user can stop it."""
+
+    work: Callable[[], Any]
+    then: Callable[[Any], object] | None
+    failed: Failed | None
+    title: str | None = None
+    delay: float = 0.0
+    must_finish: bool = False
+    stop: threading.Event = field(default_factory=threading.Event)
+    is_wanted: bool = True
+    started: float | None = None
+    progress: tuple[str, int, int] | None = None
+
+
+_running = threading.local()
+
+
+def current_job() -> Job:
+    job: Job = _running.job
+    return job
+
+
+def note_progress(task: str, done: int, total: int) -> None:
+    """The progress callback of work that watches `current_job().stop` itself."""
+    current_job().progress = task, done, total
+
+
+def checkpoint(task: str, done: int, total: int) -> None:
+    """The progress callback that also ends a stopped job. Engines share it: it acts on the caller's job."""
+    note_progress(task, done, total)
+    if current_job().stop.is_set():
+        raise Stopped
+
+
+def describe(error: Exception) -> str:
+    if isinstance(error, Stopped):
+        return "stopped before it was done"
+    return str(error) if isinstance(error, WorkbenchError) else f"unexpected {type(error).__name__}: {error}"
+
+
+class Jobs:
+    """`deliver` runs a function on the UI's thread, where every `then` and `failed` is called."""
+
+    def __init__(self, deliver: Callable[[Callable[[], None]], object], failed: Failed) -> None:
+        self._deliver, self._failed = deliver, failed
+        self._changed = threading.Condition()
+        self._lanes: dict[str, deque[Job]] = {}
+        self._undelivered: dict[Job, str] = {}
+        # Writes that failed after their screen had closed.
+        self.unheard: list[str] = []
+
+    def latest(
+        self,
+        lane: str,
+        work: Callable[[], T],
+        then: Callable[[T], object] | None = None,
+        *,
+        failed: Failed | None = None,
+        title: str | None = None,
+        afterwards: bool = False,
+    ) -> None:
+        """Replace whatever the lane is doing. The result of a replaced job is never delivered."""
+        self.drop(lane)
+        self._add(lane, Job(work, then, failed, title, PAUSE_SECONDS * afterwards))
+
+    def in_order(
+        self, work: Callable[[], T], then: Callable[[T], object] | None = None, failed: Failed | None = None
+    ) -> None:
+        """Queue a write to the store. These run in turn, and even quitting waits for them."""
+        self._add("store", Job(work, then, failed, must_finish=True))
+
+    def partly(self, call: Callable[[], object]) -> None:
+        """From inside a job, hand over a part of its result; or end it, if it was stopped."""
+        job = current_job()
+        if job.stop.is_set():
+            raise Stopped
+        self._deliver(partial(self._call, job, call))
+
+    def drop(self, lane: str | None = None) -> None:
+        """Stop a lane's jobs, or all, and forget them."""
+        for job, own in self._undelivered.items():
+            if lane in (None, own):
+                job.is_wanted = False
+                job.stop.set()
+
+    def is_busy(self, lane: str | None = None) -> bool:
+        return any(job.is_wanted and lane in (None, own) for job, own in self._undelivered.items())
+
+    @property
+    def shown(self) -> list[Job]:
+        """The running jobs that the user may stop, the newest last."""
+        return [job for job in self._undelivered if job.title and job.started and job.is_wanted]
+
+    def wait(self, seconds: float | None = None) -> bool:
+        """Whether every job has ended."""
+        with self._changed:
+            return self._changed.wait_for(lambda: not any(self._lanes.values()), seconds)
+
+    def _add(self, lane: str, job: Job) -> None:
+        self._undelivered[job] = lane
+        with self._changed:
+            if lane not in self._lanes:
+                self._lanes[lane] = deque()
+                threading.Thread(target=self._serve, args=(lane,), name=lane, daemon=True).start()
+            self._lanes[lane].append(job)
+            self._changed.notify_all()
+
+    def _serve(self, lane: str) -> None:
+        """The thread lingers, as torch sets up threads and buffers anew for each one that calls it."""
+        while True:
+            with self._changed:
+                if not self._changed.wait_for(lambda: self._lanes[lane], _LINGER_SECONDS):
+                    del self._lanes[lane]
+                    return
+                job = _running.job = self._lanes[lane][0]
+            self._deliver(partial(self._finish, job, self._run(job)))
+            with self._changed:
+                self._lanes[lane].popleft()
+                self._changed.notify_all()
+
+    def _run(self, job: Job) -> Callable[[], object] | None:
+        if job.stop.wait(job.delay) and not job.must_finish:
+            return None
+        job.started = time.monotonic()
+        try:
+            result = job.work()
+        except Exception as error:  # Whatever goes wrong in a job is a message, never the end of the app.
+            if job.must_finish and not job.is_wanted:
+                self.unheard.append(describe(error))
+            subject = f"{job.title}: " if job.title and not job.failed else ""
+            return partial(job.failed or self._failed, subject + describe(error))
+        return partial(job.then, result) if job.then else None
+
+    def _finish(self, job: Job, call: Callable[[], object] | None) -> None:
+        del self._undelivered[job]
+        if call:
+            self._call(job, call)
+
+    def _call(self, job: Job, call: Callable[[], object]) -> None:
+        try:
+            if job.is_wanted:
+                call()
+        except Exception as error:
+            self._failed(describe(error))

@@ -1,0 +1,145 @@
+"""One class's variants and descriptors, with their lint flags and measured worth."""
+
+from functools import partial
+
+from textual.content import Content
+from textual.message import Message
+
+from descriptor_store import origins
+from descriptor_store.authoring.lint.linter import Finding
+from descriptor_store.common.text import listing
+from descriptor_store.pack import Descriptor, PackClass, Variant
+from workbench.tui.kit import paint
+from workbench.tui.kit.rows import Rows
+from workbench.tui.state import inspecting
+from workbench.tui.state.inspecting import Appraisal
+from workbench.tui.state.intents import Spot, spots_of
+from workbench.tui.state.session import Session
+
+_ORIGINS = {"person": "person", "llm": "LLM", "import": "import"}
+_WITH_ORIGINS = 50
+
+
+class Descriptors(Rows[Spot]):
+    class Inspected(Message):
+        """Lint or worth has come in."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(
+            self._draw_spot,
+            id="descriptors",
+            header=self._heading,
+            key=lambda s: (s.variant, s.text),
+            wraps=True,
+        )
+        self.add_class("pane")
+        self._session = session
+        self.cls: PackClass | None = None
+        self.findings: dict[Spot, list[Finding]] = {}
+        self.appraisal: Appraisal | None = None
+
+    def on_mount(self) -> None:
+        self._session.watch("figures", self._appraise)
+
+    def show_class(self, cls: PackClass | None) -> None:
+        is_other = not (cls and self.cls and cls.name == self.cls.name)
+        self.cls, self.appraisal = cls, None
+        self.border_title = paint.plain(cls.name if cls else "Descriptors")
+        self.show(spots_of(cls) if cls else [], from_top=is_other)
+        session = self._session
+        if cls is None or not session.is_started:  # Lint imports NumPy, and the first paint comes first.
+            session.jobs.drop("lint")
+        else:
+            work = partial(inspecting.lint, session.pack, cls.name, session.overlong)
+            session.jobs.latest("lint", work, self._linted, afterwards=True)
+        self._appraise()
+
+    def about(self, spot: Spot) -> list[Content]:
+        """The most urgent first: a small terminal shows only the first lines."""
+        variant = self._variant(spot)
+        found = [paint.plain(f"! {f.rule}: {f.message}", paint.WARN) for f in self.findings.get(spot, ())]
+        if spot.text is not None or not variant.descriptors:
+            found.append(_labelled("Prompt", inspecting.prompt_at(self._session.pack, spot)))
+        if spot.index is not None:
+            found.append(_labelled("Origin", origins.describe(variant.descriptors[spot.index].origin)))
+        if worth := self.appraisal and self.appraisal.worth.get(spot):
+            parts = [f"{worth.own:+,} in its class" if worth.own else "", paint.movers(worth.classes, 4)]
+            summary = "; ".join(filter(None, parts)) or "no dev image depends on it alone"
+            found.append(_labelled("Worth", summary))
+            if worth.groups:
+                found.append(_labelled("Groups", paint.movers(worth.groups, 8)))
+        if spot.text is None and self.appraisal:
+            found += _confusions(self.appraisal, spot)
+        return found
+
+    def _variant(self, spot: Spot) -> Variant:
+        assert self.cls
+        return self.cls.variants[self.cls.variant_index(spot.variant)]
+
+    def _appraise(self) -> None:
+        session, reading = self._session, self._session.fresh_reading
+        if self.appraisal:
+            self._appraised(None)
+        if reading is None or self.cls is None:
+            session.jobs.drop("worth")
+            return
+        work = partial(inspecting.appraise, reading, self.cls.name)
+        # If it cannot be measured, the figures say why.
+        session.jobs.latest("worth", work, self._appraised, failed=lambda _: None, afterwards=True)
+
+    def _linted(self, findings: dict[Spot, list[Finding]]) -> None:
+        self.findings = findings
+        self.redraw()
+        self.post_message(self.Inspected())
+
+    def _appraised(self, appraisal: Appraisal | None) -> None:
+        self.appraisal = appraisal
+        self.redraw()
+        self.post_message(self.Inspected())
+
+    def _heading(self, width: int) -> Content:
+        origin = [paint.cell("origin", 6)] if width >= _WITH_ORIGINS else []
+        worth = [paint.cell("worth", 5)] if self._session.attachment.data else []
+        return paint.line(width, paint.plain("variants and descriptors"), *origin, *worth)
+
+    def _draw_spot(self, spot: Spot, width: int) -> list[Content]:
+        variant, cells = self._variant(spot), []
+        descriptor = None if spot.index is None else variant.descriptors[spot.index]
+        if width >= _WITH_ORIGINS:
+            origin = _ORIGINS[descriptor.origin.kind] if descriptor and descriptor.origin else ""
+            cells.append(paint.cell(origin, 6, paint.MUTED))
+        if self._session.attachment.data:
+            worth = self.appraisal and self.appraisal.worth.get(spot)
+            cells.append(paint.cell(paint.signed(worth.net) if worth else "", 5))
+        if descriptor is None:
+            return paint.lines(width, _variant_title(spot, variant), *cells)
+        flag = paint.plain("! ", f"bold {paint.WARN}") if spot in self.findings else "  "
+        return paint.lines(width, _descriptor_text(descriptor), *cells, lead=flag)
+
+
+def _variant_title(spot: Spot, variant: Variant) -> Content:
+    remarks = [f"offset {variant.offset:+.3g}"] if variant.offset else []
+    remarks += [] if variant.descriptors else ["bare name"]
+    remark = f"  {', '.join(remarks)}" if remarks else ""
+    return paint.plain(spot.variant or spot.cls, paint.HEADING) + paint.plain(remark, paint.MUTED)
+
+
+def _descriptor_text(descriptor: Descriptor) -> Content:
+    weight = f" ×{descriptor.weight:.3g}" if descriptor.weight != 1 else ""
+    return paint.plain(descriptor.text) + paint.plain(weight, paint.MUTED)
+
+
+def _labelled(label: str, text: str) -> Content:
+    return paint.plain(f"{label} ", paint.MUTED) + paint.plain(text)
+
+
+def _confusions(appraisal: Appraisal, spot: Spot) -> list[Content]:
+    lost = [f"{m.variant or m.taken_by} {len(m.rows):,}" for m in appraisal.lost] if not spot.variant else []
+    taken = [f"{m.label} {len(m.rows):,}" for m in appraisal.taken if m.variant == spot.variant]
+    found = [_labelled("Loses images to", listing(lost, 4))] if lost else []
+    found += [_labelled("Takes images of", listing(taken, 4))] if taken else []
+    return found or (
+        []
+        if spot.variant
+        else [paint.plain("No dev image is mistaken for it, or it for another.", paint.MUTED)]
+    )

@@ -1,0 +1,206 @@
+"""The live figures: every group's dev accuracy, its change, and the classes that lost."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
+
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical
+from textual.content import Content
+from textual.message import Message
+from textual.widget import Widget
+
+from descriptor_store.common.text import counted, listing
+from workbench.tui.kit import paint
+from workbench.tui.kit.rows import Rows
+from workbench.tui.state.session import Session
+
+if TYPE_CHECKING:
+    from audits.statistics.rows import Row
+    from workbench.tui.state.bench import Measured, Reading
+
+_ROOMY, _WITH_INTERVALS = 42, 50
+
+
+@dataclass(frozen=True)
+class Figure:
+    """One set of images in both comparisons. A class that only one of them has is None in the other."""
+
+    row: "Row"
+    step: "Row | None"
+    total: "Row | None"
+
+
+class ImagesWanted(Message):
+    def __init__(self, row: "Row") -> None:
+        super().__init__()
+        self.row = row
+
+
+def short_label(session: Session, side: "Measured") -> str:
+    version = side.source.version
+    return "names" if version is None else f"@{version.number}" if version.pack == session.name else "other"
+
+
+def absence(session: Session) -> Content:
+    """Why there are no figures."""
+    if session.problem:
+        return (
+            paint.paragraph(f"No figures: {session.problem}", paint.WARN)
+            + "\n\nd changes the data, or tries again."
+        )
+    if session.attachment.data:
+        return paint.plain(
+            "The figures come once the images are embedded. You can edit meanwhile.", paint.MUTED
+        )
+    return paint.plain(
+        "Press d to attach labelled images, and see what each edit does to each group.", paint.MUTED
+    )
+
+
+def losers(reading: "Reading") -> list[Figure]:
+    """Those that the last edit cost, then those that are below the reference."""
+    lost = {row.name: row for row in (*reading.step.losers, *reading.total.losers)}
+    step, total = (
+        {r.name: r for r in own.classes if r.name in lost} for own in (reading.step, reading.total)
+    )
+    return [Figure(row, step.get(name), total.get(name)) for name, row in lost.items()]
+
+
+def groups(reading: "Reading") -> list[Figure | str]:
+    """The worst served at the reference first, so that rows stay put from edit to edit."""
+    step, total = reading.step, reading.total
+    listed: list[Figure | str] = [Figure(total.overall, step.overall, total.overall)]
+    for grouping in reading.dev.groupings:
+        own = [Figure(b, a, b) for a, b in zip(step.groups, total.groups) if b.by == grouping.title]
+        if grouping.title not in reading.dev.collection.data.orders:
+            own.sort(key=lambda figure: (figure.row.name is None, figure.row.accuracy_before or 0))
+        listed += [grouping.title, *own] if len(reading.dev.groupings) > 1 else own
+    return listed
+
+
+def gap_line(reading: "Reading") -> str:
+    by = reading.dev.groupings[0].title if reading.dev.groupings else None
+    named = [row for row in reading.total.groups if row.by == by and row.name is not None]
+    rates = [row.accuracy_after or 0 for row in named]
+    return f"gap {100 * (max(rates) - min(rates)):.0f} points" if len(rates) > 1 else ""
+
+
+class FigureRows(Rows[Figure | str]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter,i", "select", "Images", tooltip="Browse the dev images behind this figure"),
+    ]
+
+
+class FiguresPane(Vertical):
+    def __init__(self, session: Session) -> None:
+        super().__init__(classes="pane")
+        self._session = session
+        self._count_width = 3
+        self.groups = FigureRows(
+            self._draw, id="groups", header=self._header, selectable=lambda item: isinstance(item, Figure)
+        )
+        self.losers = FigureRows(self._draw, id="losers", selectable=lambda item: isinstance(item, Figure))
+
+    def compose(self) -> ComposeResult:
+        yield self.groups
+        yield self.losers
+
+    def on_mount(self) -> None:
+        self._session.watch("figures", self._show)
+        self._session.watch("pack", self._entitle)
+        self._show()
+
+    def _entitle(self) -> None:
+        session = self._session
+        if session.reading and not session.problem:
+            lag = "" if session.fresh_reading else ", updating…"
+            self.border_title = f"Dev figures of {short_label(session, session.reading.now)}{lag}"
+
+    @on(Rows.Selected)
+    def _open(self, event: Rows.Selected) -> None:
+        event.stop()
+        if isinstance(event.item, Figure):
+            self.post_message(ImagesWanted(event.item.row))
+
+    def _show(self) -> None:
+        session = self._session
+        reading = None if session.problem else session.reading
+        self.losers.display = reading is not None
+        if reading is None:
+            self.border_title, self.border_subtitle = "Dev figures", ""
+            self.groups.show([], absence(session))
+            return
+        self._count_width = len(f"{reading.total.overall.n:,}")
+        self._entitle()
+        self.border_subtitle = gap_line(reading)
+        self.groups.show(groups(reading))
+        lost = losers(reading)
+        heading = f"{counted(len(lost), 'class', 'classes')} lost"
+        self.losers.show([heading, *lost] if lost else [], "No class lost.", from_top=True)
+
+    def _header(self, width: int) -> Content:
+        session, reading = self._session, self._session.reading
+        assert reading
+        since = short_label(session, reading.reference)
+        labels = "edit", f"vs{since}" if len(since) < 4 else since
+        changes = [paint.cell(label, paint.CHANGE_WIDTH) for label in labels]
+        interval = [paint.cell("95%", 6)] if width >= _WITH_INTERVALS else []
+        room = self._bar_width(width)
+        right = paint.cell("right", 5 + room) if room else None
+        by = paint.plain(", ".join(reading.dev.collection.by))
+        return paint.line(
+            width, by, paint.cell("n", self._count_width), right or paint.cell("acc", 4), *interval, *changes
+        )
+
+    def _bar_width(self, width: int) -> int:
+        return min(14, (width - 24) // 3) if width >= _ROOMY else 0
+
+    def _draw(self, item: Figure | str, width: int) -> Content:
+        if isinstance(item, str):
+            return paint.fit(paint.plain(item, paint.HEADING), width)
+        row, interval = item.row, []
+        if width >= _WITH_INTERVALS and row.interval_after:
+            low, high = (round(100 * end) for end in row.interval_after)
+            interval = [paint.cell(f"{low}-{high}", 6, paint.MUTED)]
+        is_overall = row.label is None and row.by is None
+        return paint.line(
+            width,
+            paint.plain(row.title, "bold" if is_overall else ""),
+            paint.cell(f"{row.n:,}", self._count_width, paint.MUTED),
+            paint.bar(row.accuracy_after, self._bar_width(width)),
+            paint.rate(row.accuracy_after),
+            *interval,
+            paint.change(item.step),
+            paint.change(item.total),
+        )
+
+
+class FiguresLine(Widget):
+    """The same in brief, where the pane has no room."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+
+    def on_mount(self) -> None:
+        self._session.watch("figures", self.refresh)
+
+    def render(self) -> Content:
+        session, reading = self._session, self._session.reading
+        if reading is None or session.problem:
+            return absence(session)
+        overall, since = reading.total.overall, short_label(session, reading.reference)
+        from audits.reports.audit.sentences import percent, points
+
+        parts = [f"of {overall.n:,} right", f"{points(overall.change, 1)} vs {since}", gap_line(reading)]
+        lead = f"Dev {short_label(session, reading.now)}: {percent(overall.accuracy_after)} "
+        first = paint.plain(lead, "bold") + paint.plain(", ".join(filter(None, parts)), paint.MUTED)
+        lost = [f"{row.title} {row.fixed - row.broken:+,}" for row in reading.total.losers]
+        second = (
+            paint.plain(f"Lost: {listing(lost, 3)}", paint.BAD)
+            if lost
+            else paint.plain("No class lost.", paint.MUTED)
+        )
+        return first + "\n" + second

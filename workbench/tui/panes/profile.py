@@ -1,0 +1,52 @@
+"""One class's dev accuracy in each group, and what it is mistaken for. Only a large terminal has room."""
+
+from typing import TYPE_CHECKING
+
+from textual.content import Content
+
+from workbench.tui.kit import paint
+from workbench.tui.kit.rows import Rows
+from workbench.tui.panes.figures import ImagesWanted
+from workbench.tui.state.inspecting import Appraisal
+
+if TYPE_CHECKING:
+    from audits.statistics.rows import Row
+
+_MOST_MISTAKES = 8
+
+
+class Profile(Rows["Row | tuple[str, int] | str"]):
+    def __init__(self) -> None:
+        super().__init__(_draw, id="profile", selectable=lambda item: not isinstance(item, str | tuple))
+        self.add_class("pane")
+        self.border_title = "This class on dev"
+
+    def show_appraisal(self, appraisal: Appraisal | None) -> None:
+        if appraisal is None:
+            self.show([])
+            return
+        lost = [(m.variant or m.taken_by, len(m.rows)) for m in appraisal.lost[:_MOST_MISTAKES]]
+        taken = [(m.label, len(m.rows)) for m in appraisal.taken[:_MOST_MISTAKES]]
+        items: list[Row | tuple[str, int] | str] = []
+        for title, own in (
+            ("By group", appraisal.cells),
+            ("Loses images to", lost),
+            ("Takes images of", taken),
+        ):
+            items += ["", title, *own] if own else []
+        self.show(items[1:], "No mistakes.")
+
+    def action_select(self) -> None:
+        if not isinstance(row := self.item, str | tuple | None):
+            self.post_message(ImagesWanted(row))
+
+
+def _draw(item: "Row | tuple[str, int] | str", width: int) -> Content:
+    if isinstance(item, str):
+        return paint.plain(item, paint.MUTED)
+    if isinstance(item, tuple):
+        return paint.line(width, paint.plain(item[0]), paint.cell(f"{item[1]:,}", 4))
+    count, bar = paint.cell(f"{item.n:,}", 3, paint.MUTED), paint.bar(item.accuracy_after, width // 4)
+    return paint.line(
+        width, paint.plain(item.title), count, bar, paint.rate(item.accuracy_after), paint.change(item)
+    )

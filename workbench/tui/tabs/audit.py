@@ -1,0 +1,154 @@
+"""An audit's verdict and chart. Every row leads to its images."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
+
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.content import Content
+from textual.message import Message
+
+from descriptor_store.refs import Resolved
+from workbench.tui.kit import paint
+from workbench.tui.kit.page import Passage, draw_passage
+from workbench.tui.kit.rows import Rows
+from workbench.tui.state.session import Session
+from workbench.tui.tabs.tab import View
+
+if TYPE_CHECKING:
+    from audits.compare.findings import Audit
+    from audits.statistics.rows import Row
+
+_NOTHING = """Press a to compare two versions on the attached images.
+
+An audit says who gained, who lost, and whether that is more than chance. It leaves out the dev images \
+that guided either version."""
+_MOST_SKIPPED = 20
+_WITH_COUNTS = 110
+_FINDING_TONES = {"gained": paint.GOOD, "lost": paint.BAD, "may have lost": paint.WARN, None: paint.ACCENT}
+
+
+@dataclass(frozen=True)
+class Audited:
+    audit: "Audit"
+    sides: tuple[Resolved, Resolved]
+
+
+@dataclass(frozen=True)
+class _Heading:
+    title: str
+
+
+@dataclass(frozen=True)
+class _Bar:
+    row: "Row"
+
+
+class AuditView(View):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("a", "screen.audit", "New audit", tooltip="Compare two versions"),
+        Binding(
+            "i", "images", "Images", key_display="⏎", tooltip="Browse this row's fixed and broken dev images"
+        ),
+        Binding("s", "screen.save_report", "Save report", tooltip="Save the audit as HTML, Markdown or CSV"),
+        Binding("l", "everything", "All rows", tooltip="List every row, or only the notable ones"),
+        Binding("T", "screen.tune", "Tune"),
+        Binding("E", "screen.export", "Export"),
+    ]
+
+    class ImagesWanted(Message):
+        def __init__(self, audited: Audited, row: "Row") -> None:
+            super().__init__()
+            self.audited, self.row = audited, row
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.audited: Audited | None = None
+        self._shows_everything = False
+        self._name_width = 0
+        self.chart: Rows[Passage | _Heading | _Bar] = Rows(
+            self._draw, id="chart", selectable=lambda item: isinstance(item, _Bar), wraps=True
+        )
+
+    def compose(self) -> ComposeResult:
+        yield self.chart.add_class("pane")
+
+    def on_mount(self) -> None:
+        self.chart.border_title = "Audit"
+        self.chart.show([], _NOTHING)
+
+    def enter(self) -> None:
+        self.screen.set_focus(self.chart)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return self.audited is not None or action not in ("images", "everything")
+
+    def show(self, audited: Audited) -> None:
+        from audits.reports.audit import sentences
+
+        self.audited, audit = audited, audited.audit
+        tone = paint.VERDICT_TONES[audit.verdict]
+        items: list[Passage | _Heading | _Bar] = [
+            Passage(
+                sentences.HEADLINES[audit.verdict],
+                "bold",
+                paint.plain(f" {audit.verdict.upper()} ", f"bold reverse {tone}") + " ",
+            ),
+            *(Passage(reason) for reason in audit.reasons),
+            Passage(f"On {sentences.setting(audit)}.", paint.MUTED),
+        ]
+        for section in sentences.sections(audit, self._shows_everything):
+            items += [Passage(""), _Heading(section.title), *map(_Bar, section.rows)]
+            items += [Passage(f"{section.rest} l lists them.", paint.MUTED, "  ")] if section.rest else []
+            items += [Passage(text, paint.MUTED, "  ") for text in section.lines]
+        items += [Passage(""), Passage(sentences.LEGEND, paint.MUTED)]
+        for title, texts in sentences.remarks(audit, None if self._shows_everything else _MOST_SKIPPED):
+            items += [
+                Passage(""),
+                Passage(title, paint.HEADING),
+                *(Passage(text, "", "  ") for text in texts),
+            ]
+        titles = [paint.plain(item.row.title).cell_length for item in items if isinstance(item, _Bar)]
+        self._name_width = max(titles, default=0) + 3
+        self.chart.border_title = paint.plain(sentences.heading(audit))
+        self.chart.show(items, from_top=True)
+        self.refresh_bindings()
+
+    def action_everything(self) -> None:
+        if self.audited:
+            self._shows_everything = not self._shows_everything
+            self.show(self.audited)
+
+    @on(Rows.Selected)
+    def action_images(self) -> None:
+        if self.audited and isinstance(item := self.chart.item, _Bar):
+            self.post_message(self.ImagesWanted(self.audited, item.row))
+
+    def _draw(self, item: Passage | _Heading | _Bar, width: int) -> list[Content]:
+        from audits.reports.audit import sentences
+
+        if isinstance(item, Passage):
+            return draw_passage(item, width)
+        has_counts = width >= _WITH_COUNTS
+        spare = width - 37 - 14 * has_counts
+        name = min(max(self._name_width, 20), spare - 16)
+        bar = min(32, (spare - name) // 2 - 1)
+        if isinstance(item, _Heading):
+            title, lead = paint.plain(item.title, paint.HEADING), ""
+            labels = [("n", 6), ("before", bar + 5), ("after", bar + 5), ("chg", 5), ("95% interval", 13)]
+            labels += [("fixed", 6), ("broken", 6)] * has_counts
+            cells = [paint.cell(label, size, paint.MUTED) for label, size in labels]
+        else:
+            row = item.row
+            title, lead = paint.plain(row.title), "  "
+            cells = [
+                paint.cell(f"{row.n:,}", 6, paint.MUTED),
+                paint.bar(row.accuracy_before, bar, paint.MUTED) + paint.rate(row.accuracy_before),
+                paint.bar(row.accuracy_after, bar, _FINDING_TONES[row.finding])
+                + paint.rate(row.accuracy_after),
+                paint.change(row),
+                paint.cell(sentences.span(row.change_interval), 13, paint.MUTED),
+            ]
+            cells += [paint.cell(f"{count:,}", 6) for count in (row.fixed, row.broken)] * has_counts
+        return paint.lines(name + sum(own.cell_length for own in cells), title, *cells, lead=lead)
