@@ -8,7 +8,10 @@ from typing import Any
 from descriptor_store.common import limits
 from descriptor_store.common.errors import WorkbenchError, located
 from descriptor_store.common.files import decode, parse_json, read_bytes
-from descriptor_store.common.tables import Table, cell_text, read_table
+from descriptor_store.common.tables import WORKBOOK_SUFFIXES, Table, cell_text, read_table
+
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+MANIFEST_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".parquet", *_JSON_SUFFIXES, *WORKBOOK_SUFFIXES)
 
 
 def read_manifest(path: Path, key_columns: Collection[str], likely: Collection[str] = ()) -> Table:
@@ -16,7 +19,7 @@ def read_manifest(path: Path, key_columns: Collection[str], likely: Collection[s
     suffix = path.suffix.lower()
     if suffix == ".parquet":
         return _parquet(path)
-    if suffix not in (".jsonl", ".ndjson", ".json"):
+    if suffix not in _JSON_SUFFIXES:
         return read_table(path, [key_columns], limits.TABLE_FILE_BYTES, likely)
     text = decode(read_bytes(path, limits.TABLE_FILE_BYTES))
     if text.lstrip().startswith("["):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from audits.data import columns, folders
 from audits.data.dataset import Dataset
 from audits.data.labels import named_by_index
-from audits.data.manifests import read_manifest
+from audits.data.manifests import MANIFEST_SUFFIXES, read_manifest
 from audits.images.sources import Source
 from audits.options import DataOptions
 from descriptor_store.common import limits
@@ -32,6 +32,12 @@ class _Layout(NamedTuple):
     sources: list[Source]
     files: list[Path]
     notes: list[str]
+
+
+def is_data_set(path: str | Path) -> bool:
+    """Whether the path names a folder, a shard or a manifest, and not a single image. It never raises."""
+    is_folder = os.path.isdir(os.path.expanduser(path))  # noqa: PTH111, PTH112 (Path's raise on odd names)
+    return is_folder or Path(path).suffix.lower() in (".tar", *MANIFEST_SUFFIXES)
 
 
 def read_dataset(origin: str | Path, options: DataOptions | None = None) -> Dataset:

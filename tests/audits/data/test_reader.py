@@ -12,6 +12,7 @@ from pyarrow import parquet
 from audits.data import read_dataset
 from audits.data.groups import groupings
 from audits.data.labels import Classes, match_labels
+from audits.data.reader import is_data_set
 from audits.images.sources import identify, read_source
 from audits.options import DataOptions
 from descriptor_store.common import limits
@@ -310,3 +311,8 @@ def test_a_cut_shard_is_refused(tmp_path, keep):
     (tmp_path / "0.tar").write_bytes((tmp_path / "0.tar").read_bytes()[:keep])
     with pytest.raises(WorkbenchError, match=r"0\.tar: not a whole"):
         read_dataset(tmp_path)
+
+
+def test_a_data_set_is_told_from_an_image(tmp_path):
+    assert all(map(is_data_set, [tmp_path, "a.CSV", "a.ods", "a.json", "a.ndjson", "a.txt", "0.tar"]))
+    assert not any(map(is_data_set, ["a.jpg", "photo", "x" * 5000, "a\0b", "~nobody-at-all/a.png"]))
