@@ -150,8 +150,8 @@ def _statistics_case():
 
 def our_statistics():
     """Both sides of the comparison, with classes, cells, tests and 2,000 draws."""
-    from audits.data.groups import Grouping
     from audits.statistics.comparison import compare
+    from audits.statistics.grouping import Grouping
     from audits.statistics.paired import outcomes
     from audits.statistics.rows import Outcomes
 

@@ -11,13 +11,14 @@ from audits.arrays import Indices, Mask, UInt64Array
 from audits.cache import ShardTable, entry_folder, keys_from_digests
 from audits.data import Dataset
 from audits.data.columns import converted
-from audits.data.groups import NO_GROUP, Grouping, column_groups, groupings
+from audits.data.groups import column_groups, groupings
 from audits.data.labels import Classes, UnknownLabel, label_column, label_items, unknown_labels
 from audits.images.copies import digest_words, link_copies
 from audits.images.decode import DECODER, decode, fit
 from audits.images.phash import phash_of
 from audits.images.sources import identify, read_source, readable_mask
 from audits.models.devices import cores
+from audits.statistics.grouping import NO_GROUP, Grouping
 from audits.statistics.paired import wilson
 from descriptor_store.common.errors import WorkbenchError, located
 from descriptor_store.common.progress import Progress, silent

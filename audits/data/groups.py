@@ -3,40 +3,15 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
 
-from audits.arrays import Indices
 from audits.data.dataset import Dataset, factorize
+from audits.statistics.grouping import CROSS, Grouping
 from descriptor_store.common import limits
 from descriptor_store.common.errors import located
 from descriptor_store.common.text import fold
-
-CROSS = " × "
-NO_GROUP = "(no group)"
-
-
-@dataclass(frozen=True)
-class Grouping:
-    """One way to divide the images. `codes` index `names`, whose last entry, None, is for blank cells."""
-
-    columns: tuple[str, ...]
-    names: list[str | None]
-    codes: Indices
-    notes: tuple[str, ...] = ()
-
-    @property
-    def title(self) -> str:
-        return CROSS.join(self.columns)
-
-    @property
-    def blank(self) -> int:
-        return len(self.names) - 1
-
-    def take(self, rows: Indices) -> "Grouping":
-        return Grouping(self.columns, self.names, self.codes[rows], self.notes)
 
 
 def groupings(data: Dataset, by: Sequence[str]) -> list[Grouping]:

@@ -9,10 +9,11 @@ import numpy as np
 from audits.arrays import Indices
 from audits.data import Dataset
 from audits.data.dataset import factorize
-from audits.data.groups import Grouping, column_groups, groupings
+from audits.data.groups import column_groups, groupings
 from audits.embedding.images import EmbeddedImages
 from audits.engine import Engine
 from audits.images.copies import digest_words, picture_ids
+from audits.statistics.grouping import Grouping
 from descriptor_store.common.errors import WorkbenchError, located
 from descriptor_store.pack_json import canonical_json
 

@@ -7,9 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from audits.arrays import Indices, Mask, UInt64Array
-from audits.data.groups import Grouping, column_groups
+from audits.data.groups import column_groups
 from audits.holdout.collection import Collection, cluster_codes
 from audits.images.copies import connected, digest_words, first_alike, resembling
+from audits.statistics.grouping import Grouping
 from descriptor_store.common.errors import WorkbenchError, located
 from descriptor_store.common.text import fold, listing
 from descriptor_store.pack import DEV_DIGEST_BYTES, DevRecord, Pack, SplitRule

@@ -10,10 +10,10 @@ from functools import partial
 import numpy as np
 
 from audits.arrays import Indices, Mask
-from audits.data.groups import CROSS, Grouping
 from audits.engine import OverlongPrompts
 from audits.holdout.dev import DevSet, Scored
 from audits.predict.classify import row_names
+from audits.statistics.grouping import CROSS, Grouping
 from audits.statistics.paired import wilson
 from descriptor_store.authoring import questions
 from descriptor_store.authoring.expand import Variants, read_named_variants

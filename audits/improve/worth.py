@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from audits.arrays import Float32Array, Indices
-from audits.data.groups import NO_GROUP
 from audits.holdout.dev import DevSet, Figures, Mistake, Scored
 from audits.scoring.prototypes import Prototypes, weighted_means
 from audits.scoring.scores import blocks
+from audits.statistics.grouping import NO_GROUP
 from descriptor_store.pack import Pack, PackClass
 from descriptor_store.prompts import spoken
 

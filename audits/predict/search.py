@@ -8,10 +8,10 @@ import numpy as np
 
 from audits.arrays import Float32Array, Indices, Mask
 from audits.data.dataset import factorize
-from audits.data.groups import Grouping
 from audits.data.labels import Classes, label_column, label_items
 from audits.holdout.collection import Collection
 from audits.holdout.split import guiding_mask
+from audits.statistics.grouping import Grouping
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.text import counted, did_you_mean, fold
 from descriptor_store.pack import Descriptor, Pack, PackClass, Variant

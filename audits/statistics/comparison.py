@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from audits.arrays import Indices
-from audits.data.groups import Grouping
 from audits.statistics.gaps import Gap, measure_gap
+from audits.statistics.grouping import Grouping
 from audits.statistics.rows import Outcomes, Row, cell_name, judge
 
 

@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 
 from audits.arrays import Indices
-from audits.data.groups import CROSS, NO_GROUP, Grouping
 from audits.statistics.clusters import ClusterCounts
+from audits.statistics.grouping import CROSS, NO_GROUP, Grouping
 from audits.statistics.paired import (
     ALPHA,
     BROKEN,

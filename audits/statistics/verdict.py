@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from audits.data.groups import NO_GROUP
 from audits.statistics.comparison import Comparison
+from audits.statistics.grouping import NO_GROUP
 from audits.statistics.paired import images_to_bound, images_to_confirm
 from audits.statistics.rows import Row
 from descriptor_store.common.text import counted, listing

@@ -7,12 +7,12 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from audits.data.groups import NO_GROUP
 from audits.predict.explain import Evidence, Explanation
 from audits.predict.search import Search, Share
 from audits.reports.audit.sentences import percent
 from audits.reports.audit.terminal import bar, paragraphs
 from audits.reports.explain import sentences as words
+from audits.statistics.grouping import NO_GROUP
 from descriptor_store.common.text import counted, printable
 
 _SIDE_BY_SIDE = 110

@@ -8,11 +8,11 @@ from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import proportion_confint
 
-from audits.data.groups import Grouping
 from audits.statistics import paired
 from audits.statistics.clusters import ClusterCounts
 from audits.statistics.comparison import compare
 from audits.statistics.gaps import measure_gap
+from audits.statistics.grouping import Grouping
 from audits.statistics.paired import BROKEN, FIXED, RIGHT, WRONG
 from audits.statistics.rows import Outcomes
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from audits.data.groups import Grouping
 from audits.statistics.comparison import compare
+from audits.statistics.grouping import Grouping
 from audits.statistics.rows import Outcomes
 from audits.statistics.verdict import Edit, decide
 
