@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -16,17 +15,16 @@ from audits.predict.classify import row_names
 from audits.statistics.grouping import CROSS, Grouping
 from audits.statistics.paired import wilson
 from descriptor_store.authoring import questions
-from descriptor_store.authoring.expand import Variants, read_named_variants
-from descriptor_store.authoring.proposal import Effect, Proposal, apply, drafts
+from descriptor_store.authoring.proposal import Effect, Proposal, apply
 from descriptor_store.authoring.queue import Queued, enqueue, pending, record_effect
+from descriptor_store.authoring.requests import Described, descriptors_request, drafts, variants_request
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.progress import Progress, silent
 from descriptor_store.common.text import counted, listing
 from descriptor_store.history import Store, Version
-from descriptor_store.pack import Descriptor, Pack, PackClass, Variant
+from descriptor_store.pack import Pack, PackClass, Variant
 from descriptor_store.prompts import spoken
 from descriptor_store.providers import Provider, Request, Run, ask_all
-from descriptor_store.providers.reading import DESCRIPTORS_SCHEMA, VARIANTS_SCHEMA, read_descriptors
 
 _MOST_RIVALS = 3
 _MOST_DESCRIPTORS_SHOWN = 12
@@ -64,7 +62,7 @@ class Suggested:
 
     version: Version
     cells: list[WeakCell]
-    run: Run[Variants]
+    run: Run[Described]
     queued: Queued
     notes: list[str]
 
@@ -89,18 +87,10 @@ def suggest_edits(
     pack = store.load(head)
     weak = weak_cells(dev, dev.score(pack), cells, only)
     store.mark_guided(pack_name, dev.record)
-    asked = [*{each[1].prompt: each for cell in weak for each in _requests(pack, cell, hint)}.values()]
-    run = ask_all(store, providers, [r for _, r in asked], fresh=fresh, progress=progress, cancel=cancel)
-    proposals = [
-        draft
-        for answer in run.answers
-        for v in answer.value
-        for draft in drafts(
-            pack, asked[answer.index][0], v.name, [d.text for d in v.descriptors], answer.origin
-        )
-    ]
+    requests = {request.prompt: request for cell in weak for request in _requests(pack, cell, hint)}
+    run = ask_all(store, providers, [*requests.values()], fresh=fresh, progress=progress, cancel=cancel)
     # Queued first: paid replies survive a cancel, and what is measured is exactly what waits.
-    queued = enqueue(store, head, proposals, guided_by=dev.record)
+    queued = enqueue(store, head, drafts(pack, run.answers), guided_by=dev.record)
     if not run.cancelled:
         stale = [p for p in pending(store, pack_name) if p.effect and p.effect.version != head.number]
         waiting = [*queued.proposals, *stale]
@@ -197,7 +187,7 @@ def effect_of(dev: DevSet, scored: Scored, proposal: Proposal) -> Effect:
     return Effect(100 * float(fixed.mean()), 100 * float(broken.mean()), reason)
 
 
-def _requests(pack: Pack, cell: WeakCell, hint: str | None) -> Iterator[tuple[PackClass, Request[Variants]]]:
+def _requests(pack: Pack, cell: WeakCell, hint: str | None) -> Iterator[Request[Described]]:
     """New variants for the cell, and descriptors that tell its class and its main rival apart, both ways."""
 
     def find(label: str, variant: str | None) -> tuple[PackClass, Variant]:
@@ -221,7 +211,7 @@ def _requests(pack: Pack, cell: WeakCell, hint: str | None) -> Iterator[tuple[Pa
         f"that set it apart from what it is taken for. Avoid caricature. {questions.style(pack)}",
         questions.VARIANTS_FORM,
     )
-    yield cls, Request(cell.title, prompt, VARIANTS_SCHEMA, partial(read_named_variants, cls.name))
+    yield variants_request(cell.title, prompt, cls)
 
     for (cls, variant), (other_class, other) in ((own, rivals[0]), (rivals[0], own)):
         subject, unlike = spoken(variant.name or cls.name), spoken(other.name or other_class.name)
@@ -232,11 +222,7 @@ def _requests(pack: Pack, cell: WeakCell, hint: str | None) -> Iterator[tuple[Pa
             f"Say what is there, never what is absent. {questions.style(pack)}",
             questions.DESCRIPTORS_FORM,
         )
-        yield cls, Request(subject, prompt, DESCRIPTORS_SCHEMA, partial(_read_for, variant.name))
-
-
-def _read_for(variant: str | None, reply: str) -> Variants:
-    return (Variant(variant, tuple(map(Descriptor, read_descriptors(reply)))),)
+        yield descriptors_request(subject, prompt, cls, variant.name)
 
 
 def _described(cls: PackClass, variant: Variant) -> str:

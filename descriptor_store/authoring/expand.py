@@ -2,28 +2,18 @@
 
 import threading
 from collections.abc import Sequence
-from functools import partial
 
 from descriptor_store.authoring import questions
 from descriptor_store.authoring.generate import Authored
-from descriptor_store.authoring.proposal import drafts
 from descriptor_store.authoring.queue import enqueue
-from descriptor_store.authoring.similarity import gist
+from descriptor_store.authoring.requests import Described, descriptors_request, drafts, variants_request
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.progress import Progress, silent
 from descriptor_store.common.text import fold
 from descriptor_store.history import Store
-from descriptor_store.pack import Descriptor, Pack, PackClass, Variant
+from descriptor_store.pack import Pack, PackClass, Variant
 from descriptor_store.prompts import spoken
 from descriptor_store.providers import Provider, Request, ask_all
-from descriptor_store.providers.reading import (
-    DESCRIPTORS_SCHEMA,
-    VARIANTS_SCHEMA,
-    read_descriptors,
-    read_variants,
-)
-
-Variants = tuple[Variant, ...]
 
 
 def expand(
@@ -49,51 +39,26 @@ def expand(
     if groups and not distinct:
         raise WorkbenchError("the list of groups is blank; name some, as in Japanese,Indian")
     if distinct:
-        asked = [(cls, group_request(pack, cls, group, hint)) for cls in classes for group in distinct]
+        requests = [_group_request(pack, cls, group, hint) for cls in classes for group in distinct]
     else:
-        asked = [(cls, _missing_request(pack, cls, hint, fresh)) for cls in classes]
-    requests = [request for _, request in asked]
+        requests = [_missing_request(pack, cls, hint, fresh) for cls in classes]
     run = ask_all(store, providers, requests, fresh=fresh, progress=progress, cancel=cancel)
-    proposals = [
-        draft
-        for answer in run.answers
-        for v in answer.value
-        for draft in drafts(
-            pack, asked[answer.index][0], v.name, [d.text for d in v.descriptors], answer.origin
-        )
-    ]
-    return Authored(head, run, enqueue(store, head, proposals, revive_variants=bool(groups)))
+    return Authored(head, run, enqueue(store, head, drafts(pack, run.answers), revive_variants=bool(groups)))
 
 
-def group_request(pack: Pack, cls: PackClass, group: str, hint: str | None = None) -> Request[Variants]:
+def _group_request(pack: Pack, cls: PackClass, group: str, hint: str | None) -> Request[Described]:
     # The name is ours, so that every provider's descriptors for a group meet in one variant.
     is_full_name = f" {fold(cls.name)} " in f" {fold(group)} "
     name = group if is_full_name else f"{group} {spoken(cls.name)}"
     Variant(name)  # An unusable name fails before it is paid for.
-
-    def read(reply: str) -> Variants:
-        return (Variant(name, tuple(map(Descriptor, read_descriptors(reply)))),)
-
-    return Request(name, questions.for_group(pack, cls.name, name, group, hint), DESCRIPTORS_SCHEMA, read)
+    return descriptors_request(name, questions.for_group(pack, cls.name, name, group, hint), cls, name)
 
 
-def _missing_request(pack: Pack, cls: PackClass, hint: str | None, fresh: bool) -> Request[Variants]:
+def _missing_request(pack: Pack, cls: PackClass, hint: str | None, fresh: bool) -> Request[Described]:
     # Accepting an answer must not change the question, or a resumed run would pay for it again.
     shown = [
         v for v in cls.variants[1:] if fresh or not any(d.origin and d.origin.reply for d in v.descriptors)
     ]
     descriptors = [descriptor.text for descriptor in cls.variants[0].descriptors]
     prompt = questions.for_missing_groups(pack, cls.name, descriptors, [v.name or "" for v in shown], hint)
-    return Request(cls.name, prompt, VARIANTS_SCHEMA, partial(read_named_variants, cls.name))
-
-
-def read_named_variants(class_name: str, reply: str) -> Variants:
-    """A variant's name is the subject of its prompts, so a bare "Japanese" becomes "Japanese wedding"."""
-    variants = []
-    for variant in read_variants(reply):
-        name = variant.name or ""
-        if fold(class_name) not in fold(name) and gist(name).isdisjoint(gist(class_name)):
-            name = f"{name} {spoken(class_name)}"
-        if fold(name) != fold(class_name):  # That is the default variant, which is not missing.
-            variants.append(Variant(name, variant.descriptors))
-    return tuple(variants)
+    return variants_request(cls.name, prompt, cls)

@@ -3,28 +3,26 @@
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from descriptor_store import changes
 from descriptor_store.authoring import questions
 from descriptor_store.authoring.class_lists import check_class_names
-from descriptor_store.authoring.proposal import drafts
 from descriptor_store.authoring.queue import Queued, enqueue
+from descriptor_store.authoring.requests import Described, descriptors_request, drafts
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.progress import Progress, silent
 from descriptor_store.common.text import fold
 from descriptor_store.history import Store, Version
 from descriptor_store.pack import Pack, PackClass
-from descriptor_store.providers import Provider, Request, Run, ask_all
-from descriptor_store.providers.reading import DESCRIPTORS_SCHEMA, read_descriptors
+from descriptor_store.providers import Provider, Run, ask_all
 
 
 @dataclass(frozen=True)
 class Authored:
-    """`version` is the one that the proposals were made for."""
+    """The result of `generate` or `expand`. `version` is the one that the proposals were made for."""
 
     version: Version
-    run: Run[Any]
+    run: Run[Described]
     queued: Queued
     added_classes: tuple[str, ...] = ()
     renamed_classes: dict[str, str] = field(default_factory=dict)
@@ -62,18 +60,15 @@ def generate(
             head = changes.save(store, pack_name, changes.add_classes(added), create=True)
 
     requests = [
-        Request(
-            c.name, questions.for_class(pack, c.name, question, hint), DESCRIPTORS_SCHEMA, read_descriptors
-        )
+        descriptors_request(c.name, questions.for_class(pack, c.name, question, hint), c, None)
         for c in classes
     ]
     run = ask_all(
         store, providers, requests, fresh=fresh, progress=progress, cancel=cancel, ready=add_classes
     )
     assert head
-    proposals = [d for a in run.answers for d in drafts(pack, classes[a.index], None, a.value, a.origin)]
     renamed = {name: cls.name for name, cls in zip(class_names, classes) if fold(name) != fold(cls.name)}
-    return Authored(head, run, enqueue(store, head, proposals), added, renamed)
+    return Authored(head, run, enqueue(store, head, drafts(pack, run.answers)), added, renamed)
 
 
 def _matched(pack: Pack, names: Sequence[str]) -> list[PackClass]:

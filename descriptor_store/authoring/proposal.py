@@ -20,7 +20,7 @@ class Effect:
 
 
 @dataclass(frozen=True)
-class Part:
+class ProposedText:
     """One proposed descriptor, and the providers that offered the same words in any order."""
 
     position: int
@@ -35,7 +35,7 @@ class Proposal:
 
     class_name: str
     variant: str | None
-    parts: tuple[Part, ...]
+    parts: tuple[ProposedText, ...]
     whole_variant: bool = False
     effect: Effect | None = None
     id: int = 0
@@ -55,7 +55,7 @@ class Proposal:
         """The most providers behind any one of its descriptors."""
         return max(len(part.providers) for part in self.parts)
 
-    def part_id(self, part: Part) -> str:
+    def part_id(self, part: ProposedText) -> str:
         return f"{self.id}.{part.position}" if self.whole_variant else str(self.id)
 
     def only(self, positions: Iterable[int]) -> "Proposal":
@@ -73,24 +73,6 @@ class Proposal:
             for part in self.parts
         )
         return replace(self, parts=tuple(parts))
-
-
-def drafts(
-    pack: Pack, cls: PackClass, variant: str | None, texts: Iterable[str], origin: Origin
-) -> list[Proposal]:
-    """An answer as proposals: one for each descriptor if the class has the variant, else one for them all."""
-    if "{name}" in pack.template:  # A fragment goes inside a sentence.
-        texts = (text.removesuffix(".").rstrip() for text in texts)
-    distinct: dict[str, str] = {}
-    for text in texts:
-        distinct.setdefault(wording(text), text)
-    providers = (origin.source or "",)
-    parts = [
-        Part(position, text, origin, providers) for position, text in enumerate(distinct.values(), start=1)
-    ]
-    if (present := find_variant(cls, variant)) is None:
-        return [Proposal(cls.name, variant, tuple(parts), whole_variant=True)] if parts else []
-    return [Proposal(cls.name, present.name, (replace(part, position=1),)) for part in parts]
 
 
 def find_variant(cls: PackClass, name: str | None) -> Variant | None:

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
 from functools import cache, lru_cache
 
-from descriptor_store.authoring.proposal import Effect, Part, Proposal, find_variant
+from descriptor_store.authoring.proposal import Effect, Proposal, ProposedText, find_variant
 from descriptor_store.authoring.similarity import gist, wording
-from descriptor_store.common.text import fold
+from descriptor_store.common.text import counted, fold
 from descriptor_store.history import Store, Version
 from descriptor_store.history import proposals as rows
 from descriptor_store.history.proposals import Offer, Status
@@ -107,7 +107,9 @@ def _claim(offer: Offer) -> object:
 
 def _proposal(offers: list[Offer], backers: dict[object, dict[str, str]]) -> Proposal:
     first = offers[0]
-    parts = tuple(Part(o.position, o.text, o.origin, tuple(backers[_claim(o)].values())) for o in offers)
+    parts = tuple(
+        ProposedText(o.position, o.text, o.origin, tuple(backers[_claim(o)].values())) for o in offers
+    )
     effect = Effect(**json.loads(first.effect)) if first.effect else None
     whole = bool(first.whole_variant)
     return Proposal(first.class_name, first.variant, parts, whole, effect, first.proposal, first.dev_record)
@@ -119,11 +121,17 @@ def pending(store: Store, pack_name: str) -> list[Proposal]:
 
 @dataclass(frozen=True)
 class Queued:
-    """`proposals` are those of the drafts that now wait, new or not. The counts are of descriptors."""
+    """What became of some drafts: those that now wait, new or not, and counts of their descriptors."""
 
     proposals: list[Proposal]
     new: int
     settled: int
+
+    @property
+    def summary(self) -> str:
+        proposed = f"{counted(self.new, 'new descriptor')} proposed"
+        left_out = f"{self.settled:,} left out, as the pack has them, had them or they were rejected"
+        return f"{proposed}; {left_out}" if self.settled else proposed
 
 
 def enqueue(
@@ -146,7 +154,7 @@ def enqueue(
         waiting = {_content(proposal): proposal for proposal in queue.proposals()}
         touched, new, skipped = set(), 0, 0
         for draft in drafts:
-            parts: tuple[Part, ...] = ()
+            parts: tuple[ProposedText, ...] = ()
             if place := queue.follow(base.number, draft.class_name, draft.variant):
                 draft = replace(draft, class_name=place[0], variant=place[1])
                 if revive_variants or not settled.has_variant(draft):
@@ -218,7 +226,7 @@ class _Settled:
         # What remains came without its proposals, as by an import, so the whole reply counts as reviewed.
         self._replies -= {(offer.class_name, offer.origin.reply) for offer in queue.offers}
 
-    def has(self, draft: Proposal, part: Part) -> bool:
+    def has(self, draft: Proposal, part: ProposedText) -> bool:
         return (
             key_of(draft.class_name, draft.variant, part.text) in self._keys
             or (draft.class_name, part.origin.reply, wording(part.text)) in self._by_reply

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from descriptor_store.authoring.lint.linter import Finding, Linter, Overlong
+from descriptor_store.authoring.lint.linter import Linter, LintFinding, Overlong
 from descriptor_store.authoring.proposal import Proposal, apply, find_variant
 from descriptor_store.authoring.queue import Key, Queue, key_of, offer_key
 from descriptor_store.common.errors import WorkbenchError
@@ -58,7 +58,7 @@ class ProposalLinter:
         placed = (p for p in waiting if p.whole_variant or find_variant(classes[p.class_name], p.variant))
         self._overlong = overlong
         self._linter = Linter(apply(pack, *placed), self._measured)
-        self._found: dict[str, dict[Key, list[Finding]]] = {}
+        self._found: dict[str, dict[Key, list[LintFinding]]] = {}
         self.caveat: str | None = None
 
     def _measured(self, prompts: list[str], model: str | None) -> Mapping[str, tuple[int, int]]:
@@ -69,7 +69,7 @@ class ProposalLinter:
                 self.caveat = f"tokens are counted as for CLIP, as the pack's model is not here ({error})"
         return self._overlong(prompts, None)
 
-    def findings(self, proposal: Proposal) -> dict[int, list[Finding]]:
+    def findings(self, proposal: Proposal) -> dict[int, list[LintFinding]]:
         """The findings on each part of one of the waiting proposals, by the part's position."""
         name = proposal.class_name
         if name not in self._found:
@@ -81,10 +81,10 @@ class ProposalLinter:
 
 @dataclass(frozen=True)
 class Screened:
-    """`held` pairs the id of each descriptor that needs a person with the reason."""
+    """Proposals sorted by lint: `held` has the id of each descriptor that needs a person, and the reason."""
 
     clear: list[Proposal]
-    held: list[tuple[str, Finding]]
+    held: list[tuple[str, LintFinding]]
     caveat: str | None = None
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import astuple, dataclass
 
 from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.common.text import printable
 from descriptor_store.history import Store
 from descriptor_store.pack import Origin
 from descriptor_store.pack_json import content_hash
@@ -34,6 +35,13 @@ class Reply:
     def origin(self) -> Origin:
         """The origin of its descriptors, before anyone accepts them."""
         return Origin("llm", None, self.provider, hashlib.sha256(self.prompt.encode()).hexdigest(), self.hash)
+
+    def exchange_lines(self) -> list[str]:
+        """The prompt and the reply in full, fit for a terminal."""
+        cost = f"{self.input_tokens:,} tokens in, {self.output_tokens:,} out"
+        lines = [f"Prompt to {self.provider}", *(f"    {line}" for line in self.prompt.splitlines())]
+        lines += [f"Reply {self.hash[:12]} ({cost})", *(f"    {line}" for line in self.text.splitlines())]
+        return [printable(line.rstrip()) for line in lines]
 
 
 def keep(store: Store, new: Iterable[Reply]) -> None:

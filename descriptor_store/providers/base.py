@@ -1,4 +1,4 @@
-"""What all providers share: their settings, their failures, and keeping keys out of what they return."""
+"""What all providers share: their options, their failures, and keeping keys out of what they return."""
 
 import json
 import os
@@ -25,7 +25,7 @@ class ProviderError(WorkbenchError):
 
 
 @dataclass(frozen=True)
-class Settings:
+class ProviderOptions:
     """How a provider is called. None leaves the choice to the kind of provider."""
 
     max_tokens: int | None = None
@@ -55,12 +55,12 @@ class Provider(ABC):
     default_max_tokens: ClassVar[int] = 16_000  # Reasoning counts against it.
     default_concurrency: ClassVar[int] = 8
 
-    def __init__(self, model: str, url: str | None = None, settings: Settings | None = None) -> None:
+    def __init__(self, model: str, url: str | None = None, options: ProviderOptions | None = None) -> None:
         self.model = model
         self.name = f"{self.kind}:{model}"
-        self.settings = settings or Settings()
-        self.max_tokens = self.settings.max_tokens or self.default_max_tokens
-        self.concurrency = self.settings.concurrency or self.default_concurrency
+        self.options = options or ProviderOptions()
+        self.max_tokens = self.options.max_tokens or self.default_max_tokens
+        self.concurrency = self.options.concurrency or self.default_concurrency
         self.endpoint = Endpoint(url or os.environ.get(self.url_variable) or self.default_url, self.name)
         self._key = next(filter(None, (os.environ.get(v, "").strip() for v in self.key_variables)), "")
 
@@ -104,8 +104,8 @@ class Provider(ABC):
         return {
             "base_url": self.endpoint.base_url,
             "default_query": self.endpoint.query,
-            "timeout": sdk.Timeout(self.settings.timeout, connect=_CONNECT_SECONDS),
-            "max_retries": self.settings.retries,
+            "timeout": sdk.Timeout(self.options.timeout, connect=_CONNECT_SECONDS),
+            "max_retries": self.options.retries,
             # A proxy from the environment cannot reach this machine's own ports.
             "http_client": sdk.DefaultHttpxClient(trust_env=not self.endpoint.is_loopback),
         }
@@ -150,11 +150,11 @@ class Provider(ABC):
             cause = self._quote(str(error.__cause__))
             return ProviderError(f"cannot reach {address} ({cause}); is the server running?", "provider")
         if isinstance(error, self._sdk.APITimeoutError):
-            return ProviderError(f"no reply within {self.settings.timeout:g} s; raise --timeout", "service")
+            return ProviderError(f"no reply within {self.options.timeout:g} s; raise --timeout", "service")
         return ProviderError(f"the connection to {address} broke off", "service")
 
 
 def token_count(usage: object, field: str) -> int:
-    """Some servers report no usage."""
+    """A count from a reply's usage, or 0 where the server reports none."""
     count = getattr(usage, field, None)
     return count if isinstance(count, int) and 0 <= count < 2**32 else 0

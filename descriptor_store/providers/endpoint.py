@@ -13,7 +13,7 @@ _SHORTEST_KEY = 8
 
 
 class Endpoint:
-    """`address` is safe to show. `base_url` and `query` are for the SDK alone."""
+    """A server's URL in parts. `address` is safe to show. `base_url` and `query` are for the SDK alone."""
 
     def __init__(self, url: str, provider_name: str) -> None:
         try:

@@ -8,7 +8,7 @@ from typing import Any
 import schemas
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.files import parse_json
-from descriptor_store.pack import Descriptor, Variant
+from descriptor_store.pack import Descriptor
 from descriptor_store.providers.base import ProviderError
 
 DESCRIPTORS_SCHEMA = "descriptors_reply"
@@ -33,16 +33,16 @@ def read_descriptors(reply: str) -> tuple[str, ...]:
     return texts
 
 
-def read_variants(reply: str) -> tuple[Variant, ...]:
-    """An empty list is an answer: the model finds nothing missing."""
+def read_variants(reply: str) -> list[tuple[str, tuple[str, ...]]]:
+    """Each variant's name and descriptors. An empty list is an answer: the model finds nothing missing."""
     document = _document(reply, VARIANTS_SCHEMA, "variants", _listed_variants)
     variants = []
     for entry in document["variants"]:
         names, texts = _tidy([entry["name"]]), _tidy(entry["descriptors"])
         if not names or not texts:
             raise ProviderError("malformed reply: a variant lacks its name or its descriptors")
-        variants.append(Variant(names[0], tuple(map(Descriptor, texts))))
-    return tuple(variants)
+        variants.append((names[0], texts))
+    return variants
 
 
 def _document(reply: str, schema: str, field: str, from_prose: Callable[[list["_Line"]], list[Any]]) -> Any:

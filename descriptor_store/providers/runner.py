@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
@@ -10,6 +10,7 @@ from typing import Any, Generic, TypeVar
 import schemas
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.progress import Progress, silent
+from descriptor_store.common.text import listing
 from descriptor_store.history import Store, replies
 from descriptor_store.pack import Origin
 from descriptor_store.pack_json import content_hash
@@ -25,9 +26,9 @@ _POLL_SECONDS = 0.05
 
 @dataclass(frozen=True)
 class Request(Generic[T]):
-    """`subject` names the request in messages. `read` raises `WorkbenchError` for a reply of no use."""
+    """A prompt, and how to read its reply. `read` raises `WorkbenchError` for a reply of no use."""
 
-    subject: str
+    subject: str  # Names the request in messages.
     prompt: str
     schema: str
     read: Callable[[str], T]
@@ -35,7 +36,7 @@ class Request(Generic[T]):
 
 @dataclass(frozen=True)
 class Answer(Generic[T]):
-    """`index` is the request's position, and `origin` names the exchange in the store."""
+    """What was read from one reply. `index` is the request's position; `origin` names the exchange."""
 
     index: int
     provider: str
@@ -74,6 +75,13 @@ class Run(Generic[T]):
     def complete(self) -> bool:
         return not any(usage.failed or usage.not_asked for usage in self.usage.values())
 
+    def failure_lines(self) -> list[str]:
+        """A line for each provider and message, with the subjects that it befell."""
+        subjects = defaultdict(list)
+        for failure in self.failures:
+            subjects[failure.provider, failure.message].append(repr(failure.subject))
+        return [f"{name}, {listing(names, 3)}: {message}" for (name, message), names in subjects.items()]
+
 
 def ask_all(
     store: Store,
@@ -94,15 +102,18 @@ def ask_all(
     if not providers:
         raise WorkbenchError("name at least one provider, such as openai:MODEL")
     run: Run[T] = Run()
-    lanes = [_Lane(store, run, label, provider, requests) for label, provider in _labelled(providers).items()]
-    for lane in lanes:
-        lane.plan(fresh)
+    provider_runs = [
+        _ProviderRun(store, run, label, provider, requests)
+        for label, provider in _labelled(providers).items()
+    ]
+    for provider_run in provider_runs:
+        provider_run.plan(fresh)
     ready()
     try:
-        _drive(lanes, run, progress, cancel or threading.Event())
+        _drive(provider_runs, run, progress, cancel or threading.Event())
     finally:
-        for lane in lanes:
-            lane.waiting.clear()
+        for provider_run in provider_runs:
+            provider_run.waiting.clear()
     order = {label: position for position, label in enumerate(run.usage)}
     run.answers.sort(key=lambda answer: (answer.index, order[answer.provider]))
     for usage in run.usage.values():
@@ -116,22 +127,24 @@ def _labelled(providers: Sequence[Provider]) -> dict[str, Provider]:
     return {p.name if names[p.name] == 1 else f"{p.name}@{p.endpoint.address}": p for p in distinct}
 
 
-def _drive(lanes: list["_Lane[T]"], run: Run[T], progress: Progress, cancel: threading.Event) -> None:
+def _drive(
+    provider_runs: list["_ProviderRun[T]"], run: Run[T], progress: Progress, cancel: threading.Event
+) -> None:
     arrived = threading.Event()
     deadline: float | None = None
     while True:
         try:
             if deadline is None and (run.cancelled or cancel.is_set()):
                 run.cancelled, deadline = True, time.monotonic() + _GRACE_SECONDS
-                for lane in lanes:
-                    lane.waiting.clear()
+                for provider_run in provider_runs:
+                    provider_run.waiting.clear()
                 progress("Stopping: waiting for the replies that are under way", 0, 1)
             arrived.clear()
-            for lane in lanes:
-                lane.start(arrived)
-            busy = any(lane.is_busy for lane in lanes)
-            for lane in lanes:
-                lane.collect(progress)
+            for provider_run in provider_runs:
+                provider_run.start(arrived)
+            busy = any(provider_run.is_busy for provider_run in provider_runs)
+            for provider_run in provider_runs:
+                provider_run.collect(progress)
             if not busy or (deadline is not None and time.monotonic() > deadline):
                 return
             arrived.wait(_POLL_SECONDS)
@@ -149,7 +162,7 @@ class _Outcome:
     error: Exception | None = None
 
 
-class _Lane(Generic[T]):
+class _ProviderRun(Generic[T]):
     """One provider's share of a run. Its threads call the provider, and the caller's thread saves."""
 
     def __init__(

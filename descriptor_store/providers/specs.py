@@ -4,7 +4,7 @@ import re
 
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.text import did_you_mean
-from descriptor_store.providers.base import Provider, Settings
+from descriptor_store.providers.base import Provider, ProviderOptions
 from descriptor_store.providers.hosted import AnthropicProvider, OpenAIProvider
 from descriptor_store.providers.local import LocalProvider
 
@@ -14,7 +14,7 @@ _FORMS = "write openai:MODEL, anthropic:MODEL, local:MODEL or local:MODEL@http:/
 _URL_START = re.compile(r"@(?=\w+://|[^@]*:|\w+\.\w+\.|localhost)")
 
 
-def parse_provider(spec: str, settings: Settings | None = None) -> Provider:
+def parse_provider(spec: str, options: ProviderOptions | None = None) -> Provider:
     # Messages never repeat the whole spec: its URL may hold a password.
     kind, _, rest = spec.strip().partition(":")
     if (provider := _KINDS.get(kind.lower())) is None:
@@ -27,4 +27,4 @@ def parse_provider(spec: str, settings: Settings | None = None) -> Provider:
             f"{provider.kind}: takes no URL, as it sends your key; use local:{model}@URL, "
             f"or set {provider.url_variable} for a gateway that should have the key"
         )
-    return provider(model, url[0] if url else None, settings)
+    return provider(model, url[0] if url else None, options)

@@ -1,12 +1,11 @@
 """What the commands that ask LLMs share: their options, and the account of a run."""
 
-from collections import defaultdict
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from descriptor_store.common.text import counted, listing
+from descriptor_store.common.text import counted
 from workbench.cli.output import note
 
 if TYPE_CHECKING:
@@ -38,9 +37,9 @@ Timeout = Annotated[float, typer.Option(min=0.01, max=86_400, help="Seconds to w
 def providers_from(
     specs: list[str], max_tokens: int | None, concurrency: int | None, timeout: float
 ) -> list["Provider"]:
-    from descriptor_store.providers import Settings, parse_provider
+    from descriptor_store.providers import ProviderOptions, parse_provider
 
-    return [parse_provider(spec, Settings(max_tokens, concurrency, timeout)) for spec in specs]
+    return [parse_provider(spec, ProviderOptions(max_tokens, concurrency, timeout)) for spec in specs]
 
 
 def run_document(run: "Run[Any]") -> dict[str, Any]:
@@ -52,13 +51,11 @@ def run_document(run: "Run[Any]") -> dict[str, Any]:
 
 
 def note_run(run: "Run[Any]") -> None:
-    subjects = defaultdict(list)
-    for failure in run.failures:
-        subjects[failure.provider, failure.message].append(repr(failure.subject))
-    for (provider, message), names in list(subjects.items())[:_MOST_MESSAGES]:
-        note(f"error: {provider}, {listing(names, 3)}: {message}")
-    if len(subjects) > _MOST_MESSAGES:
-        note(f"error: {len(subjects) - _MOST_MESSAGES:,} more messages; --json lists them all")
+    lines = run.failure_lines()
+    for line in lines[:_MOST_MESSAGES]:
+        note(f"error: {line}")
+    if len(lines) > _MOST_MESSAGES:
+        note(f"error: {len(lines) - _MOST_MESSAGES:,} more messages; --json lists them all")
     for name, usage in run.usage.items():
         counts = {"reused": usage.reused, "failed": usage.failed, "not asked": usage.not_asked}
         parts = [counted(usage.answered, "new reply", "new replies")]

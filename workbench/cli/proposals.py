@@ -8,12 +8,11 @@ from descriptor_store.common.text import counted, printable
 from workbench.cli.output import note
 
 if TYPE_CHECKING:
-    from descriptor_store.authoring.lint.linter import Finding
+    from descriptor_store.authoring.lint.linter import LintFinding
     from descriptor_store.authoring.proposal import Proposal
     from descriptor_store.history import Store
-    from descriptor_store.history.replies import Reply
 
-Findings = Mapping[int, Sequence["Finding"]]
+Findings = Mapping[int, Sequence["LintFinding"]]
 _MOST_HELD_SHOWN = 10
 
 
@@ -58,15 +57,6 @@ def proposal_lines(proposal: "Proposal", findings: Findings) -> list[str]:
         when = f" at @{effect.version}" if effect.version else ""
         lines.append(f"        on dev{when}: gain {effect.gain:.1f}, harm {effect.harm:.1f}. {effect.reason}")
     return [printable(line.rstrip()) for line in lines]
-
-
-def exchange_lines(reply: "Reply") -> list[str]:
-    def indented(text: str) -> list[str]:
-        return [f"    {line}".rstrip() for line in text.splitlines()]
-
-    cost = f"{reply.input_tokens:,} tokens in, {reply.output_tokens:,} out"
-    asked = [f"Prompt to {reply.provider}", *indented(reply.prompt)]
-    return [*map(printable, [*asked, f"Reply {reply.hash[:12]} ({cost})", *indented(reply.text)])]
 
 
 def note_caveat(caveat: str | None) -> None:

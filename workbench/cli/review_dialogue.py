@@ -12,7 +12,7 @@ from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.text import counted, printable
 from descriptor_store.history import Store, replies
 from workbench.cli.output import note
-from workbench.cli.proposals import accept_in_bulk, exchange_lines, heading, note_caveat, proposal_lines
+from workbench.cli.proposals import accept_in_bulk, heading, note_caveat, proposal_lines
 
 _KEYS = "[a]ccept [r]eject {edit}{name} [s]kip [A]/[R] rest of class [p]rompt [q]uit: "
 _WORDS = ("accept", "reject", "edit", "each", "name", "skip", "prompt", "quit")
@@ -69,7 +69,7 @@ class Dialogue:
         elif answer == "s":
             self._left.popleft()
         elif answer == "p":
-            print(*exchange_lines(replies.find(store, proposal.parts[0].origin.reply or "")), sep="\n")
+            print(*replies.find(store, proposal.parts[0].origin.reply or "").exchange_lines(), sep="\n")
         elif answer == "q":
             self._left.clear()
         else:

@@ -29,8 +29,8 @@ _non_visual_claim = lru_cache(maxsize=2**17)(non_visual_claim)
 
 
 @dataclass(frozen=True)
-class Finding:
-    """`index` counts within the variant, or within the texts that were checked for it."""
+class LintFinding:
+    """A fault of one descriptor. `index` is its position in the variant."""
 
     rule: str
     class_name: str
@@ -49,10 +49,10 @@ class Linter:
         self._classes = {cls.name: cls for cls in pack.classes}
         self._rivalry: dict[tuple[str, str], bool] = {}
 
-    def check_pack(self) -> list[Finding]:
+    def check_pack(self) -> list[LintFinding]:
         return [finding for cls in self._pack.classes for finding in self.check_class(cls.name)]
 
-    def check_class(self, name: str) -> list[Finding]:
+    def check_class(self, name: str) -> list[LintFinding]:
         cls = self._class(name)
         listed = [(variant.name, [d.text for d in variant.descriptors]) for variant in cls.variants]
         return [finding for variant, texts in listed for finding in self._check(cls, variant, texts)]
@@ -60,7 +60,7 @@ class Linter:
     def _class(self, name: str) -> PackClass:
         return self._classes.get(name) or self._pack.classes[self._pack.class_index(name)]
 
-    def _check(self, cls: PackClass, variant: str | None, texts: Sequence[str]) -> list[Finding]:
+    def _check(self, cls: PackClass, variant: str | None, texts: Sequence[str]) -> list[LintFinding]:
         rendered = [prompts.render(self._pack.template, variant or cls.name, text) for text in texts]
         overlong = self._overlong(rendered, self._pack.model) if texts else {}
         subject = Subject(cls.name, variant, list(texts))
@@ -76,7 +76,7 @@ class Linter:
             if rivals := [repr(name) for name in self._rivals_with(cls.name, text)]:
                 messages["shared"] = f"also describes {listing(rivals, 3)}, so it does not tell them apart"
             findings += [
-                Finding(rule, cls.name, variant, index, text, m) for rule, m in messages.items() if m
+                LintFinding(rule, cls.name, variant, index, text, m) for rule, m in messages.items() if m
             ]
             earlier.add(text)
         return findings

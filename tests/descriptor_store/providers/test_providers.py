@@ -13,7 +13,7 @@ import pytest
 
 from descriptor_store.authoring.generate import generate
 from descriptor_store.common.errors import WorkbenchError
-from descriptor_store.providers import Settings, parse_provider, runner
+from descriptor_store.providers import ProviderOptions, parse_provider, runner
 from tests.descriptor_store.authoring.conftest import say
 from tests.llm_server import ANTHROPIC_KEY, INPUT_TOKENS, OPENAI_KEY, OUTPUT_TOKENS, Http, LLMServer, Said
 
@@ -42,7 +42,9 @@ FAULTS = {
 
 
 def ask(store, spec, names=("hen",), settings=None, **options):
-    return generate(store, "p", [parse_provider(spec, settings or Settings(retries=0))], names, **options)
+    return generate(
+        store, "p", [parse_provider(spec, settings or ProviderOptions(retries=0))], names, **options
+    )
 
 
 @every_kind
@@ -73,7 +75,7 @@ def test_each_fault_is_named_and_not_kept_and_the_rest_go_on(store, server, kind
     assert {name: FAULTS[name][1] in message for name, message in messages.items()} == dict.fromkeys(
         FAULTS, True
     )
-    assert [answer.value for answer in run.answers] == [("a comb",)]
+    assert [answer.value.variants for answer in run.answers] == [[(None, ("a comb",))]]
     assert run.usage[f"{kind}:m"].output_tokens == 12 * OUTPUT_TOKENS
 
     server.script, server.calls = lambda call: say("a wing"), []
@@ -84,14 +86,14 @@ def test_each_fault_is_named_and_not_kept_and_the_rest_go_on(store, server, kind
 @every_kind
 def test_a_passing_rate_limit_is_waited_out(store, server, kind):
     server.script = lambda call: Http(429) if len(server.calls) < 3 else say("a comb")
-    assert ask(store, f"{kind}:m", settings=Settings()).run.complete
+    assert ask(store, f"{kind}:m", settings=ProviderOptions()).run.complete
 
 
 @every_kind
 def test_a_slow_server_times_out(store, server, kind):
     released = threading.Event()
     server.script = lambda call: released.wait(30)
-    [failure] = ask(store, f"{kind}:m", settings=Settings(timeout=0.05, retries=0)).run.failures
+    [failure] = ask(store, f"{kind}:m", settings=ProviderOptions(timeout=0.05, retries=0)).run.failures
     released.set()
     assert "no reply within 0.05 s" in failure.message
 
@@ -102,7 +104,7 @@ def test_a_slow_server_times_out(store, server, kind):
 )
 def test_a_provider_that_cannot_work_stops_early_and_alone(store, server, kind, status, words):
     server.script = lambda call: Http(status) if call.body["model"] == "bad" else say("a comb")
-    providers = [parse_provider(f"{kind}:{model}", Settings(retries=0)) for model in ("bad", "good")]
+    providers = [parse_provider(f"{kind}:{model}", ProviderOptions(retries=0)) for model in ("bad", "good")]
     usage = generate(store, "p", providers, MANY[:30]).run.usage
     assert words in usage[f"{kind}:bad"].stopped
     assert usage[f"{kind}:bad"].not_asked >= 10
@@ -187,7 +189,7 @@ def test_local_servers_with_one_model_name_are_told_apart(store, server):
 def test_a_server_that_rejects_schemas_is_asked_without(store, server):
     refusal = Http(400, {"error": "response_format is not supported"})
     server.script = lambda call: refusal if "response_format" in call.body else "1. a comb\n2. wattles"
-    assert ask(store, "local:m", MANY[:5], Settings(concurrency=1)).run.complete
+    assert ask(store, "local:m", MANY[:5], ProviderOptions(concurrency=1)).run.complete
     assert len(server.calls) == 6
 
 

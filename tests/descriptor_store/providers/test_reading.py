@@ -47,7 +47,7 @@ def test_lists_of_descriptors(reply):
     ],
 )
 def test_lists_of_variants(reply):
-    found = {variant.name: [d.text for d in variant.descriptors] for variant in read_variants(reply)}
+    found = {name: list(texts) for name, texts in read_variants(reply)}
     assert found == {"Japanese wedding": ["a kimono", "sake cups"], "Indian wedding": ["a sari"]}
 
 

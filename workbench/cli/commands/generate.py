@@ -110,10 +110,7 @@ def _finish(store: "Store", result: "Authored", accept: bool, as_json: bool) -> 
     for old, new in result.renamed_classes.items():
         note(f"{old!r} is taken as {new!r}, to which it was renamed")
     asking.note_run(result.run)
-    summary = f"{counted(queued.new, 'new descriptor')} proposed"
-    if queued.settled:
-        summary += f"; {queued.settled:,} left out, as the pack has them, had them or they were rejected"
-    (note if as_json else print)(summary)
+    (note if as_json else print)(queued.summary)
     accepted: dict[str, Any] = {"version": None, "accepted": 0, "held": []}
     if accept and not result.run.cancelled:
         accepted = accept_in_bulk(store, name, queued.proposals, as_json)

@@ -116,8 +116,7 @@ def suggest(
             print(f"  {heading(proposal)}", *proposal_lines(proposal, defaultdict(list)), sep="\n")
     _notes(result.notes)
     asking.note_run(result.run)
-    if queued.settled:
-        note(f"{queued.settled:,} left out, as the pack has them, had them or they were rejected")
+    note(queued.summary)
     if queued.proposals:
         waiting = counted(len(queued.proposals), "proposal")
         note(f"{waiting} to review: {_command('review', pack, running=running)}")

@@ -11,7 +11,6 @@ from workbench.cli.options import Json, StorePath
 from workbench.cli.output import note, print_json
 from workbench.cli.proposals import (
     accept_in_bulk,
-    exchange_lines,
     heading,
     note_caveat,
     proposal_document,
@@ -156,4 +155,4 @@ def reply(
         texts = {"prompt": found.prompt, "reply": found.text}
         print_json({"hash": found.hash, "provider": found.provider, **tokens, **texts})
     else:
-        print(*exchange_lines(found), sep="\n")
+        print(*found.exchange_lines(), sep="\n")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from textual.app import App
 
 from descriptor_store.common.errors import WorkbenchError
-from descriptor_store.common.text import counted, listing
+from descriptor_store.common.text import counted
 from workbench.tui.kit.form import Field, Flag, Form, Text, Values
 from workbench.tui.kit.jobs import current_job, note_progress
 from workbench.tui.state.session import Session
@@ -126,10 +126,7 @@ class Asking:
 
     def _finish(self, result: "Authored | Suggested") -> None:
         queued = result.queued
-        summary = f"{counted(queued.new, 'new descriptor')} proposed"
-        if queued.settled:
-            summary += f"; {queued.settled:,} left out, as the pack has them, had them or they were rejected"
-        self._session.say(("Stopped. " if result.run.cancelled else "") + summary)
+        self._session.say(("Stopped. " if result.run.cancelled else "") + queued.summary)
         if failures := _failures(result.run):
             self._app.notify(failures, title="Some requests failed", severity="error")
         self._session.load_proposals()
@@ -138,10 +135,7 @@ class Asking:
 
 
 def _failures(run: "Run[Any]") -> str:
-    subjects: dict[tuple[str, str], list[str]] = {}
-    for failure in run.failures:
-        subjects.setdefault((failure.provider, failure.message), []).append(repr(failure.subject))
-    lines = [f"{provider}, {listing(names, 2)}: {message}" for (provider, message), names in subjects.items()]
+    lines = run.failure_lines()
     if len(lines) > _MOST_FAILURES:
         lines[_MOST_FAILURES:] = [f"and {counted(len(lines) - _MOST_FAILURES, 'other message')}"]
     return "\n".join([*lines, "Good replies are kept: asking again sends only the rest."] if lines else [])

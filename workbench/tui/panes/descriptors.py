@@ -6,7 +6,7 @@ from textual.content import Content
 from textual.message import Message
 
 from descriptor_store import origins
-from descriptor_store.authoring.lint.linter import Finding
+from descriptor_store.authoring.lint.linter import LintFinding
 from descriptor_store.common.text import listing
 from descriptor_store.pack import Descriptor, PackClass, Variant
 from workbench.tui.kit import paint
@@ -35,7 +35,7 @@ class Descriptors(Rows[Spot]):
         self.add_class("pane")
         self._session = session
         self.cls: PackClass | None = None
-        self.findings: dict[Spot, list[Finding]] = {}
+        self.findings: dict[Spot, list[LintFinding]] = {}
         self.appraisal: Appraisal | None = None
 
     def on_mount(self) -> None:
@@ -87,7 +87,7 @@ class Descriptors(Rows[Spot]):
         # If it cannot be measured, the figures say why.
         session.jobs.latest("worth", work, self._appraised, failed=lambda _: None, afterwards=True)
 
-    def _linted(self, findings: dict[Spot, list[Finding]]) -> None:
+    def _linted(self, findings: dict[Spot, list[LintFinding]]) -> None:
         self.findings = findings
         self.redraw()
         self.post_message(self.Inspected())

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from descriptor_store import prompts
-from descriptor_store.authoring.lint.linter import Finding, Linter, Overlong
+from descriptor_store.authoring.lint.linter import Linter, LintFinding, Overlong
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.pack import Pack
 from workbench.tui.state.intents import Edit, Spot
@@ -30,7 +30,7 @@ class Appraisal:
 @dataclass(frozen=True)
 class Preview:
     prompt: str | None
-    findings: list[Finding]
+    findings: list[LintFinding]
     trial: "Trial | None"
 
 
@@ -39,7 +39,7 @@ def prompt_at(pack: Pack, spot: Spot) -> str:
     return prompts.spoken(name) if spot.text is None else prompts.render(pack.template, name, spot.text)
 
 
-def lint(pack: Pack, class_name: str, overlong: Overlong) -> dict[Spot, list[Finding]]:
+def lint(pack: Pack, class_name: str, overlong: Overlong) -> dict[Spot, list[LintFinding]]:
     found = defaultdict(list)
     for finding in Linter(pack, overlong).check_class(class_name):
         found[Spot(class_name, finding.variant, finding.text, finding.index)].append(finding)

@@ -12,13 +12,12 @@ from textual.containers import HorizontalScroll
 from textual.content import Content
 from textual.widgets import Static
 
-from descriptor_store.authoring.lint.linter import Finding
-from descriptor_store.authoring.proposal import Part, Proposal, apply
+from descriptor_store.authoring.lint.linter import LintFinding
+from descriptor_store.authoring.proposal import Proposal, ProposedText, apply
 from descriptor_store.authoring.review import ProposalLinter
 from descriptor_store.authoring.similarity import gist
 from descriptor_store.common.text import counted
 from descriptor_store.history import replies
-from workbench.cli.proposals import exchange_lines
 from workbench.tui.kit import paint
 from workbench.tui.kit.form import Form, Text, Values
 from workbench.tui.kit.page import Page
@@ -43,7 +42,7 @@ class Entry:
     """A whole proposal, or one descriptor of a proposed variant."""
 
     whole: Proposal
-    part: Part | None = None
+    part: ProposedText | None = None
 
     @property
     def proposal(self) -> Proposal:
@@ -89,7 +88,7 @@ class Review(View):
         super().__init__(session)
         self.class_name: str | None = None
         self.trials: dict[int, Trial | None] = {}
-        self._findings: dict[int, dict[int, list[Finding]]] = {}
+        self._findings: dict[int, dict[int, list[LintFinding]]] = {}
         self._class_names: list[str] = []
         self._heading = Static(id="subject", markup=False)
         self._row = HorizontalScroll(id="columns", can_focus=False)
@@ -161,7 +160,7 @@ class Review(View):
             reply = entry.proposal.parts[0].origin.reply or ""
             self.session.jobs.latest(
                 "page",
-                lambda: exchange_lines(replies.find(self.session.store, reply)),
+                lambda: replies.find(self.session.store, reply).exchange_lines(),
                 lambda lines: self.app.push_screen(Page.of_lines("Prompt and reply", lines)),
             )
 
@@ -247,7 +246,7 @@ class Review(View):
         session.jobs.latest("effects", work, failed=lambda _: None, afterwards=True)
         self._redraw()
 
-    def _linted(self, findings: dict[int, dict[int, list[Finding]]]) -> None:
+    def _linted(self, findings: dict[int, dict[int, list[LintFinding]]]) -> None:
         self._findings = findings
         self._redraw()
 
@@ -277,7 +276,7 @@ class Review(View):
         return drawn
 
     def _draw_part(
-        self, proposal: Proposal, part: Part, width: int, cells: list[Content], lead: str
+        self, proposal: Proposal, part: ProposedText, width: int, cells: list[Content], lead: str
     ) -> list[Content]:
         remarks = [f"for {proposal.variant}"] if proposal.variant and not proposal.whole_variant else []
         remarks += [f"{len(part.providers)} agree"] if len(part.providers) > 1 else []
