@@ -55,7 +55,7 @@ def cached_collection(folder, count, pack):
         records, _ = table.get(keys)
         vectors = synthetic.unit_vectors(len(keys), start) + prototypes[np.array(numbers) % len(names)]
         records["vector"] = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-        records["look"] = noise.integers(0, 2**64, len(keys), np.uint64)
+        records["phashes"] = noise.integers(0, 2**64, (len(keys), 2), np.uint64)
         table.put(keys, records)
     (folder / "manifest.csv").write_text("\n".join(lines))
     return folder / "manifest.csv"

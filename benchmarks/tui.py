@@ -76,7 +76,7 @@ def cached_data(folder: Path, pack: Pack, images: int) -> Path:
     table = image_table(engine.model, engine.runtime)
     records, _ = table.get(keys)
     records["vector"] = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-    records["look"] = rng.integers(0, 2**64, images, np.uint64)
+    records["phashes"] = rng.integers(0, 2**64, (images, 2), np.uint64)
     table.put(keys, records)
     return partial.rename(manifest)
 

@@ -41,8 +41,8 @@ def collection_of(engine, vectors, by=(), cluster=None, **columns):
     table = Table([*columns], [[*map(str, cells)] for cells in columns.values()], range(count))
     collection = Collection(Dataset(Path("made-up.csv"), paths, paths, table, ["label"]), engine, by, cluster)
     digests = random.integers(0, 256, (count, 32), np.uint8)
-    looks = random.integers(0, 2**64, count, np.uint64)
-    collection.images = EmbeddedImages(vectors.astype(np.float16), digests, looks, {}, 0)
+    phashes = random.integers(0, 2**64, count, np.uint64)
+    collection.images = EmbeddedImages(vectors.astype(np.float16), digests, phashes, {}, 0, phashes)
     return collection
 
 

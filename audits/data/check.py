@@ -14,8 +14,8 @@ from audits.data.columns import converted
 from audits.data.groups import column_groups, groupings
 from audits.data.labels import Classes, UnknownLabel, label_column, label_items, unknown_labels
 from audits.images.copies import digest_words, link_copies
-from audits.images.decode import DECODER, decode, fit
-from audits.images.phash import phash_of
+from audits.images.decode import decode, fit
+from audits.images.phash import HASHER, phashes_of
 from audits.images.sources import identify, read_source, readable_mask
 from audits.models.devices import cores
 from audits.statistics.grouping import NO_GROUP, Grouping
@@ -31,7 +31,7 @@ _BATCH = 256
 _SKETCH = {"size": 64, "resize_mode": "shortest", "interpolation": "bilinear"}
 # Without embeddings to confirm a likeness, 8 by 8 thumbnails must agree within this many levels of 255.
 _SAME_SKETCH = 2.0
-_RECORD = np.dtype([("look", np.uint64), ("sketch", np.uint8, 8 * 8 * 3)])
+_RECORD = np.dtype([("phash", np.uint64), ("sketch", np.uint8, 8 * 8 * 3)])
 
 
 @dataclass(frozen=True)
@@ -110,17 +110,18 @@ def _first_labels(data: Dataset, column: str) -> Grouping:
 def _inspect(data: Dataset, progress: Progress) -> tuple[dict[int, str], UInt64Array, Indices]:
     """Decode what has not been decoded before. Gives the failures, and numbers for each file and picture."""
     digests, failures = identify(data.sources, progress)
-    keys, table = keys_from_digests(digests), ShardTable(entry_folder("files", "sketches", DECODER), _RECORD)
+    keys, table = keys_from_digests(digests), ShardTable(entry_folder("files", "sketches", HASHER), _RECORD)
     records, found = table.get(keys)
     found[list(failures)] = True
 
     def sketch(row: int) -> bool:
         try:
-            pixels = fit(decode(read_source(data.sources[row])), _SKETCH)
+            picture = decode(read_source(data.sources[row]))
         except WorkbenchError as error:
             failures[row] = str(error)
             return False
-        records[row] = phash_of(pixels), pixels.reshape(8, 8, 8, 8, 3).mean(axis=(1, 3)).round().ravel()
+        thumbnail = fit(picture, _SKETCH).reshape(8, 8, 8, 8, 3).mean(axis=(1, 3))
+        records[row] = phashes_of(picture).centre, thumbnail.round().ravel()
         return True
 
     missing = np.flatnonzero(~found)
@@ -136,7 +137,7 @@ def _inspect(data: Dataset, progress: Progress) -> tuple[dict[int, str], UInt64A
         return np.asarray(np.abs(difference).mean(axis=1) <= _SAME_SKETCH)
 
     readable = readable_mask(len(data), failures)
-    return failures, digest_words(digests), link_copies(digests, records["look"], readable, confirm)
+    return failures, digest_words(digests), link_copies(digests, records["phash"], readable, confirm)
 
 
 def _duplicates(data: Dataset, cells: list[str], files: UInt64Array, pictures: Indices) -> list[Copies]:

@@ -9,7 +9,7 @@ import numpy as np
 from audits.arrays import Float16Array, Float32Array, Mask, UInt8Array, UInt64Array
 from audits.cache import KEY_BYTES, ShardTable, entry_folder, keys_from_digests
 from audits.images.batches import Loader
-from audits.images.decode import DECODER
+from audits.images.phash import HASHER
 from audits.images.sources import Source, identify, readable_mask
 from audits.models.backend import Model
 from audits.models.devices import Runtime
@@ -18,13 +18,17 @@ from descriptor_store.common.progress import Progress
 
 @dataclass(frozen=True)
 class EmbeddedImages:
-    """A row for each source. Rows of unreadable images are zero, and `failures` says why."""
+    """A row for each source. Rows of unreadable images are zero, and `failures` says why.
+
+    `phashes` are the perceptual hashes of the centre squares, and `whole_phashes` of the whole pictures.
+    """
 
     vectors: Float16Array
     digests: UInt8Array
     phashes: UInt64Array
     failures: dict[int, str]
     newly_embedded: int
+    whole_phashes: UInt64Array
 
     @property
     def readable(self) -> Mask:
@@ -32,9 +36,8 @@ class EmbeddedImages:
 
 
 def image_table(model: Model, runtime: Runtime) -> ShardTable:
-    record = np.dtype([("vector", np.float16, model.width), ("look", np.uint64)])
-    decoder = DECODER if runtime.decoder == "pillow" else f"{DECODER} and {runtime.device.partition(':')[0]}"
-    return ShardTable(entry_folder("images", model.hash, decoder, runtime.precision), record)
+    record = np.dtype([("vector", np.float16, model.width), ("phashes", np.uint64, 2)])
+    return ShardTable(entry_folder("images", model.hash, HASHER, runtime.decoder, runtime.precision), record)
 
 
 def embed_images(
@@ -60,7 +63,10 @@ def embed_images(
     for batch in Loader(sources, digests, model.preprocess, runtime).batches(np.sort(originals)):
         failures |= batch.failures
         if len(batch.rows):
-            records["vector"][batch.rows], records["look"][batch.rows] = encode(batch.pixels), batch.phashes
+            records["vector"][batch.rows], records["phashes"][batch.rows] = (
+                encode(batch.pixels),
+                batch.phashes,
+            )
             table.put(keys[batch.rows], records[batch.rows])
         done, embedded = done + len(batch.rows) + len(batch.failures), embedded + len(batch.rows)
         progress("Embedding images", done, len(sources))
@@ -71,5 +77,10 @@ def embed_images(
         if original in failures:
             failures[copy] = failures[original]
     return EmbeddedImages(
-        records["vector"], digests, records["look"], dict(sorted(failures.items())), embedded
+        vectors=records["vector"],
+        digests=digests,
+        phashes=records["phashes"][:, 0],
+        whole_phashes=records["phashes"][:, 1],
+        failures=dict(sorted(failures.items())),
+        newly_embedded=embedded,
     )

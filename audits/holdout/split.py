@@ -73,7 +73,8 @@ def guiding_mask(collection: Collection, records: Iterable[DevRecord]) -> Mask:
         words, recorded = digest_words(images.digests) >> _SHIFT, _unpacked(record.images)
         seen = np.isin(words, recorded)
         if record.phashes and (gone := ~np.isin(recorded, words)).any():  # They may be here, saved anew.
-            seen |= resembling(images.phashes, np.frombuffer(record.phashes, ">u8")[gone].astype(np.uint64))
+            known = np.frombuffer(record.phashes, ">u8")[gone].astype(np.uint64)
+            seen |= resembling(images.phashes, known) | resembling(images.whole_phashes, known)
         if column := _cluster_column(collection, record.rule):
             seen |= np.isin(_name_words(column) >> _SHIFT, _unpacked(record.clusters))[column.codes]
         guiding |= _spread(seen & images.readable, families(collection.pictures, column))

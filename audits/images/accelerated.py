@@ -17,7 +17,7 @@ from torch.utils.data import DataLoader, Dataset
 from audits.arrays import Indices, UInt8Array, UInt64Array
 from audits.images.batches import Batch, Loader, collate
 from audits.images.decode import fit, input_size, is_simple_fit, placement
-from audits.images.phash import SIDE, phash_of
+from audits.images.phash import SIDE, centre_square, thumbnail_phash
 from audits.models.devices import cores
 
 _FEWEST_BATCHES = 8
@@ -72,10 +72,16 @@ def decode_jpegs(
     encoded = [torch.frombuffer(bytearray(data), dtype=torch.uint8) for data in files]
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
         pictures = decode_jpeg(encoded, mode="RGB", device=device)
-    resized = torch.stack([_fitted(picture.float(), preprocess) for picture in pictures])
-    pixels = resized.round_().clamp_(0, 255)
-    small = F.adaptive_avg_pool2d(pixels.permute(0, 3, 1, 2), SIDE).round().byte().permute(0, 2, 3, 1)
-    return pixels.byte(), np.array([*map(phash_of, small.cpu().numpy())], np.uint64)
+    inputs, thumbnails = [], []
+    for picture in pictures:
+        channels = picture.float()
+        inputs.append(_fitted(channels, preprocess))
+        left, top, right, bottom = centre_square(channels.shape[2], channels.shape[1])
+        centre = channels[:, top:bottom, left:right]
+        thumbnails += [F.adaptive_avg_pool2d(view, SIDE) for view in (centre, channels)]
+    on_host = torch.stack(thumbnails).round().byte().permute(0, 2, 3, 1).cpu().numpy()
+    phashes = np.array([thumbnail_phash(Image.fromarray(thumbnail)) for thumbnail in on_host], np.uint64)
+    return torch.stack(inputs).round_().clamp_(0, 255).byte(), phashes.reshape(-1, 2)
 
 
 def _fitted(channels: Tensor, preprocess: dict[str, Any]) -> Tensor:

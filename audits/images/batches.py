@@ -12,7 +12,7 @@ from PIL import Image
 
 from audits.arrays import Indices, UInt8Array, UInt64Array
 from audits.images.decode import decode, fit, is_plain_jpeg
-from audits.images.phash import phash_of
+from audits.images.phash import Phashes, phashes_of
 from audits.images.sources import Source, read_source
 from audits.models.devices import Runtime, cores
 from descriptor_store.common.errors import WorkbenchError
@@ -21,12 +21,12 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 _CPU_BATCH, _GPU_BATCH = 32, 128
-# An image's pixels and perceptual hash; or a JPEG file for the device to decode; or why there is neither.
-Item = tuple[UInt8Array, int] | bytes | str
+# An image's pixels and perceptual hashes; or a JPEG file for the device to decode; or why there is neither.
+Item = tuple[UInt8Array, Phashes] | bytes | str
 
 
 class Batch(NamedTuple):
-    """`pixels` and `phashes` go with `rows`. The other two are by row."""
+    """Model input and a pair of `Phashes` for each of `rows`, and the rows that have none yet or failed."""
 
     rows: Indices
     pixels: "UInt8Array | Tensor"
@@ -70,7 +70,7 @@ class Loader:
             from audits.images.accelerated import fit_quickly
 
             pixels = fit_quickly(picture, self.preprocess)
-        return pixels, phash_of(pixels)
+        return pixels, phashes_of(picture)
 
     def _decode_on_device(self, jpegs: dict[int, bytes]) -> Batch:
         from audits.images.accelerated import decode_jpegs
@@ -88,7 +88,7 @@ def collate(rows: Indices, items: list[Item]) -> Batch:
     return Batch(
         rows=np.array(list(good), np.int64),
         pixels=np.array([pixels for pixels, _ in good.values()], np.uint8),
-        phashes=np.array([look for _, look in good.values()], np.uint64),
+        phashes=np.array([phashes for _, phashes in good.values()], np.uint64),
         failures={row: item for row, item in by_row.items() if isinstance(item, str)},
         jpegs={row: item for row, item in by_row.items() if isinstance(item, bytes)},
     )

@@ -149,7 +149,7 @@ def embed_command(data, model):
 
 def test_a_full_disk_keeps_the_finished_batches(tmp_path, tiny_model, cold_cache):
     data = write_data(tmp_path, [("cat", "")] * 560)
-    shard_of_512 = 512 * (16 + 24 * 2 + 8)
+    shard_of_512 = 512 * (16 + 24 * 2 + 16)
 
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (shard_of_512 - 1,) * 2)

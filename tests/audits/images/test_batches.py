@@ -42,20 +42,20 @@ def gathered(batches):
     pixels, phashes, failures = {}, {}, {}
     for batch in batches:
         pixels |= dict(zip(batch.rows.tolist(), torch.as_tensor(batch.pixels).cpu().numpy().astype(int)))
-        phashes |= dict(zip(batch.rows.tolist(), batch.phashes.tolist()))
+        phashes |= dict(zip(batch.rows.tolist(), batch.phashes))
         failures |= batch.failures
     return pixels, phashes, failures
 
 
-def assert_alike(batches, files, mean_difference):
+def assert_alike(batches, files, mean_difference, bits=0):
     pixels, phashes, failures = gathered(batches)
-    wanted, wanted_looks, wanted_failures = gathered(
+    wanted, wanted_phashes, wanted_failures = gathered(
         loader(files, "cpu", "fp32").batches(np.arange(len(files)))
     )
     assert (failures, pixels.keys()) == (wanted_failures, wanted.keys())
     assert len(failures) == 4
     assert max(np.abs(pixels[row] - wanted[row]).mean() for row in wanted) <= mean_difference
-    assert max((phashes[row] ^ wanted_looks[row]).bit_count() for row in wanted) <= 4
+    assert max(np.bitwise_count(phashes[row] ^ wanted_phashes[row]).max() for row in wanted) <= bits
 
 
 def test_the_quick_resize(files):
@@ -71,7 +71,7 @@ def test_worker_processes(files, device):
 def test_the_devices_decoder(files, device):
     first, second = loader(files, device, "fp16", "mixed").batches(np.arange(len(files)))
     assert isinstance(second.pixels, torch.Tensor) and set() < set(second.rows) < set(range(12))
-    assert_alike([first, second], files, 1.5)
+    assert_alike([first, second], files, 1.5, bits=4)
 
 
 def test_pillow_takes_over_when_the_devices_decoder_fails(files, monkeypatch):
