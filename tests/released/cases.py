@@ -23,10 +23,7 @@ CASES = {
     "differences": ["diff fruit@1 fruit", "diff fruit@4", "diff fruit tuned", "diff fruit.csv fruit@1"],
     "proposals": ["review fruit", "review fruit --decided", "review seen", "reply {reply}"],
     "accepting": ["review fruit --all --accept", "show fruit"],
-    "accepting what was measured": [
-        "review seen --all --accept",
-        "audit photos.csv --after seen --model model --controls 0",
-    ],
+    "accepting what was measured": ["review seen --all --accept", "show seen"],
     "editing": [
         "add fruit lime 'a thin rind' --variant 'key lime'",
         "edit fruit plum 'blue skin' 'dark blue skin'",
