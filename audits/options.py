@@ -19,3 +19,4 @@ class DataOptions:
     map: Sequence[str] = ()
     where: Sequence[str] = ()
     bins: Sequence[str] = ()
+    encoding: str | None = None

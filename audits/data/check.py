@@ -46,7 +46,7 @@ class Copies:
 
 @dataclass(frozen=True)
 class ThinRow:
-    """`margin` is the half-width of the interval of an accuracy of 50%."""
+    """A group or class with too few images. `margin` is half the interval of an accuracy of 50%."""
 
     by: str
     name: str
@@ -67,8 +67,8 @@ class Checked:
 
     @property
     def has_errors(self) -> bool:
-        """Thin groups and harmless copies limit an audit, but do not make it wrong."""
-        return bool(self.unreadable or self.unknown_labels or any(own.conflicting for own in self.duplicates))
+        """Whether an audit would fail or be wrong. Thin groups and harmless copies only limit it."""
+        return bool(self.unreadable or self.unknown_labels or any(c.conflicting for c in self.duplicates))
 
 
 def check_data(
@@ -83,7 +83,7 @@ def check_data(
         unknown, seen = unknown_labels(data, column, classes) if column else ([], set())
     failures, files, pictures = _inspect(data, progress)
     readable = readable_mask(len(data), failures)
-    notes = [*data.notes, *(note for own in groups for note in own.notes)]
+    notes = [*data.notes, *(note for grouping in groups for note in grouping.notes)]
     if column is None:
         notes.append("There is no label column, so this data can be searched and classified but not audited.")
     elif pack is None:
@@ -97,7 +97,7 @@ def check_data(
         classes_without_images=[name for i, name in enumerate(classes.names) if i not in seen]
         if classes
         else [],
-        thin=[row for own in [*groups, *filter(None, [labels])] for row in _thin(own, readable)],
+        thin=[row for grouping in [*groups, labels] if grouping for row in _thin(grouping, readable)],
         notes=notes,
     )
 
@@ -151,7 +151,7 @@ def _duplicates(data: Dataset, cells: list[str], files: UInt64Array, pictures: I
         found.append(
             Copies([data.paths[row] for row in rows], names, len(meanings) > 1, len({*files[rows]}) == 1)
         )
-    return sorted(found, key=lambda own: not own.conflicting)
+    return sorted(found, key=lambda copies: not copies.conflicting)
 
 
 def _thin(grouping: Grouping, readable: Mask) -> list[ThinRow]:

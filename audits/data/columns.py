@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -18,19 +19,26 @@ from descriptor_store.common.errors import WorkbenchError, located
 from descriptor_store.common.tables import Table, decimal_mark, parse_number
 from descriptor_store.common.text import did_you_mean, fold
 
+T = TypeVar("T")
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
-def converted(table: Table, name: str, convert: Callable[[str], str]) -> Table:
-    """The table with one column's values converted, once for each distinct value."""
+def per_cell(table: Table, name: str, convert: Callable[[str], T]) -> list[T]:
+    """The result of `convert` for each cell of a column, worked out once for each distinct value."""
     cells = table.column(name)
-    new = {}
+    results = {}
     for value in dict.fromkeys(cells):
         try:
-            new[value] = convert(value)
+            results[value] = convert(value)
         except WorkbenchError as error:
             raise WorkbenchError(f"line {table.lines[cells.index(value)]}: {error}") from error
-    return replace(table, columns=[[*map(new.__getitem__, c)] if c is cells else c for c in table.columns])
+    return [*map(results.__getitem__, cells)]
+
+
+def converted(table: Table, name: str, convert: Callable[[str], str]) -> Table:
+    """The table with one column's values converted."""
+    old, new = table.column(name), per_cell(table, name, convert)
+    return replace(table, columns=[new if column is old else column for column in table.columns])
 
 
 def joined(table: Table, key_column: str, path: Path) -> tuple[Table, int]:
@@ -38,14 +46,16 @@ def joined(table: Table, key_column: str, path: Path) -> tuple[Table, int]:
     with located(path):
         other = read_manifest(path, ("key", "__key__", key_column))
         other_key = other.find("key", "__key__", key_column) or key_column
-        own_key = "key" if other_key != other.find(key_column) and table.find("key") else key_column
+        image_key = "key" if other_key != other.find(key_column) and table.find("key") else key_column
         row_of: dict[str, int] = {}
         for row, key in enumerate(other.column(other_key)):
             if row_of.setdefault(key.replace("\\", "/"), row) != row:
                 raise WorkbenchError(f"line {other.lines[row]}: the key {key!r} appears twice")
-        rows = [row_of.get(key.replace("\\", "/")) for key in table.column(own_key)]
+        rows = [row_of.get(key.replace("\\", "/")) for key in table.column(image_key)]
         if rows.count(None) == len(rows):
-            raise WorkbenchError(f"no {other_key!r} matches an image's, such as {table.column(own_key)[0]!r}")
+            raise WorkbenchError(
+                f"no {other_key!r} matches an image's, such as {table.column(image_key)[0]!r}"
+            )
     added = {
         name: ["" if row is None else column[row] for row in rows]
         for name, column in zip(other.header, other.columns)
@@ -96,7 +106,7 @@ def matching_rows(table: Table, condition: str) -> list[bool]:
         def holds(value: str) -> bool:
             return choices.isdisjoint(map(fold, [value, *label_items(value)])) == (sign == "!=")
 
-    return [*map(bool, converted(table, name, lambda value: "x" * holds(value)).column(name))]
+    return per_cell(table, name, holds)
 
 
 def binned(table: Table, rule: str) -> tuple[Table, str, list[str]]:
@@ -106,10 +116,8 @@ def binned(table: Table, rule: str) -> tuple[Table, str, list[str]]:
         raise WorkbenchError(f"--bins {rule!r} should look like income=200,700,2000 or income=q4")
     decimal = decimal_mark(table.column(name))
     if quantiles := re.fullmatch(r"[qQ]([2-9]|[1-9]\d)", spec):
-        plain = converted(table, name, lambda value: value and repr(_number(value, name, decimal))).column(
-            name
-        )
-        numbers = [float(value) for value in plain if value] or [0.0]
+        cells = per_cell(table, name, lambda value: _number(value, name, decimal) if value else None)
+        numbers = [number for number in cells if number is not None] or [0.0]
         edges = np.quantile(numbers, np.linspace(0, 1, int(quantiles[1]) + 1)[1:-1], method="higher").tolist()
     else:
         edges = [_number(edge, "bin edge") for edge in spec.split(",")]
@@ -132,7 +140,7 @@ def _number(cell: str, what: str, decimal: str | None = None) -> float:
 
 
 def _check_present(table: Table, name: str, value: str) -> None:
-    """A mistyped value would match nothing, and nobody would know."""
+    """Refuse a value that no row has: it would match nothing, and nobody would know."""
     present = {item for cell in set(table.column(name)) for item in (cell, *label_items(cell))}
     if value and fold(value) not in map(fold, present):
         raise WorkbenchError(f"no row has {value!r} in the column {name!r}{did_you_mean(value, present)}")

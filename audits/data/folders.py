@@ -1,6 +1,7 @@
 """Images that come without a manifest: class folders, and WebDataset tar shards."""
 
 import os
+import re
 import tarfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,28 +12,16 @@ from descriptor_store.common.tables import Table
 
 SPLIT_FOLDERS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev", "holdout"}
 # Anything else is tried as an image, whatever its extension, and named if it is none.
-_NOT_IMAGES = (
-    *(
-        ".txt",
-        ".md",
-        ".json",
-        ".jsonl",
-        ".csv",
-        ".tsv",
-        ".xlsx",
-        ".parquet",
-        ".xml",
-        ".yaml",
-        ".yml",
-        ".html",
-    ),
-    *(".xmp", ".aae", ".cls", ".npy", ".pdf", ".docx", ".zip", ".py", ".ipynb", ".log"),
+_NOT_IMAGES = re.compile(
+    r"\.(txt|md|jsonl?|[ct]sv|xlsx|parquet|xml|ya?ml|html|xmp|aae|cls|npy|pdf|docx|zip|py|ipynb|log)$"
+    r"|^(license|readme)$",
+    re.IGNORECASE,
 )
 _CLUTTER = {"thumbs.db", "desktop.ini", "__macosx", "@eadir"}
 
 
 def may_be_image(name: str) -> bool:
-    return not name.lower().endswith(_NOT_IMAGES) and name.lower() not in ("license", "readme")
+    return not _NOT_IMAGES.search(name)
 
 
 def files_under(folder: str, ancestors: frozenset[str] = frozenset()) -> Iterator[str]:
@@ -56,9 +45,11 @@ def files_under(folder: str, ancestors: frozenset[str] = frozenset()) -> Iterato
 def class_folders(paths: list[str]) -> Table:
     """`[split/]label/[subfolder/]file` as columns."""
     folders = [path.split("/")[:-1] for path in paths]
-    has_splits = all(len(own) > 1 and own[0].lower() in SPLIT_FOLDERS for own in folders)
-    header = ["split", "label", "subfolder"][not has_splits :]
-    columns = [[own[depth] if depth < len(own) else "" for own in folders] for depth in range(len(header))]
+    has_splits = all(len(parts) > 1 and parts[0].lower() in SPLIT_FOLDERS for parts in folders)
+    header = ["split", "label", "subfolder"] if has_splits else ["label", "subfolder"]
+    columns = [
+        [parts[depth] if depth < len(parts) else "" for parts in folders] for depth in range(len(header))
+    ]
     return Table(["path", *header], [paths, *columns], range(1, len(paths) + 1))
 
 

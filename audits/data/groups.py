@@ -17,7 +17,7 @@ from descriptor_store.common.text import fold
 def groupings(data: Dataset, by: Sequence[str]) -> list[Grouping]:
     """Each column's groups, then every crossing. The last is the finest."""
     with located(data.origin):
-        singles = list({own.columns: own for own in (column_groups(data, name) for name in by)}.values())
+        singles = list({data.table.find(name): column_groups(data, name) for name in by}.values())
         limits.check_limit(len(singles), limits.GROUP_COLUMNS, "--by columns")
         found = []
         for size in range(1, len(singles) + 1):
@@ -30,7 +30,7 @@ def groupings(data: Dataset, by: Sequence[str]) -> list[Grouping]:
 
 
 def column_groups(data: Dataset, column: str) -> Grouping:
-    """Values that differ only in case, spacing or underscores are one group, under the commonest spelling."""
+    """A column's groups. Values that differ only in case or spacing take the commonest spelling."""
     values, cells = factorize(data.table.column(column))
     header = data.table.find(column) or column
     spelling: dict[str, str] = {}
@@ -63,10 +63,10 @@ def _crossed(parts: Sequence[Grouping]) -> Grouping:
     codes = np.full(len(complete), len(present))
     codes[complete] = position
     members = zip(*np.unravel_index(present, shape))
-    names = [CROSS.join(str(part.names[code]) for part, code in zip(parts, own)) for own in members]
+    names = [CROSS.join(str(part.names[code]) for part, code in zip(parts, member)) for member in members]
     return Grouping(tuple(part.title for part in parts), [*names, None], codes)
 
 
 def _natural(name: str) -> list[str]:
-    """Sorts `3-9` before `10-19`."""
+    """A key that sorts `3-9` before `10-19`."""
     return [part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", name.casefold())]

@@ -30,7 +30,8 @@ class Classes:
         for old, cls in enumerate(earlier):
             if old not in position:
                 position[old] = free.pop(fold(cls.name), len(self.names))
-                self.names += [cls.name] * (position[old] == len(self.names))
+                if position[old] == len(self.names):
+                    self.names.append(cls.name)
         self.of_before = np.array([position[old] for old in range(len(earlier))], np.int64)
         # Later entries win: a present name over a former one, and the later pack over the earlier.
         known = [*zip(earlier, self.of_before.tolist()), *zip(after.classes, range(len(after.classes)))]
@@ -66,9 +67,11 @@ class Labels:
         return Labels(self.column, self.classes[rows], self.cells[rows], self.accepted, self.notes)
 
     def is_right(self, predictions: Indices) -> Mask:
-        if all(len(own) == 1 for own in self.accepted):
+        if all(len(choices) == 1 for choices in self.accepted):
             return np.asarray(predictions == self.classes)
-        pairs = [cell + len(self.accepted) * cls for cell, own in enumerate(self.accepted) for cls in own]
+        pairs = [
+            cell + len(self.accepted) * cls for cell, choices in enumerate(self.accepted) for cls in choices
+        ]
         return np.isin(self.cells + len(self.accepted) * predictions, pairs)
 
 
@@ -140,7 +143,7 @@ def match_labels(data: Dataset, classes: Classes) -> Labels:
     listed = {item for value in values if classes.find(value) is None for item in label_items(value)}
     if spare := sorted(item for item in listed if classes.find(item) is None):
         notes.append(f"Label lists also name {listing([*map(repr, spare)])}, which no class stands for.")
-    return Labels(column, np.array([own[0] for own in accepted])[cells], cells, accepted, notes)
+    return Labels(column, np.array([choices[0] for choices in accepted])[cells], cells, accepted, notes)
 
 
 def _classes_in(cell: str, classes: Classes) -> list[int]:
@@ -158,9 +161,9 @@ def unknown_labels(
     unknown: list[UnknownLabel] = []
     seen = set()
     for value, row, count in zip(values, first.tolist(), counts.tolist()):
-        own, items = _classes_in(value, classes) if classes else [], label_items(value)
-        seen.update(own)
-        if not own and (classes or not items):
+        matched, items = _classes_in(value, classes) if classes else [], label_items(value)
+        seen.update(matched)
+        if not matched and (classes or not items):
             # Comparing names is slow, and a wrong column can hold a million.
             near = (
                 near_matches(items[0], classes.names) if classes and items and len(unknown) < _SHOWN else []
@@ -170,10 +173,10 @@ def unknown_labels(
 
 
 def _no_match_message(unknown: list[UnknownLabel], column: str) -> str:
-    lines = [f"  {own}" for own in unknown[:_SHOWN]]
+    lines = [f"  {label}" for label in unknown[:_SHOWN]]
     if len(unknown) > _SHOWN:
         lines.append(f"  and {len(unknown) - _SHOWN:,} more")
-    if all(own.label.removesuffix(".0").isdecimal() for own in unknown):
+    if all(entry.label.removesuffix(".0").isdecimal() for entry in unknown):
         advice = "Give the names of these numbers with --label-names."
     else:
         advice = (

@@ -1,34 +1,37 @@
 """A manifest of any file type as a table of text."""
 
+import io
 import json
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 from descriptor_store.common import limits
-from descriptor_store.common.errors import WorkbenchError, located
-from descriptor_store.common.files import decode, parse_json, read_bytes
+from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.common.files import JSON_SUFFIXES, parse_json, read_text
 from descriptor_store.common.tables import WORKBOOK_SUFFIXES, Table, cell_text, read_table
 
-_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
-MANIFEST_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".parquet", *_JSON_SUFFIXES, *WORKBOOK_SUFFIXES)
+MANIFEST_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".parquet", *JSON_SUFFIXES, *WORKBOOK_SUFFIXES)
 
 
 def read_manifest(path: Path, key_columns: Collection[str], likely: Collection[str] = ()) -> Table:
-    """A header row has one of `key_columns`. Having one of `likely` too tells it from a title."""
+    """Read a table whose header has one of `key_columns`. One of `likely` tells it from a title."""
     suffix = path.suffix.lower()
     if suffix == ".parquet":
         return _parquet(path)
-    if suffix not in _JSON_SUFFIXES:
+    if suffix not in JSON_SUFFIXES:
         return read_table(path, [key_columns], limits.TABLE_FILE_BYTES, likely)
-    text = decode(read_bytes(path, limits.TABLE_FILE_BYTES))
+    text = read_text(path, limits.TABLE_FILE_BYTES)
     if text.lstrip().startswith("["):
         return _from_records(dict(enumerate(parse_json(text), start=1)))
+    # pandas' parser would round or refuse long integers, and let a repeated key replace the first.
     records = {}
-    for line, row in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), start=1):
-        if row.strip():
-            with located(f"line {line}"):
+    for line, row in enumerate(io.StringIO(text, newline=None), start=1):
+        try:
+            if row.strip():
                 records[line] = parse_json(row)
+        except WorkbenchError as error:
+            raise WorkbenchError(f"line {line}: {error}") from error
     return _from_records(records)
 
 
@@ -43,21 +46,24 @@ def _from_records(records: dict[int, Any]) -> Table:
 
 
 def _parquet(path: Path) -> Table:
-    import pyarrow
-    from pyarrow import parquet
+    import pandas as pd
+    from pyarrow import ArrowException, parquet, types
 
     try:
         with parquet.ParquetFile(path) as file:
             limits.check_limit(file.metadata.num_rows, limits.IMAGES, "rows")
             limits.check_limit(file.metadata.num_columns, limits.COLUMNS, "columns")
             # Embedded pictures and other binary or nested columns hold no path, label or group.
-            kinds = (pyarrow.types.is_binary, pyarrow.types.is_large_binary, pyarrow.types.is_struct)
+            kinds = (types.is_binary, types.is_large_binary, types.is_struct)
             header = [column.name for column in file.schema_arrow if not any(k(column.type) for k in kinds)]
-            table = file.read(columns=header)
-    except (OSError, pyarrow.ArrowException) as error:
+        # Arrow's types keep long integers exact beside blanks, and a saved index stays a column.
+        frame = pd.read_parquet(
+            path, columns=header, dtype_backend="pyarrow", to_pandas_kwargs={"ignore_metadata": True}
+        )
+        columns = [["" if cell is pd.NA else _text(cell) for cell in frame[name].tolist()] for name in header]
+    except (OSError, ValueError, ArrowException) as error:
         raise WorkbenchError(f"not a readable Parquet file: {error}") from error
-    columns = [[_text(value) for value in column.to_pylist()] for column in table.columns]
-    return Table(table.column_names, columns, range(1, table.num_rows + 1))
+    return Table(header, columns, range(1, len(frame) + 1))
 
 
 def _text(value: object) -> str:

@@ -14,7 +14,7 @@ from audits.images.sources import Source
 from audits.options import DataOptions
 from descriptor_store.common import limits
 from descriptor_store.common.errors import WorkbenchError, located
-from descriptor_store.common.files import decode, read_bytes
+from descriptor_store.common.files import read_text, text_encoding
 from descriptor_store.common.tables import Table
 from descriptor_store.common.text import counted, listing
 
@@ -43,7 +43,7 @@ def is_data_set(path: str | Path) -> bool:
 def read_dataset(origin: str | Path, options: DataOptions | None = None) -> Dataset:
     """Read a manifest, a folder of class folders, an imagefolder or WebDataset shards."""
     origin, options = Path(origin).expanduser(), options or DataOptions()
-    with located(origin):
+    with text_encoding(options.encoding), located(origin):
         table, path_column, sources, files, notes = _layout(origin, options)
         if not sources:
             raise WorkbenchError("found no images")
@@ -83,7 +83,7 @@ def _layout(origin: Path, options: DataOptions) -> _Layout:
         with located(manifest.name):
             return _manifest(manifest, options)
     splits = [path for path in sorted(origin.iterdir()) if path.name.lower() in folders.SPLIT_FOLDERS]
-    if inner := [own.parent.name for own in map(_manifest_in, splits) if own]:
+    if inner := [split.name for split in splits if _manifest_in(split)]:
         raise WorkbenchError(
             f"each split has its own metadata file; name one of the folders {listing(inner)}"
         )
@@ -152,9 +152,7 @@ def _label_names(origin: Path, options: DataOptions, from_shards: bool) -> list[
     if file is None:
         return []
     with located(file):
-        names = [
-            line.strip() for line in decode(read_bytes(file, limits.TABLE_FILE_BYTES)).strip().splitlines()
-        ]
+        names = [line.strip() for line in read_text(file, limits.TABLE_FILE_BYTES).strip().splitlines()]
         if "" in names:
             raise WorkbenchError(f"line {names.index('') + 1} is blank, which would shift the names below it")
     return names

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from descriptor_store.common import limits
 from descriptor_store.common.errors import WorkbenchError, located
-from descriptor_store.common.files import decode, parse_json, read_bytes
-from descriptor_store.common.tables import WORKBOOK_SUFFIXES, read_table, unguard
+from descriptor_store.common.files import parse_json, read_text
+from descriptor_store.common.tables import WORKBOOK_SUFFIXES, NoHeaderError, read_table, unguard
 from descriptor_store.common.text import fold, printable
 from descriptor_store.pack import PackClass
 
@@ -61,25 +61,21 @@ def _numbered_names(path: Path) -> Numbered:
     suffix = path.suffix.lower()
     if suffix in WORKBOOK_SUFFIXES:
         return _from_table(path)
-    text = decode(read_bytes(path, limits.DESCRIPTOR_FILE_BYTES))
+    text = read_text(path, limits.DESCRIPTOR_FILE_BYTES)
     if suffix == ".json" or text.lstrip().startswith(('["', "[\n", "[\r", "{")):
         return _from_json(text)
     lines = [(f"line {number}", line) for number, line in enumerate(text.splitlines(), start=1)]
     if suffix in _TABLE_SUFFIXES:
-        return _from_table(path) if _has_header(lines) else _from_bare_column(lines)
+        try:
+            return _from_table(path)
+        except NoHeaderError:
+            return _from_bare_column(lines)
     if any("\t" in line.strip() for _, line in lines):
         return _from_table(path)
     first = next((line for _, line in lines if line.strip()), "")
     if fold(first) in _COLUMNS[:5]:  # "label" and "name" could be classes; these could not.
         lines.remove(next(entry for entry in lines if entry[1] == first))
     return lines
-
-
-def _has_header(lines: Numbered) -> bool:
-    separators = str.maketrans(";\t|", ",,,", '"')
-    return any(
-        fold(cell) in _COLUMNS for _, line in lines[:50] for cell in line.translate(separators).split(",")
-    )
 
 
 def _from_table(path: Path) -> Numbered:

@@ -1,19 +1,24 @@
 """Reading users' files and replacing files safely."""
 
+import codecs
 import json
 import os
 import secrets
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
+
+import webencodings
 
 from descriptor_store.common import limits
 from descriptor_store.common.errors import WorkbenchError
 
-# What spreadsheets write. More code pages would make short Western files ambiguous.
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252", "cp1251", "cp932", "cp949", "gb18030"]
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_TOO_DEEP = f"JSON nested deeper than the limit of {limits.JSON_DEPTH}"
+_encoding = ContextVar("encoding", default="utf-8")
 
 
 def read_bytes(path: str | Path, limit: int) -> bytes:
@@ -31,32 +36,56 @@ def read_bytes(path: str | Path, limit: int) -> bytes:
     return data
 
 
-def decode(data: bytes) -> str:
-    import chardet
-
-    found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)
+@contextmanager
+def text_encoding(name: str | None) -> Iterator[None]:
+    """Read the text files inside the block in this encoding. None leaves it as it is."""
     try:
-        return data.decode(found["encoding"] or "utf-8-sig")
+        "".encode(name or "utf-8")
+    except (LookupError, ValueError):
+        raise WorkbenchError(f"--encoding {name!r} is unknown; give one such as cp1252 or gb18030") from None
+    token = _encoding.set(name or _encoding.get())
+    try:
+        yield
+    finally:
+        _encoding.reset(token)
+
+
+def read_text(path: Path, limit: int) -> str:
+    """The file's text, by its byte-order mark, else the `text_encoding`. JSON's standard fixes UTF-8."""
+    is_json = path.suffix.lower() in JSON_SUFFIXES
+    name = "utf-8" if is_json else _encoding.get()
+    way_out = "save it as UTF-8"
+    if not is_json:
+        way_out += ' (in Excel, "CSV UTF-8"), or name its encoding with --encoding, such as cp1252'
+    codec = webencodings.Encoding(name, codecs.lookup(name))
+    try:
+        text: str = webencodings.decode(read_bytes(path, limit), codec, "strict")[0]
     except UnicodeDecodeError as error:
-        raise WorkbenchError(f"not a text file (at byte {error.start}); save it as UTF-8") from error
+        line = len(error.object[: error.start + 1].splitlines())
+        raise WorkbenchError(f"line {line} is not {name.upper()} text; {way_out}") from error
+    if "\0" in text:  # As in UTF-16 without its mark.
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise WorkbenchError(f"line {line} holds a zero byte, which is not text; {way_out}")
+    return text
 
 
 def parse_json(text: str) -> Any:
     """JSON in which no repeated key replaces another."""
-    too_deep = WorkbenchError(f"JSON nested deeper than the limit of {limits.JSON_DEPTH}")
     try:
-        document = json.loads(text, object_pairs_hook=_distinct_keys)
+        document = _DECODER.decode(text)
     except RecursionError:
-        raise too_deep from None
+        raise WorkbenchError(_TOO_DEEP) from None
     except ValueError as error:
         raise WorkbenchError(f"not valid JSON: {error}") from error
+    if text.count("[") + text.count("{") <= limits.JSON_DEPTH:
+        return document
     level = [document]
     for _ in range(limits.JSON_DEPTH + 1):
         containers = [item for item in level if isinstance(item, dict | list)]
         if not containers:
             return document
         level = [child for item in containers for child in (item.values() if type(item) is dict else item)]
-    raise too_deep
+    raise WorkbenchError(_TOO_DEEP)
 
 
 def _distinct_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -65,6 +94,9 @@ def _distinct_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         [(key, times)] = Counter(key for key, _ in pairs).most_common(1)
         raise WorkbenchError(f"the key {key!r} appears {times} times; rename or merge those entries")
     return result
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_distinct_keys)
 
 
 def check_outputs(outputs: Iterable[Path], inputs: Iterable[str | Path | None] = ()) -> None:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from descriptor_store.common import limits
 from descriptor_store.common.errors import WorkbenchError
-from descriptor_store.common.files import decode, read_bytes
+from descriptor_store.common.files import read_bytes, read_text
 from descriptor_store.common.text import did_you_mean, fold, listing
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -20,6 +20,10 @@ _HEADER_SEARCH_ROWS, _TITLE_ROWS = 50, 5
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 NumberedRows = Iterator[tuple[int, list[str]]]
+
+
+class NoHeaderError(WorkbenchError):
+    """No row has the required columns."""
 
 
 @dataclass(frozen=True)
@@ -58,20 +62,21 @@ def read_table(
 
     A title can look like that too (`File,spring 2026`), so a row just below wins if it has a `likely` name.
     """
-    data = read_bytes(path, limit)
     wanted = [{fold(name) for name in names} for names in required]
 
     def is_header(row: list[str]) -> bool:
         return all(names & {fold(cell) for cell in row} for names in wanted)
 
     is_workbook = path.suffix.lower() in WORKBOOK_SUFFIXES
-    readings = _sheets(data, path.suffix.lower()) if is_workbook else _separated(decode(data))
+    readings = _sheets(path, limit) if is_workbook else _separated(read_text(path, limit))
     headed = {
-        name: found for name, rows in readings if (found := _seek(rows, is_header, {*map(fold, likely)}))
+        name: found
+        for name, rows in readings
+        if (found := _find_header(rows, is_header, {*map(fold, likely)}))
     }
     if not headed:
         columns = listing([repr(next(iter(names))) for names in required])
-        raise WorkbenchError(f"found no header row with the columns {columns}")
+        raise NoHeaderError(f"found no header row with the columns {columns}")
     if is_workbook and len(headed) > 1:
         raise WorkbenchError(f"the sheets {listing([*map(repr, headed)])} each hold such a table; keep one")
     return _collect(*max(headed.values(), key=lambda reading: len(reading[0])))
@@ -95,20 +100,20 @@ def _separated(text: str) -> Iterator[tuple[str, NumberedRows]]:
 
 
 def _check_quotes(row: list[str], separator: str, line: int) -> None:
-    """A stray quote swallows the rows below it, which shows as a cell of lines that all look like rows."""
+    """Refuse a cell whose lines all look like rows: a stray quote has swallowed them."""
     for cell in row:
         later_lines = [part for part in cell.splitlines()[1:] if part.strip()]
         if later_lines and all(re.search(f"{re.escape(separator)}(?! )", part) for part in later_lines):
             raise WorkbenchError(f"line {line}: a quote is left open and swallows the rows below it")
 
 
-def _sheets(data: bytes, suffix: str) -> Iterator[tuple[str, NumberedRows]]:
+def _sheets(path: Path, limit: int) -> Iterator[tuple[str, NumberedRows]]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        book = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path, limit)))
         for name in book.sheet_names:
-            sheet = book.get_sheet_by_name(name, load_merged_cells=suffix != ".ods")
+            sheet = book.get_sheet_by_name(name, load_merged_cells=path.suffix.lower() != ".ods")
             cells = sheet.to_python(skip_empty_area=False)
             # A cell that is merged downwards shows its value beside each of those rows.
             for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
@@ -126,7 +131,7 @@ def cell_text(value: object) -> str:
     return "" if value is None else str(value)
 
 
-def _seek(
+def _find_header(
     rows: NumberedRows, is_header: Callable[[list[str]], bool], likely: set[str]
 ) -> tuple[list[str], NumberedRows] | None:
     """The header and the rows below it."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from descriptor_store.common import limits
 from descriptor_store.common.errors import WorkbenchError, located
-from descriptor_store.common.files import decode, parse_json, read_bytes
+from descriptor_store.common.files import parse_json, read_bytes, read_text
 from descriptor_store.common.tables import WORKBOOK_SUFFIXES
 from descriptor_store.formats import clip_benchmark, flat, native, sheet
 from descriptor_store.pack import Pack
@@ -51,7 +51,9 @@ def _read(path: Path, format_name: str | None, classes: Path | None, dataset: st
     document = _read_json(path)
     if format_name == "pack" or (format_name is None and native.is_pack(document)):
         return native.read(document)
-    if format_name == "clip-benchmark" or (format_name is None and clip_benchmark.is_one(document, path)):
+    if format_name == "clip-benchmark" or (
+        format_name is None and clip_benchmark.is_clip_benchmark(document, path)
+    ):
         with located(classes):
             names = _read_json(classes) if classes else None
         return clip_benchmark.read(document, names, dataset)
@@ -60,7 +62,7 @@ def _read(path: Path, format_name: str | None, classes: Path | None, dataset: st
 
 
 def _read_json(path: Path) -> object:
-    return parse_json(decode(read_bytes(path, limits.DESCRIPTOR_FILE_BYTES)))
+    return parse_json(read_text(path, limits.DESCRIPTOR_FILE_BYTES))
 
 
 def _is_json(path: Path) -> bool:

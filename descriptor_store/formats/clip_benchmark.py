@@ -13,8 +13,8 @@ from descriptor_store.pack import Pack
 _CLASS_FIELD = "{c}"
 
 
-def is_one(document: Any, path: Path) -> bool:
-    """Only its name tells a file of class names from a `menon` file."""
+def is_clip_benchmark(document: Any, path: Path) -> bool:
+    """Whether the file has this format. Only its name tells a file of class names from a `menon` file."""
     if not isinstance(document, dict) or not document:
         return False
     values = document.values()
@@ -85,7 +85,7 @@ def _entry(document: Any, dataset: str) -> Any:
 
 
 def _names(entry: Any) -> list[str]:
-    """Labels are positions in this list, so a blank or repeated name cannot just be dropped."""
+    """The class names. Labels are positions in this list, so a repeat cannot just be dropped."""
     if not isinstance(entry, list) or not entry or not all(isinstance(name, str) for name in entry):
         raise WorkbenchError("expected a list of class names")
     names = [name.strip() for name in entry]

@@ -1,8 +1,10 @@
 import io
 import json
 import tarfile
+from datetime import date
 
 import openpyxl
+import pandas as pd
 import pyarrow
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -67,7 +69,7 @@ def parquet_bytes(columns):
 RECORDS = [dict(zip(ROWS[0], [cell or None for cell in row])) for row in ROWS[1:]]
 SAVED_AS = {
     "clean.csv": joined(),
-    "semicolons.csv": joined(";", "\r\n").encode("cp1252"),
+    "semicolons.csv": joined(";", "\r\n"),
     "unicode.txt": joined("\t", "\r\n").encode("utf-16"),
     "bom.csv": joined(newline="\r").encode("utf-8-sig"),
     "title.csv": "sep=;\nPhotos, spring\n;;\n" + joined(";", "\n;;\n\n"),
@@ -91,13 +93,40 @@ def test_a_manifest_reads_the_same_however_it_was_saved(tmp_path, name):
     assert groups_of(data, "Country") == [["NA", "Côte d’Ivoire", None]]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1251", "cp932"])
-def test_other_scripts(tmp_path, encoding):
-    names = ["свадьба", "похороны"] if encoding == "cp1251" else ["結婚式の写真", "お葬式"]
-    data = read(
-        tmp_path, joined(rows=[["path", "label"], *(["a.jpg", name] for name in names)]).encode(encoding)
+@pytest.mark.parametrize(
+    ("encoding", "name"), [("cp1250", "żuraw"), ("cp1251", "свадьба"), ("cp932", "葬式")]
+)
+def test_a_code_page_is_refused_until_it_is_named(tmp_path, encoding, name):
+    content = f"path,label\r\na.jpg,hen\r\nb.jpg,{name}\r\n".encode(encoding)
+    with pytest.raises(WorkbenchError, match=r"line 3 is not UTF-8 text; save it as UTF-8.*--encoding"):
+        read(tmp_path, content)
+    assert read(tmp_path, content, encoding=encoding).table.column("label") == ["hen", name]
+
+
+def test_a_mark_or_json_outranks_the_named_encoding(tmp_path):
+    for name in ("bom.csv", "unicode.txt"):
+        assert read(tmp_path, SAVED_AS[name], name, encoding="cp1250").table.columns[1][0] == "crème brûlée"
+    assert read(tmp_path, '{"path": "é"}', "a.jsonl", encoding="cp1250").paths == ["é"]
+
+
+def test_an_unknown_encoding_and_unmarked_utf16_are_refused(tmp_path):
+    with pytest.raises(WorkbenchError, match="--encoding 'base64' is unknown"):
+        read(tmp_path, joined(), encoding="base64")
+    with pytest.raises(WorkbenchError, match="line 1 holds a zero byte"):
+        read(tmp_path, "path\na.jpg".encode("utf-16-le"))
+
+
+def test_typed_files_keep_every_value(tmp_path):
+    columns = {"path": ["007", "NA"], "id": [2**53 + 1, None], "date": ["2020-01-02", "1"], "f": [0.1, None]}
+    lines = "\n".join(json.dumps(dict(zip(columns, row))) for row in zip(*columns.values()))
+    expected = [["007", "NA"], ["9007199254740993", ""], ["2020-01-02", "1"], ["0.1", ""]]
+    assert read(tmp_path, lines, "a.jsonl").table.columns == expected
+    assert read(tmp_path, parquet_bytes(columns), "a.parquet").table.columns == expected
+    frame = pd.DataFrame({"path": ["a"], "day": [date(2020, 1, 2)], "label": [["007", "x"]]}).set_index(
+        "path"
     )
-    assert data.table.column("label") == names
+    data = read(tmp_path, frame.to_parquet(), "a.parquet")
+    assert data.table.columns == [["2020-01-02"], ['["007", "x"]'], ["a"]]
 
 
 def test_a_merged_cell_and_a_typed_number_read_as_they_look(tmp_path):

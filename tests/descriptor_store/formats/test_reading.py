@@ -38,7 +38,7 @@ def test_a_sheet(file):
         (CLEAN.replace("\n", "\r\n"), "utf-8-sig"),
         (f"```csv\n{CLEAN}```\n", "utf-8"),
         (CLEAN.replace(",", "\t"), "utf-16"),
-        (CLEAN.replace(",", ";").replace("0.5", "0,5"), "cp1252"),
+        (CLEAN.replace(",", ";").replace("0.5", "0,5"), "utf-8"),
         ("My birds\n\n" + CLEAN.replace("class", " Class ").replace("owl", ",,,\nowl"), "utf-8"),
     ],
 )

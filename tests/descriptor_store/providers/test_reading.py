@@ -71,7 +71,7 @@ NAMES = ["hen", "crane, a bird", "crème brûlée"]
         ("a.txt", "Class\nhen\ncrane, a bird\ncrème brûlée", "utf-8-sig"),
         ("a.txt", 'id\tclass\n1\then\n2\t"crane, a bird"\n3\tcrème brûlée', "utf-16"),
         ("a.csv", 'hen\n"crane, a bird"\ncrème brûlée', "utf-8"),
-        ("a.CSV", "Our list;\n\nLabel;Name\n0;hen\n1;crane, a bird\n;\n2;crème brûlée", "cp1252"),
+        ("a.CSV", "Our list;\n\nLabel;Name\n0;hen\n1;crane, a bird\n;\n2;crème brûlée", "utf-8"),
         ("a.txt", "```text\nhen\ncrane, a bird\ncrème brûlée\n```", "utf-8"),
         ("a.json", json.dumps(NAMES), "utf-8"),
         ("a.json", json.dumps({"farm": NAMES}), "utf-8"),
