@@ -1,8 +1,8 @@
 """What changed between two packs, by class, variant and descriptor. Origins are not compared."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeVar
+from typing import Generic, Literal, TypeVar
 
 from descriptor_store import pairing
 from descriptor_store.common.text import counted
@@ -14,31 +14,37 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class DescriptorDiff:
-    """`before` is None for an added descriptor and `after` for a removed one, as in the classes below."""
+class _ItemDiff(Generic[T]):
+    """An item on both sides. `before` is None if it was added, and `after` if it was removed."""
 
-    before: Descriptor | None
-    after: Descriptor | None
+    before: T | None
+    after: T | None
 
     @property
     def kind(self) -> Kind:
-        return _kind(self.before, self.after)
+        if self.before is None:
+            return "added"
+        return "removed" if self.after is None else "changed"
+
+    @property
+    def latest(self) -> T:
+        item = self.after or self.before
+        assert item is not None
+        return item
+
+
+class DescriptorDiff(_ItemDiff[Descriptor]):
+    """A descriptor that came, went, or has another text or weight."""
 
 
 @dataclass(frozen=True)
-class VariantDiff:
-    before: Variant | None
-    after: Variant | None
+class VariantDiff(_ItemDiff[Variant]):
     descriptors: tuple[DescriptorDiff, ...]
     reordered: bool = False
 
     @property
-    def kind(self) -> Kind:
-        return _kind(self.before, self.after)
-
-    @property
     def name(self) -> str | None:
-        return _latest(self.before, self.after).name
+        return self.latest.name
 
     @property
     def renamed_from(self) -> str | None:
@@ -52,19 +58,13 @@ class VariantDiff:
 
 
 @dataclass(frozen=True)
-class ClassDiff:
-    before: PackClass | None
-    after: PackClass | None
+class ClassDiff(_ItemDiff[PackClass]):
     variants: tuple[VariantDiff, ...]
     reordered: bool = False
 
     @property
-    def kind(self) -> Kind:
-        return _kind(self.before, self.after)
-
-    @property
     def name(self) -> str:
-        return _latest(self.before, self.after).name
+        return self.latest.name
 
     @property
     def renamed_from(self) -> str | None:
@@ -80,7 +80,7 @@ class SettingDiff:
 
 @dataclass(frozen=True)
 class PackDiff:
-    """Only what differs. `reordered`, at each level, says that the kept items changed places."""
+    """What differs between two packs. At each level, `reordered` says that kept items changed places."""
 
     settings: tuple[SettingDiff, ...]
     classes: tuple[ClassDiff, ...]
@@ -90,19 +90,13 @@ class PackDiff:
         return bool(self.settings or self.classes or self.reordered)
 
     def summary(self) -> str:
-        """Such as `1 variant added, 4 descriptors added, template changed`."""
+        """The changes in a line, such as `1 variant added, 4 descriptors added, template changed`."""
         variants = [v for cls in self.classes for v in cls.variants]
-        kinds: dict[tuple[str, str | None], list[str]] = {
-            ("class", "classes"): [_shown_kind(cls) for cls in self.classes],
-            ("variant", None): [_shown_kind(v) for v in variants if v.name],
-            ("descriptor", None): [d.kind for v in variants for d in v.descriptors],
-            ("offset", None): ["changed" for v in variants if v.offsets],
-        }
         parts = [
-            f"{counted(count, *noun)} {kind}"
-            for noun, found in kinds.items()
-            for kind in ("added", "removed", "renamed", "changed")
-            if (count := found.count(kind))
+            *_counts([_outward_kind(cls) for cls in self.classes], "class", "classes"),
+            *_counts([_outward_kind(v) for v in variants if v.name], "variant"),
+            *_counts([d.kind for v in variants for d in v.descriptors], "descriptor"),
+            *_counts(["changed" for v in variants if v.offsets], "offset"),
         ]
         parts += [f"{setting.name} changed" for setting in self.settings]
         if self.reordered or any(c.reordered for c in self.classes) or any(v.reordered for v in variants):
@@ -114,7 +108,8 @@ class PackDiff:
             "settings": [vars(setting) for setting in self.settings],
             "reordered": self.reordered,
             "classes": [
-                _head(cls) | {"variants": [*map(_variant_document, cls.variants)]} for cls in self.classes
+                _head(cls) | {"variants": [_variant_document(v) for v in cls.variants]}
+                for cls in self.classes
             ],
         }
 
@@ -126,53 +121,49 @@ def diff_packs(before: Pack, after: Pack) -> PackDiff:
         if getattr(before, name) != getattr(after, name)
     )
     couples, reordered = _couples(before.classes, after.classes, pairing.pair_classes)
-    return PackDiff(settings, tuple(filter(None, (_class_diff(*couple) for couple in couples))), reordered)
+    classes = tuple(diff for old, new in couples if (diff := _class_diff(old, new)))
+    return PackDiff(settings, classes, reordered)
 
 
 def _class_diff(before: PackClass | None, after: PackClass | None) -> ClassDiff | None:
-    sides = before.variants if before else (), after.variants if after else ()
-    couples, reordered = _couples(*sides, pairing.pair_variants)
-    diff = ClassDiff(before, after, tuple(filter(None, (_variant_diff(*c) for c in couples))), reordered)
-    return diff if diff.kind != "changed" or diff.variants or diff.renamed_from or reordered else None
+    couples, reordered = _couples(
+        before.variants if before else (), after.variants if after else (), pairing.pair_variants
+    )
+    variants = tuple(changed for old, new in couples if (changed := _variant_diff(old, new)))
+    diff = ClassDiff(before, after, variants, reordered)
+    return diff if _outward_kind(diff) or variants or reordered else None
 
 
 def _variant_diff(before: Variant | None, after: Variant | None) -> VariantDiff | None:
-    sides = before.descriptors if before else (), after.descriptors if after else ()
-    couples, reordered = _couples(*sides, pairing.pair_descriptors)
+    couples, reordered = _couples(
+        before.descriptors if before else (), after.descriptors if after else (), pairing.pair_descriptors
+    )
     descriptors = tuple(DescriptorDiff(old, new) for old, new in couples if _scored(old) != _scored(new))
     diff = VariantDiff(before, after, descriptors, reordered)
-    return (
-        diff
-        if diff.kind != "changed" or descriptors or diff.renamed_from or diff.offsets or reordered
-        else None
-    )
+    return diff if _outward_kind(diff) or descriptors or diff.offsets or reordered else None
 
 
 def _couples(
     before: Sequence[T], after: Sequence[T], pair: Callable[[Sequence[T], Sequence[T]], pairing.Pairs]
-) -> tuple[Iterator[tuple[T | None, T | None]], bool]:
+) -> tuple[list[tuple[T | None, T | None]], bool]:
     """The items that differ, removed ones first, and whether the kept ones changed places."""
     pairs = pair(before, after)
-    couples: list[tuple[T | None, T | None]] = [
-        (before[old], None) for old in pairing.unpaired(before, pairs)
-    ]
-    couples += [(before[pairs[new]] if new in pairs else None, item) for new, item in enumerate(after)]
-    return ((old, new) for old, new in couples if old is not new and old != new), pairing.is_reordered(pairs)
+    removed = [(before[old], None) for old in pairing.unpaired(before, pairs)]
+    present = [(before[pairs[new]] if new in pairs else None, item) for new, item in enumerate(after)]
+    changed = [(old, new) for old, new in present if old is not new and old != new]
+    return [*removed, *changed], pairing.is_reordered(pairs)
 
 
-def _kind(before: object, after: object) -> Kind:
-    return "added" if before is None else "removed" if after is None else "changed"
+def _outward_kind(diff: ClassDiff | VariantDiff) -> str | None:
+    """Whether a class or variant was added, removed or renamed. None if only its content changed."""
+    if diff.renamed_from:
+        return "renamed"
+    return None if diff.kind == "changed" else diff.kind
 
 
-def _latest(before: T | None, after: T | None) -> T:
-    latest = after or before
-    assert latest is not None
-    return latest
-
-
-def _shown_kind(diff: ClassDiff | VariantDiff) -> str:
-    """A class or variant counts only if it came, went or was renamed; other changes are its descriptors'."""
-    return "renamed" if diff.renamed_from else "" if diff.kind == "changed" else diff.kind
+def _counts(kinds: list[str | None], noun: str, plural: str | None = None) -> list[str]:
+    order = ("added", "removed", "renamed", "changed")
+    return [f"{counted(kinds.count(kind), noun, plural)} {kind}" for kind in order if kind in kinds]
 
 
 def _scored(descriptor: Descriptor | None) -> Document | None:

@@ -5,6 +5,7 @@ descriptor is picked by its text or by its position in the variant, counted from
 """
 
 import difflib
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TypeVar
@@ -19,7 +20,7 @@ Which = str | int
 
 
 class NoSuchDescriptor(WorkbenchError):
-    """The text is not in the variant, perhaps because someone has just changed it."""
+    """The error for a text that is not in the variant, perhaps because someone has just changed it."""
 
 
 def add_class(pack: Pack, name: str) -> Pack:
@@ -43,32 +44,32 @@ def remove_class(pack: Pack, name: str) -> Pack:
 def add_variant(pack: Pack, class_name: str, name: str) -> Pack:
     index = pack.class_index(class_name)
     cls = pack.classes[index]
-    _check_free(name, _variant_names(cls), f"variant of {cls.name!r} called")
+    _check_free(name, cls.variant_names, f"variant of {cls.name!r} called")
     return _with_class(pack, index, replace(cls, variants=(*cls.variants, Variant(name.strip()))))
 
 
 def rename_variant(pack: Pack, class_name: str, name: str, new_name: str) -> Pack:
-    spot = _Spot(pack, class_name, name)
-    if spot.variant.name is None:
+    place = _Place(pack, class_name, name)
+    if place.variant.name is None:
         raise WorkbenchError(
-            f"the default variant goes by its class's name; rename the class {spot.cls.name!r}"
+            f"the default variant goes by its class's name; rename the class {place.cls.name!r}"
         )
-    others = _without(_variant_names(spot.cls), spot.variant_index)
-    _check_free(new_name, others, f"variant of {spot.cls.name!r} called")
-    return spot.holding(replace(spot.variant, name=new_name.strip()))
+    others = _without(place.cls.variant_names, place.variant_index)
+    _check_free(new_name, others, f"variant of {place.cls.name!r} called")
+    return place.with_variant(replace(place.variant, name=new_name.strip()))
 
 
 def remove_variant(pack: Pack, class_name: str, name: str) -> Pack:
-    spot = _Spot(pack, class_name, name)
-    if spot.variant.name is None:
-        raise WorkbenchError(f"the default variant of {spot.cls.name!r} can only go with its class")
-    variants = _without(spot.cls.variants, spot.variant_index)
-    return _with_class(pack, spot.class_index, replace(spot.cls, variants=variants))
+    place = _Place(pack, class_name, name)
+    if place.variant.name is None:
+        raise WorkbenchError(f"the default variant of {place.cls.name!r} can only go with its class")
+    variants = _without(place.cls.variants, place.variant_index)
+    return _with_class(pack, place.class_index, replace(place.cls, variants=variants))
 
 
 def set_offset(pack: Pack, class_name: str, offset: float, *, variant: str | None = None) -> Pack:
-    spot = _Spot(pack, class_name, variant)
-    return spot.holding(replace(spot.variant, offset=offset))
+    place = _Place(pack, class_name, variant)
+    return place.with_variant(replace(place.variant, offset=offset))
 
 
 def ensure(pack: Pack, class_name: str, variant: str | None = None, *, unlike: bool = False) -> Pack:
@@ -77,7 +78,7 @@ def ensure(pack: Pack, class_name: str, variant: str | None = None, *, unlike: b
         if unlike:
             _check_no_typo(class_name, pack.class_names, "class")
         pack = add_class(pack, class_name)
-    names = _variant_names(pack.classes[pack.class_index(class_name)])
+    names = pack.classes[pack.class_index(class_name)].variant_names
     if variant is not None and not _has(variant, names):
         if unlike:
             _check_no_typo(variant, names, "variant")
@@ -95,9 +96,9 @@ def add_descriptor(
     origin: Origin | None = None,
 ) -> Pack:
     """Append a descriptor to a variant that exists (see `ensure`). Its origin defaults to the user."""
-    spot = _Spot(pack, class_name, variant)
-    spot.check_new(text)
-    return spot.listing((*spot.descriptors, Descriptor(text.strip(), weight, origin or person())))
+    place = _Place(pack, class_name, variant)
+    place.check_new(text)
+    return place.with_descriptors((*place.descriptors, Descriptor(text.strip(), weight, origin or person())))
 
 
 def edit_descriptor(
@@ -110,28 +111,26 @@ def edit_descriptor(
     origin: Origin | None = None,
 ) -> Pack:
     """Reword a descriptor. It keeps its place and weight, and becomes the user's work."""
-    spot = _Spot(pack, class_name, variant)
-    index = spot.index(which)
-    old = spot.descriptors[index]
+    place = _Place(pack, class_name, variant)
+    index = place.index(which)
+    old = place.descriptors[index]
     if text.strip() == old.text:
         return pack
-    spot.check_new(text)
-    return spot.listing(
-        _with(spot.descriptors, index, Descriptor(text.strip(), old.weight, origin or person()))
-    )
+    place.check_new(text)
+    return place.with_descriptor(index, Descriptor(text.strip(), old.weight, origin or person()))
 
 
 def set_weight(
     pack: Pack, class_name: str, which: Which, weight: float, *, variant: str | None = None
 ) -> Pack:
-    spot = _Spot(pack, class_name, variant)
-    index = spot.index(which)
-    return spot.listing(_with(spot.descriptors, index, replace(spot.descriptors[index], weight=weight)))
+    place = _Place(pack, class_name, variant)
+    index = place.index(which)
+    return place.with_descriptor(index, replace(place.descriptors[index], weight=weight))
 
 
 def remove_descriptor(pack: Pack, class_name: str, which: Which, *, variant: str | None = None) -> Pack:
-    spot = _Spot(pack, class_name, variant)
-    return spot.listing(_without(spot.descriptors, spot.index(which)))
+    place = _Place(pack, class_name, variant)
+    return place.with_descriptors(_without(place.descriptors, place.index(which)))
 
 
 def move_descriptor(
@@ -145,24 +144,25 @@ def move_descriptor(
     position: int | None = None,
 ) -> Pack:
     """Move a descriptor, with its weight and origin, to `position` (default: last) in `to_variant`."""
-    source = _Spot(pack, class_name, variant)
+    source = _Place(pack, class_name, variant)
     index = source.index(which)
     moved = source.descriptors[index]
-    target = _Spot(pack, to_class or class_name, to_variant)
+    target = _Place(pack, to_class or class_name, to_variant)
     if (target.class_index, target.variant_index) == (source.class_index, source.variant_index):
         others = _without(source.descriptors, index)
     else:
         target.check_new(moved.text)
-        target = _Spot(source.listing(_without(source.descriptors, index)), target.cls.name, to_variant)
+        pack = source.with_descriptors(_without(source.descriptors, index))
+        target = _Place(pack, target.cls.name, to_variant)
         others = target.descriptors
     at = len(others) if position is None else max(position, 0)
-    return target.listing((*others[:at], moved, *others[at:]))
+    return target.with_descriptors((*others[:at], moved, *others[at:]))
 
 
 def shift_descriptor(
     pack: Pack, class_name: str, which: Which, step: int, *, variant: str | None = None
 ) -> Pack:
-    position = _Spot(pack, class_name, variant).index(which) + step
+    position = _Place(pack, class_name, variant).index(which) + step
     return move_descriptor(pack, class_name, which, variant=variant, to_variant=variant, position=position)
 
 
@@ -178,8 +178,8 @@ def set_normalize(pack: Pack, normalize: bool) -> Pack:
     return replace(pack, normalize=normalize)
 
 
-class _Spot:
-    """A variant's place in a pack."""
+class _Place:
+    """A variant's place in a pack. The `with_` methods return the whole pack, changed there."""
 
     def __init__(self, pack: Pack, class_name: str, variant: str | None) -> None:
         self.pack = pack
@@ -190,12 +190,15 @@ class _Spot:
         self.descriptors = self.variant.descriptors
         self.name = self.variant.name or self.cls.name
 
-    def holding(self, variant: Variant) -> Pack:
+    def with_variant(self, variant: Variant) -> Pack:
         variants = _with(self.cls.variants, self.variant_index, variant)
         return _with_class(self.pack, self.class_index, replace(self.cls, variants=variants))
 
-    def listing(self, descriptors: tuple[Descriptor, ...]) -> Pack:
-        return self.holding(replace(self.variant, descriptors=descriptors))
+    def with_descriptors(self, descriptors: tuple[Descriptor, ...]) -> Pack:
+        return self.with_variant(replace(self.variant, descriptors=descriptors))
+
+    def with_descriptor(self, index: int, descriptor: Descriptor) -> Pack:
+        return self.with_descriptors(_with(self.descriptors, index, descriptor))
 
     def index(self, which: Which) -> int:
         texts = [descriptor.text for descriptor in self.descriptors]
@@ -221,10 +224,6 @@ class _Spot:
             raise WorkbenchError(f"{self.name!r} already has {text!r}; to count it more, raise its weight")
 
 
-def _variant_names(cls: PackClass) -> list[str]:
-    return [variant.name or cls.name for variant in cls.variants]
-
-
 def _has(name: str, names: Iterable[str]) -> bool:
     return fold(name) in map(fold, names)
 
@@ -242,9 +241,9 @@ def _check_no_typo(name: str, names: Iterable[str], what: str) -> None:
         other_words = fold(other).split()
         typed = "".join(word for word in words if word not in other_words)
         meant = "".join(word for word in other_words if word not in words)
-        if [*filter(str.isdigit, typed)] == [*filter(str.isdigit, meant)] and (
-            sorted(typed) == sorted(meant) or difflib.SequenceMatcher(None, typed, meant).ratio() >= 0.75
-        ):
+        same_digits = re.findall(r"\d", typed) == re.findall(r"\d", meant)
+        same_letters = sorted(typed) == sorted(meant)
+        if same_digits and (same_letters or difflib.SequenceMatcher(None, typed, meant).ratio() >= 0.75):
             raise WorkbenchError(
                 f"no {what} {name!r} (did you mean {other!r}?); --new adds it as a new {what}"
             )

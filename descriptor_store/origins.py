@@ -8,7 +8,7 @@ from descriptor_store.pack import Origin
 
 
 def current_author() -> str:
-    """WORKBENCH_AUTHOR, else the login name."""
+    """The user's name: WORKBENCH_AUTHOR, else the login name."""
     try:
         return printable(os.environ.get("WORKBENCH_AUTHOR", "").strip() or getpass.getuser())
     except (KeyError, OSError):  # A container's user may have no name.
@@ -16,6 +16,7 @@ def current_author() -> str:
 
 
 def person() -> Origin:
+    """The origin of what the user writes now."""
     return Origin("person", by=current_author())
 
 
@@ -24,6 +25,7 @@ def describe(origin: Origin | None) -> str:
         return "origin not recorded"
     by = f" by {origin.by}" if origin.by else ""
     if origin.kind == "llm":
-        return (origin.source or "an LLM") + (by and f", accepted{by}")
+        llm = origin.source or "an LLM"
+        return f"{llm}, accepted{by}" if by else llm
     source = f" from {origin.source}" if origin.source else ""
     return f"imported{source}{by}" if origin.kind == "import" else f"written{by}{source}"

@@ -29,6 +29,8 @@ class Origin:
 
 @dataclass(frozen=True, slots=True)
 class Descriptor:
+    """A visible feature in words, with its weight in its variant's mean."""
+
     text: str
     weight: float = 1.0
     origin: Origin | None = None
@@ -73,12 +75,15 @@ class PackClass:
                 f"the class {self.name!r} must start with its default variant, without a name"
             )
         if len(self.variants) > 1:
-            _check_distinct((v.name or self.name for v in self.variants), f"variant of {self.name!r}")
+            _check_distinct(self.variant_names, f"variant of {self.name!r}")
+
+    @property
+    def variant_names(self) -> list[str]:
+        return [variant.name or self.name for variant in self.variants]
 
     def variant_index(self, name: str | None) -> int:
         """The position of a variant. None and the class's own name both mean the default one."""
-        names = [variant.name or self.name for variant in self.variants]
-        return 0 if name is None else _index_of(name, names, f"variant of {self.name!r} called")
+        return 0 if name is None else _index_of(name, self.variant_names, f"variant of {self.name!r} called")
 
 
 @dataclass(frozen=True, slots=True)
@@ -187,7 +192,7 @@ class Pack:
 def _check_text(text: str, what: str) -> None:
     if not text or text.isspace():
         raise WorkbenchError(f"a {what} is blank")
-    if len(text) > limits.TEXT_CHARACTERS:
+    if len(text) > limits.TEXT_CHARACTERS:  # Spares every other text the making of the message.
         limits.check_limit(len(text), limits.TEXT_CHARACTERS, f"characters in the {what} {text[:40]!r}...")
     try:
         text.encode()
@@ -207,7 +212,7 @@ def _index_of(name: str, names: list[str], what: str) -> int:
         return names.index(name)
     alike = [candidate for candidate in names if fold(candidate) == fold(name)]
     if len(alike) > 1:
-        raise WorkbenchError(f"{name!r} is ambiguous: there are {listing([*map(repr, alike)])}")
+        raise WorkbenchError(f"{name!r} is ambiguous: there are {listing([repr(other) for other in alike])}")
     if not alike:
         raise WorkbenchError(f"no {what} {name!r}{did_you_mean(name, names)}")
     return names.index(alike[0])

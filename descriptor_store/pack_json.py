@@ -1,9 +1,9 @@
 """Packs as JSON values under pack.schema.json, with defaults left out, and their content hashes."""
 
-import base64
 import hashlib
 import json
-from dataclasses import asdict
+from base64 import b64decode, b64encode
+from dataclasses import asdict, fields
 from typing import Any
 
 from descriptor_store.common.errors import WorkbenchError, located
@@ -25,18 +25,14 @@ def content_hash(value: object) -> str:
 
 
 def pack_hash(pack: Pack) -> str:
-    """Names everything that decides a pack's predictions, so that file formats and origins do not matter."""
-    classes = [
-        [
-            c.name,
-            [
-                # Adding 0.0 turns -0.0 into 0.0.
-                [v.name, float(v.offset) + 0.0, [[d.text, float(d.weight) + 0.0] for d in v.descriptors]]
-                for v in c.variants
-            ],
-        ]
-        for c in pack.classes
-    ]
+    """A hash of all that decides a pack's predictions, so that file formats and origins do not matter."""
+
+    def scored(variant: Variant) -> list[object]:
+        # Adding 0.0 turns -0.0 into 0.0.
+        weighted = [[descriptor.text, float(descriptor.weight) + 0.0] for descriptor in variant.descriptors]
+        return [variant.name, float(variant.offset) + 0.0, weighted]
+
+    classes = [[cls.name, [scored(variant) for variant in cls.variants]] for cls in pack.classes]
     return content_hash([pack.template, pack.normalize, classes])
 
 
@@ -64,55 +60,62 @@ def pack_from_document(document: Document) -> Pack:
 
 
 def class_to_document(cls: PackClass) -> Document:
-    variants = [
-        _filled(name=v.name, offset=float(v.offset))
-        | {"descriptors": [*map(_descriptor_document, v.descriptors)]}
-        for v in cls.variants
-    ]
+    variants = [_variant_to_document(variant) for variant in cls.variants]
     return _filled(name=cls.name, former_names=list(cls.former_names), variants=variants)
 
 
 def class_from_document(document: Document) -> PackClass:
     with located(f"class {document['name']!r}"):
-        variants = tuple(
-            Variant(v.get("name"), tuple(map(_descriptor, v["descriptors"])), _float(v.get("offset", 0)))
-            for v in document["variants"]
-        )
+        variants = tuple(map(_variant_from_document, document["variants"]))
     return PackClass(document["name"], variants, tuple(document.get("former_names", ())))
 
 
 def dev_record_to_document(record: DevRecord) -> Document:
+    phashes, clusters = b64encode(record.phashes).decode(), b64encode(record.clusters).decode()
     return {
         "data": record.data,
         "rule": _filled(**asdict(record.rule)),
         **_filled(tuned=record.tuned, holdout_opened=record.holdout_opened),
-        "images": base64.b64encode(record.images).decode(),
-        **_filled(
-            looks=base64.b64encode(record.phashes).decode(),
-            clusters=base64.b64encode(record.clusters).decode(),
-        ),
+        "images": b64encode(record.images).decode(),
+        **_filled(looks=phashes, clusters=clusters),
     }
 
 
 def dev_record_from_document(document: Document) -> DevRecord:
     try:
-        images, *more = (base64.b64decode(document.get(key, "")) for key in ("images", "looks", "clusters"))
+        return DevRecord(
+            data=document["data"],
+            rule=SplitRule(**document["rule"]),
+            images=b64decode(document.get("images", "")),
+            tuned=document.get("tuned", False),
+            holdout_opened=document.get("holdout_opened", False),
+            phashes=b64decode(document.get("looks", "")),
+            clusters=b64decode(document.get("clusters", "")),
+        )
     except ValueError as error:
         raise WorkbenchError(f"the list of dev images in 'guided_by' is damaged: {error}") from error
-    flags = document.get("tuned", False), document.get("holdout_opened", False)
-    return DevRecord(document["data"], SplitRule(**document["rule"]), images, *flags, *more)
 
 
-def _descriptor_document(descriptor: Descriptor) -> Document:
+def _variant_to_document(variant: Variant) -> Document:
+    descriptors = [_descriptor_to_document(descriptor) for descriptor in variant.descriptors]
+    return _filled(name=variant.name, offset=float(variant.offset)) | {"descriptors": descriptors}
+
+
+def _variant_from_document(document: Document) -> Variant:
+    descriptors = tuple(map(_descriptor_from_document, document["descriptors"]))
+    return Variant(document.get("name"), descriptors, _float(document.get("offset", 0)))
+
+
+def _descriptor_to_document(descriptor: Descriptor) -> Document:
     document: Document = {"text": descriptor.text}
     if descriptor.weight != 1:
         document["weight"] = float(descriptor.weight)
     if origin := descriptor.origin:
-        document["origin"] = _filled(**{field: getattr(origin, field) for field in Origin.__match_args__})
+        document["origin"] = _filled(**{field.name: getattr(origin, field.name) for field in fields(Origin)})
     return document
 
 
-def _descriptor(document: Document) -> Descriptor:
+def _descriptor_from_document(document: Document) -> Descriptor:
     origin = Origin(**document["origin"]) if "origin" in document else None
     return Descriptor(document["text"], _float(document.get("weight", 1)), origin)
 
@@ -124,5 +127,5 @@ def _float(number: float) -> float:
         raise WorkbenchError("a weight or an offset is too large") from None
 
 
-def _filled(**fields: object) -> Document:
-    return {name: value for name, value in fields.items() if value}
+def _filled(**values: object) -> Document:
+    return {name: value for name, value in values.items() if value}

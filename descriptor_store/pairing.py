@@ -16,7 +16,7 @@ _MOST_REWORDED = 50
 
 
 def pair_classes(before: Sequence[PackClass], after: Sequence[PackClass]) -> Pairs:
-    """Follows renames forwards and backwards, also when another class has since taken the old name."""
+    """Pair classes by name, following renames both ways, also if another class has since taken the name."""
     pairs = _renamed(before, after)
     for old, new in _renamed(after, before).items():
         if new not in pairs and old not in pairs.values():
@@ -38,7 +38,7 @@ def _renamed(before: Sequence[PackClass], after: Sequence[PackClass]) -> Pairs:
 
 
 def pair_variants(before: Sequence[Variant], after: Sequence[Variant]) -> Pairs:
-    """A variant under a new name is the same one if it kept most of its descriptors."""
+    """Pair variants by name. One under a new name is the same if it kept most of its descriptors."""
     pairs = _pair_equal([v.name for v in before], [v.name for v in after], {})
     gone = {old: {d.text for d in before[old].descriptors} for old in unpaired(before, pairs)}
     for new, variant in enumerate(after):
@@ -52,39 +52,39 @@ def pair_variants(before: Sequence[Variant], after: Sequence[Variant]) -> Pairs:
 
 
 def pair_descriptors(before: Sequence[Descriptor], after: Sequence[Descriptor]) -> Pairs:
-    """Equal texts pair first. A new text that stands where an old one stood is its rewording."""
+    """Pair descriptors by text. A new text that stands where an old one stood is its rewording."""
     pairs = _pair_equal([d.text for d in before], [d.text for d in after], {})
     kept = set(pairs.values())
-    gaps: dict[int, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
-    anchor = -1
-    for old in range(len(before)):
-        if old in kept:
-            anchor = old
-        else:
-            gaps[anchor][0].append(old)
-    anchor = -1
-    for new in range(len(after)):
-        if new in pairs:
-            anchor = pairs[new]
-        else:
-            gaps[anchor][1].append(new)
-    for olds, news in gaps.values():
-        if max(len(olds), len(news)) <= _MOST_REWORDED:
-            for old, new in _likeliest_first(before, after, olds, news):
+    gone = _gaps(len(before), {old: old for old in kept})
+    for anchor, added in _gaps(len(after), pairs).items():
+        if max(len(gone[anchor]), len(added)) <= _MOST_REWORDED:
+            for old, new in _likeliest_first(before, after, gone[anchor], added):
                 if old not in kept and new not in pairs:
                     pairs[new] = old
                     kept.add(old)
     return pairs
 
 
+def _gaps(count: int, pairs: Pairs) -> dict[int, list[int]]:
+    """The unpaired positions, by the partner of the last paired one ahead of them, or -1."""
+    gaps, anchor = defaultdict(list), -1
+    for position in range(count):
+        if position in pairs:
+            anchor = pairs[position]
+        else:
+            gaps[anchor].append(position)
+    return gaps
+
+
 def _likeliest_first(
     before: Sequence[Descriptor], after: Sequence[Descriptor], olds: list[int], news: list[int]
 ) -> list[tuple[int, int]]:
-    """By shared words, then by place. If as many came as went, a stray shared word does not outrank place."""
+    """Every pair of an old and a new position, ordered by shared words and then by place."""
     old_words = {old: set(fold(before[old].text).split()) for old in olds}
     new_words = {new: set(fold(after[new].text).split()) for new in news}
-    least = 0.3 if len(olds) == len(news) else 0.0
-    return sorted(product(olds, news), key=lambda p: -max(least, _overlap(old_words[p[0]], new_words[p[1]])))
+    least = 0.3 if len(olds) == len(news) else 0.0  # If as many came as went, a stray word does not count.
+    likeness = {(old, new): _overlap(old_words[old], new_words[new]) for old, new in product(olds, news)}
+    return sorted(likeness, key=lambda pair: max(least, likeness[pair]), reverse=True)
 
 
 def unpaired(before: Sequence[object], pairs: Pairs) -> list[int]:

@@ -49,7 +49,7 @@ def as_imported(pack: Pack, file_name: str, old: Pack | None = None) -> Pack:
 
 
 def _scored_like(old: Pack, sheet: Pack) -> Pack:
-    """A sheet has no place for a template or a kind of mean, so the pack keeps its own.
+    """The sheet with the old pack's template and kind of mean, for which a sheet has no place.
 
     A template for whole sentences would strip new fragments of their class's name. It stays only if the
     sheet holds some of those sentences.
@@ -60,11 +60,11 @@ def _scored_like(old: Pack, sheet: Pack) -> Pack:
 
 
 def _texts(pack: Pack) -> set[str]:
-    return {d.text for cls in pack.classes for variant in cls.variants for d in variant.descriptors}
+    return {descriptor.text for row in pack.rows() for descriptor in row.variant.descriptors}
 
 
 def _model(new: Pack, old: Pack) -> str | None:
-    """A pack's own export names a local model without its path, and must not make the store forget it."""
+    """The model to keep. A pack's export names a local model without its path, which must not be lost."""
     return old.model if old.model and new.model in (None, portable_model(old.model)) else new.model
 
 
@@ -74,12 +74,13 @@ def _with_origins(cls: PackClass, old: PackClass | None, imported: Origin) -> Pa
     pairs = pair_variants(old_variants, cls.variants)
     variants = []
     for index, variant in enumerate(cls.variants):
-        in_variant: dict[str, list[Origin | None]] = {}
-        for d in reversed(old_variants[pairs[index]].descriptors if index in pairs else ()):
+        earlier = old_variants[pairs[index]].descriptors if index in pairs else ()
+        in_variant: dict[str, list[Origin | None]] = {}  # A text may stand in a variant twice.
+        for d in earlier:
             in_variant.setdefault(d.text, []).append(d.origin)
         descriptors = []
         for d in variant.descriptors:
-            kept = in_variant[d.text].pop() if in_variant.get(d.text) else d.origin or in_class.get(d.text)
+            kept = in_variant[d.text].pop(0) if in_variant.get(d.text) else d.origin or in_class.get(d.text)
             descriptors.append(replace(d, origin=kept or d.origin or imported))
         variants.append(replace(variant, descriptors=tuple(descriptors)))
     return PackClass(cls.name, tuple(variants), cls.former_names or _former_names(cls, old))

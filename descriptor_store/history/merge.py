@@ -12,6 +12,7 @@ from descriptor_store.pack import Descriptor, Origin, Pack, PackClass, Variant
 
 T = TypeVar("T")
 Item = TypeVar("Item", PackClass, Variant, Descriptor)
+_Keyed = dict[Hashable, Item]
 _MOST_SHOWN = 10
 
 
@@ -26,6 +27,8 @@ class Clash:
 
 
 class Conflict(WorkbenchError):
+    """The error for changes that cannot both be kept."""
+
     def __init__(self, clashes: Sequence[Clash], theirs: str) -> None:
         self.clashes = tuple(clashes)
         lines = [f"your change conflicts with {theirs}, so nothing was saved"]
@@ -51,21 +54,26 @@ def _crossed_moves(base: Pack, yours: Pack, theirs: Pack, merged: Pack) -> list[
 
     Variant by variant, that looks like a removal on which both agree and an unrelated addition.
     """
-    untouched = set.intersection(*(set(map(id, pack.classes)) for pack in (base, yours, theirs, merged)))
-    was, mine, other, now = (_homes(pack, untouched) for pack in (base, yours, theirs, merged))
-    return [
-        Clash(f"descriptor {key[0]!r}", *(listing(side[key]) or "removed" for side in (was, mine, other)))
-        for key, homes in was.items()
-        if len(homes) == 1 and len(now[key]) > max(len(mine[key]) + len(other[key]) - 1, 0)
-    ]
+    packs = (base, yours, theirs, merged)
+    # Classes that no side edited are the same objects in all four.
+    untouched = set.intersection(*({id(cls) for cls in pack.classes} for pack in packs))
+    was, your, their, now = (_homes(pack, untouched) for pack in packs)
+    clashes = []
+    for key, homes in was.items():
+        expected = max(len(your[key]) + len(their[key]) - 1, 0)
+        if len(homes) == 1 and len(now[key]) > expected:
+            sides = [listing(side[key]) or "removed" for side in (was, your, their)]
+            clashes.append(Clash(f"descriptor {key[0]!r}", *sides))
+    return clashes
 
 
 def _homes(pack: Pack, untouched: set[int]) -> dict[tuple[str, Origin | None], list[str]]:
+    """The variants that hold each descriptor, in words."""
     homes = defaultdict(list)
-    for cls in pack.classes:
-        for variant in () if id(cls) in untouched else cls.variants:
-            for descriptor in variant.descriptors:
-                homes[descriptor.text, descriptor.origin].append(f"in {variant.name or cls.name!r}")
+    for row in pack.rows():
+        if id(row.cls) not in untouched:
+            for descriptor in row.variant.descriptors:
+                homes[descriptor.text, descriptor.origin].append(f"in {row.name!r}")
     return homes
 
 
@@ -80,7 +88,7 @@ class _Level(Generic[Item]):
 
 
 class _Merger:
-    """After a clash the merge goes on with their side, so that all clashes are found."""
+    """One merge and its clashes. After a clash it goes on with their side, so that all are found."""
 
     def __init__(self) -> None:
         self.clashes: list[Clash] = []
@@ -131,7 +139,7 @@ class _Merger:
         return theirs
 
     def valid(self, place: str, build: Callable[[], Item], base: Item, yours: Item, theirs: Item) -> Item:
-        """Two changes can each be fine and together break a rule, such as leaving only weights of 0."""
+        """The built item, or a clash if two fine changes break a rule, as by leaving only weights of 0."""
         try:
             return build()
         except WorkbenchError as error:
@@ -154,17 +162,22 @@ class _Merger:
         if yours == base or theirs == base:
             return tuple(theirs if yours == base else yours)
         your_pairs, their_pairs = level.pair(base, yours), level.pair(base, theirs)
-        mine, other = _identified(yours, your_pairs), _identified(theirs, their_pairs)
-        first, second = (mine, other) if pairing.is_reordered(your_pairs) else (other, mine)
-        if pairing.is_reordered(your_pairs) and pairing.is_reordered(their_pairs):
-            shared = [[key for key in side if key in mine and key in other] for side in (mine, other)]
-            if shared[0] != shared[1]:
+        your_items, their_items = _identified(yours, your_pairs), _identified(theirs, their_pairs)
+        first, second = list(their_items), list(your_items)
+        if pairing.is_reordered(your_pairs):
+            first, second = second, first
+            shared = your_items.keys() & their_items.keys()
+            orders_differ = [key for key in first if key in shared] != [
+                key for key in second if key in shared
+            ]
+            if orders_differ and pairing.is_reordered(their_pairs):
                 orders = (listing([_label(item) for item in side], 20) for side in (base, yours, theirs))
                 self.clashes.append(Clash(f"{within}the {level.noun} order", *orders))
 
-        merged: dict[Hashable, Item] = {}
-        for key in _interleaved(list(first), list(second)):
-            was, your, their = base[key] if isinstance(key, int) else None, mine.get(key), other.get(key)
+        merged: _Keyed[Item] = {}
+        for key in _interleaved(first, second):
+            was = base[key] if isinstance(key, int) else None
+            your, their = your_items.get(key), their_items.get(key)
             if was in (your, their) or your == their:
                 item = your if their == was else their
             else:
@@ -178,41 +191,36 @@ class _Merger:
                     self.clash(place, was, your, their)
             if item:
                 merged[key] = item
-        return self.distinct(within, level.noun, merged, mine, other)
+        return self.distinct(within, level.noun, merged, your_items, their_items)
 
     def distinct(
-        self,
-        within: str,
-        noun: str,
-        merged: dict[Hashable, Item],
-        mine: dict[Hashable, Item],
-        other: dict[Hashable, Item],
+        self, within: str, noun: str, merged: _Keyed[Item], yours: _Keyed[Item], theirs: _Keyed[Item]
     ) -> tuple[Item, ...]:
-        """Each side may have given the same name, or the same text, to a different item."""
+        """The merged items, or a clash if each side gave the same name or text to a different item."""
 
         def spelling(item: Item) -> str:
             return _label(item) if isinstance(item, Descriptor) else fold(item.name or "")
 
-        counts, *sides = (Counter(map(spelling, side.values())) for side in (merged, mine, other))
-        for label, count in counts.items():
-            if count > max(1, *(side[label] for side in sides)):
-                your, their = (
-                    next(i for i in side.values() if spelling(i) == label) for side in (mine, other)
-                )
+        your_counts, their_counts = (Counter(map(spelling, side.values())) for side in (yours, theirs))
+        for label, count in Counter(map(spelling, merged.values())).items():
+            if count > max(1, your_counts[label], their_counts[label]):
+                your = next(item for item in yours.values() if spelling(item) == label)
+                their = next(item for item in theirs.values() if spelling(item) == label)
                 self.clash(f"{within}{noun} {_label(your)}: both sides made one", None, your, their)
-                return tuple(other.values())
+                return tuple(theirs.values())
         return tuple(merged.values())
 
 
-def _identified(items: Sequence[Item], pairs: pairing.Pairs) -> dict[Hashable, Item]:
+def _identified(items: Sequence[Item], pairs: pairing.Pairs) -> _Keyed[Item]:
     """Items by their position in the base or, if new, by their label and its count so far."""
     seen: Counter[str] = Counter()
-    identified: dict[Hashable, Item] = {}
+    identified: _Keyed[Item] = {}
     for index, item in enumerate(items):
         if index in pairs:
             identified[pairs[index]] = item
         else:
-            seen[label := _label(item)] += 1
+            label = _label(item)
+            seen[label] += 1
             identified[label, seen[label]] = item
     return identified
 
@@ -220,14 +228,14 @@ def _identified(items: Sequence[Item], pairs: pairing.Pairs) -> dict[Hashable, I
 def _interleaved(first: list[Hashable], second: list[Hashable]) -> list[Hashable]:
     """The keys of `first` in order. Those that only `second` has go before what follows them there."""
     known = set(first)
-    ahead_of: dict[Hashable, list[Hashable]] = defaultdict(list)
-    follower = None
-    for key in reversed(second):
+    ahead_of: dict[Hashable, list[Hashable]] = {}
+    waiting: list[Hashable] = []
+    for key in second:
         if key in known:
-            follower = key
+            ahead_of[key], waiting = waiting, []
         else:
-            ahead_of[follower].append(key)
-    return [each for key in [*first, None] for each in [*reversed(ahead_of[key]), key]][:-1]
+            waiting.append(key)
+    return [each for key in first for each in [*ahead_of.get(key, []), key]] + waiting
 
 
 def _label(item: PackClass | Variant | Descriptor) -> str:
@@ -239,13 +247,14 @@ def _shown(item: PackClass | Variant | Descriptor, base: object = None) -> str:
     """An item in a line. What it does not share with `base` comes first, as the line is short."""
     if isinstance(item, Descriptor):
         return _label(item) + (f" with weight {item.weight:g}" if item.weight != 1 else "")
-    old = _parts(base) if isinstance(base, PackClass | Variant) else []
-    parts = sorted(_parts(item), key=set(old).__contains__)
+    old = set(_parts(base)) if isinstance(base, PackClass | Variant) else set()
+    parts = sorted(_parts(item), key=lambda part: part in old)
     return f"{_label(item)} with {listing(parts) or 'no descriptors'}"
 
 
 def _parts(item: PackClass | Variant) -> list[str]:
     if isinstance(item, Variant):
-        return [*map(_shown, item.descriptors), *([f"offset {item.offset:g}"] if item.offset else [])]
+        descriptors = [_shown(descriptor) for descriptor in item.descriptors]
+        return [*descriptors, f"offset {item.offset:g}"] if item.offset else descriptors
     names = [f"variant {_label(variant)}" for variant in item.variants[1:]]
     return [part for variant in item.variants for part in _parts(variant)] + names

@@ -12,7 +12,7 @@ _LONGEST_NAME = 200
 
 @dataclass(frozen=True, slots=True)
 class Version:
-    """`hash` names the whole content, origins and dev records included. `time` is ISO 8601, in UTC."""
+    """A saved state of a pack. `hash` covers origins and dev records too. `time` is ISO 8601, in UTC."""
 
     pack: str
     number: int
@@ -32,7 +32,7 @@ def now() -> str:
 
 
 def check_name(name: str, what: str) -> None:
-    """A name must not read as a path, a version or an option."""
+    """Refuse a name that reads as a path, a version or an option."""
     is_plain = name == printable(name).strip() and not set(name) & set("@/\\:") and not name.startswith("-")
     if not is_plain or not 0 < len(name) <= _LONGEST_NAME:
         raise WorkbenchError(

@@ -28,6 +28,7 @@ UNSTABLE = {
     ("doctor", "*.detail"): "describes the machine",
     ("cache", "bytes"): "depends on what ran before",
     ("demo", "*"): "its pictures are drawn by packages of any version",
+    ("search", "precision.average"): "near ties deep in the ranking swap places",
     ("generate", "*.reply"): "the hash covers the server's port",
     ("expand", "*.reply"): "the hash covers the server's port",
     ("suggest", "*.reply"): "the hash covers the server's port",
