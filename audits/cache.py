@@ -178,7 +178,8 @@ def _row_count(name: str) -> int:
 
 def clear_cache() -> None:
     """Delete our own sections only: WORKBENCH_CACHE may name a folder that holds other things."""
-    for section in SECTIONS:
+    # The first release told users to edit the demo's packs in its section.
+    for section in set(SECTIONS) - {"demo"}:
         for entry in (cache_folder() / section).glob("wb-*"):
             try:
                 shutil.rmtree(entry)

@@ -104,6 +104,11 @@ class Engine:
             self.progress(task, start + len(batch), len(ordered))
         return vectors
 
+    def warm_up(self) -> None:
+        """Load the text tower and have it pack its weights, or the first edit would wait for both."""
+        for _ in range(2):
+            self.encoder.encode_prompts(["a photo"], [self.tokenize("a photo")])
+
     def prototypes(self, pack: Pack) -> Prototypes:
         """The pack's matrix."""
         if not pack.classes:
@@ -172,13 +177,3 @@ def _subject(pack: Pack, overlong: dict[str, int]) -> str:
         for position, (prompt, _) in enumerate(pack.prompts(cls, variant))
         if prompt == first
     )
-
-
-def model_for(packs: Iterable[Pack], chosen: str | None = None) -> str | None:
-    """The chosen model, else the one that the packs name, else None for the default."""
-    named = list(dict.fromkeys(pack.model for pack in packs if pack.model))
-    if not chosen and len(named) > 1 and len({find_model(name).hash for name in named}) > 1:
-        raise WorkbenchError(
-            f"the packs name different models, {' and '.join(named)}; choose one with --model"
-        )
-    return chosen or next(iter(named), None)

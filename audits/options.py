@@ -8,6 +8,16 @@ PAPER_MODELS = ("ViT-B-32", "ViT-B-16", "ViT-L-14")
 
 
 @dataclass(frozen=True)
+class ModelOptions:
+    """Which model runs, and how. None leaves the choice to the pack and the machine."""
+
+    model: str | None = None
+    device: str | None = None
+    precision: str | None = None
+    decoder: str | None = None
+
+
+@dataclass(frozen=True)
 class DataOptions:
     """How to read a data set. Each field takes what its command-line option takes (see docs/data.md)."""
 

@@ -27,9 +27,9 @@ def measured(name, work):
 
 def main():
     world = World(classes=1000, variants=1, descriptors=(6, 6, 6, 6, 5), images=51_000, width=512, noise=0.5)
-    dev = DevSet(world.collection(by=()), world.pack)
+    dev = DevSet(world.engine, world.collection(by=()), world.pack)
     print(f"{world.pack.descriptor_count:,} descriptors, {len(dev.rows):,} dev images")
-    measured("worth", lambda: appraise(dev, world.pack))
+    measured("worth", lambda: appraise(dev, dev.score(world.pack)))
     tuning = measured("tune", lambda: tune_pack(dev, world.pack))
     before, after = (np.mean(world.right(pack)[~dev.mask]) for pack in (world.pack, tuning.pack))
     print(f"holdout: {before:.1%} → {after:.1%}, with the setting {tuning.setting!r}")

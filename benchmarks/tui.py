@@ -142,7 +142,7 @@ def measure(store: Path, manifest: Path, pack: Pack, size: tuple[int, int], edit
             terminal.send("hjlje")  # The next class, its first descriptor, edit.
             terminal.idle(1)
             # Words that no run has encoded, and Enter before the preview can start to encode them.
-            terminal.send(f"\x15\x1b[200~{phrase(rng)} with {rng.randrange(10**4)} spots\x1b[201~")
+            terminal.send(f"\x15\x1b[200~{phrase(rng)} with {rng.randrange(10**4)} places\x1b[201~")
             terminal.idle(0.1)
             terminal.send("\r")
             times.append(1000 * terminal.seconds_until(f"Dev figures of @{version}"))

@@ -15,12 +15,12 @@ from sklearn.linear_model import LogisticRegression
 
 import workbench
 from audits.data.labels import Classes, match_labels
-from audits.holdout.collection import Collection
 from audits.holdout.dev import DevSet
 from audits.improve.tuning import tune_pack
 from audits.improve.tuning.fitting import importance
 from audits.improve.tuning.selection import deal_folds
-from workbench.api.settings import collection_for
+from audits.study import Study
+from descriptor_store.history import Store
 
 
 def probe(dev, labels):
@@ -48,9 +48,7 @@ def fewer(dev, pack, count, seed):
     kept = np.isin(np.arange(len(data)), np.random.default_rng(seed).permutation(dev.rows)[:count])
     split = np.where(kept, "dev", "holdout").tolist()
     table = replace(data.table, header=[*data.table.header, "split"], columns=[*data.table.columns, split])
-    collection = Collection(replace(data, table=table), dev.engine, dev.collection.by)
-    collection.images = dev.collection.images
-    return DevSet(collection, pack)
+    return DevSet(dev.engine, replace(dev.collection, data=replace(data, table=table)), pack)
 
 
 def main():
@@ -63,8 +61,10 @@ def main():
     parser.add_argument("--salt", default="report", help="the splits are SALT-0 to SALT-7")
     options = parser.parse_args()
     pack = workbench.load_pack(options.pack)
-    collection = collection_for([pack], options.manifest, options.by, None, None, {})
-    labels, engine = match_labels(collection.data, Classes(pack)), collection.engine
+    study = Study(Store(), options.manifest, by=options.by)
+    engine = study.engine(pack)
+    collection = study.collection(engine)
+    labels = match_labels(collection.data, Classes(pack))
     figures, chosen, seconds = defaultdict(lambda: defaultdict(list)), defaultdict(Counter), []
 
     def predict(own):
@@ -82,7 +82,7 @@ def main():
             )
 
     for number in range(8):
-        dev = DevSet(collection, pack, f"{options.salt}-{number}")
+        dev = DevSet(engine, collection, pack, f"{options.salt}-{number}")
         holdout = ~dev.mask & collection.images.readable
         record("untuned", predict(pack), holdout)
         for count in [*options.few, None]:

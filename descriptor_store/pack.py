@@ -189,6 +189,18 @@ class Pack:
         return Pack(classes, model=self.model)
 
 
+def merged_records(records: Iterable[DevRecord]) -> tuple[DevRecord, ...]:
+    """One record for each set of dev images, with every flag that it was ever given."""
+    kept: dict[object, DevRecord] = {}
+    for record in records:
+        key = (record.data, record.rule, record.images)
+        first = kept.setdefault(key, record)
+        tuned, opened = first.tuned or record.tuned, first.holdout_opened or record.holdout_opened
+        if (tuned, opened) != (first.tuned, first.holdout_opened):
+            kept[key] = replace(first, tuned=tuned, holdout_opened=opened)
+    return tuple(kept.values())
+
+
 def _check_text(text: str, what: str) -> None:
     if not text or text.isspace():
         raise WorkbenchError(f"a {what} is blank")

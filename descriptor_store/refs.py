@@ -2,7 +2,7 @@
 
 import os
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from descriptor_store.common.errors import WorkbenchError
@@ -14,20 +14,27 @@ from descriptor_store.pack import Pack
 
 @dataclass(frozen=True)
 class Resolved:
-    """`label` is `pack@3`, or a file's name without its folders. Only a stored pack has a `version`."""
+    """A pack and where it came from. `label` is `pack@3`, or a file's name without its folders."""
 
     pack: Pack
     label: str
     version: Version | None = None
+    file: Path | None = field(default=None, compare=False)
 
 
-def resolve(ref: str | Path | Pack, store: Store | None = None) -> Resolved:
+CLASS_NAMES = "class names"
+Ref = str | Path | Pack | Resolved
+
+
+def resolve(ref: Ref, store: Store | None = None) -> Resolved:
+    if isinstance(ref, Resolved):
+        return ref
     if isinstance(ref, Pack):
         return Resolved(ref, "unsaved pack")
     format_name, path = split_source(ref)
     if isinstance(ref, str) and format_name is None and not set(ref) & set("/\\"):
         with nullcontext(store) if store else Store() as opened:
-            is_file = os.path.isfile(ref)  # noqa: PTH113 (Path.is_file raises on an overlong name)
+            is_file = os.path.isfile(ref)
             is_stored = opened.find(ref.partition("@")[0]) is not None
             if is_file and is_stored:
                 as_pack = "rename the file" if "@" in ref else f"{ref}@{LATEST}"
@@ -35,14 +42,21 @@ def resolve(ref: str | Path | Pack, store: Store | None = None) -> Resolved:
                     f"{ref!r} is both a file and a pack: for the file ./{ref}, for the pack {as_pack}"
                 )
             if is_stored or not (is_file or path.suffix[1:].isalpha()):
-                version = stored_version(ref, opened)
-                return Resolved(opened.load(version), version.ref, version)
-    return Resolved(read_pack(ref), path.name)
+                return loaded(opened, stored_version(ref, opened))
+    return Resolved(read_pack(ref), path.name, file=path.absolute())
+
+
+def class_names_of(source: Resolved) -> Resolved:
+    return Resolved(source.pack.baseline(), CLASS_NAMES)
+
+
+def loaded(store: Store, version: Version) -> Resolved:
+    return Resolved(store.load(version), version.ref, version)
 
 
 def stored_version(ref: str, store: Store) -> Version:
     """The version that `pack`, `pack@3` or `pack@tag` names."""
     name, at, which = ref.partition("@")
-    if os.path.isfile(ref) and store.find(name) is None:  # noqa: PTH113 (as above)
+    if os.path.isfile(ref) and store.find(name) is None:
         raise WorkbenchError(f"{ref} is a file, which has no history; name a pack in the store")
     return store.version(name, which if at else LATEST)

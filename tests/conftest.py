@@ -48,6 +48,7 @@ def private_home(tmp_path, session_cache, monkeypatch):
         if name.startswith(("OPENAI_", "ANTHROPIC_", "WORKBENCH_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("WORKBENCH_STORE", str(tmp_path / "store.sqlite"))
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data-home"))
     monkeypatch.setenv("WORKBENCH_CACHE", str(session_cache))
 
 

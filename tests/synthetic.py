@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from audits.data import Dataset
+from audits.data.groups import column_groups, groupings
 from audits.embedding.images import EmbeddedImages
 from audits.engine import Engine
 from audits.holdout.collection import Collection
@@ -39,11 +40,11 @@ def collection_of(engine, vectors, by=(), cluster=None, **columns):
     count, random = len(vectors), np.random.default_rng(0)
     paths = [f"photo-{number}.jpg" for number in range(count)]
     table = Table([*columns], [[*map(str, cells)] for cells in columns.values()], range(count))
-    collection = Collection(Dataset(Path("made-up.csv"), paths, paths, table, ["label"]), engine, by, cluster)
+    data = Dataset(Path("made-up.csv"), paths, paths, table, ["label"])
     digests = random.integers(0, 256, (count, 32), np.uint8)
     phashes = random.integers(0, 2**64, count, np.uint64)
-    collection.images = EmbeddedImages(vectors.astype(np.float16), digests, phashes, {}, 0, phashes)
-    return collection
+    images = EmbeddedImages(vectors.astype(np.float16), digests, phashes, {}, 0, phashes)
+    return Collection(data, groupings(data, by), cluster and column_groups(data, cluster), images)
 
 
 class World:

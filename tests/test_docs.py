@@ -11,11 +11,12 @@ import typer.main
 
 from descriptor_store.formats import native, read_pack
 from tests.llm_server import LLMServer
-from workbench.cli.app import app
+from workbench.cli.app import COMMANDS, app
 from workbench.demo import prepare
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PACKS_OPENED_IN_THE_APP = {"attire", "things"}
 
 
 def blocks(page, language):
@@ -98,11 +99,11 @@ def test_links_and_options_exist(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", (page.parent / target).read_text(), re.MULTILINE)
             assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
-    commands = typer.main.get_command(app).commands
+    group = typer.main.get_command(app)
     for name, rest in re.findall(
         r"(?:^ *|`)workbench ([a-z]+)([^`\n#]*)", text.replace("\\\n", ""), re.MULTILINE
     ):
-        known = {
-            option for parameter in commands.get(name, commands["tui"]).params for option in parameter.opts
-        }
+        assert name in COMMANDS or name in PACKS_OPENED_IN_THE_APP, f"no command {name}"
+        command = group.get_command(None, name if name in COMMANDS else "tui")
+        known = {option for parameter in command.params for option in parameter.opts}
         assert set(re.findall(r"--[a-z-]+", rest)) <= known | {"--help"}, name

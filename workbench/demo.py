@@ -6,10 +6,12 @@ import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
-from audits.cache import entry_folder
+import platformdirs
+
 from descriptor_store.common.errors import WorkbenchError
-from descriptor_store.common.files import write_bytes
+from descriptor_store.common.outputs import Guard, Output
 from descriptor_store.common.tables import write_table
+from descriptor_store.pack_json import content_hash
 
 EXAMPLES = Path(__file__).with_name("examples")
 INTRODUCTION = """\
@@ -46,7 +48,9 @@ class DemoFiles:
 def prepare(folder: Path | None = None) -> DemoFiles:
     """Write the files that are missing. One that is there already may hold the user's edits, and stays."""
     examples = {path.name: path.read_text(encoding="utf-8") for path in EXAMPLES.glob("*.csv")}
-    folder = folder or entry_folder("demo", examples) / "emoji"
+    # Not in the cache, as users edit these files. Other examples get another folder.
+    data_folder = platformdirs.user_data_path("descriptor-workbench", appauthor=False)
+    folder = folder or data_folder / f"demo-{content_hash(examples)[:8]}" / "emoji"
     rows = [["path", "label", "tradition", "emoji", "style"]]
     for emoji in csv.DictReader(examples.pop("emoji.csv").splitlines()):
         for style in _STYLES:
@@ -79,4 +83,4 @@ def _add(path: Path, data: bytes) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise WorkbenchError(f"cannot make the folder {path.parent}: {error.strerror}") from error
-    write_bytes(path, data)
+    Guard().write(Output(path, "demo file"), data)

@@ -1,6 +1,7 @@
 """A before/after audit: two packs and labelled images in, findings out."""
 
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 
@@ -9,40 +10,35 @@ from audits.compare.controls import run_controls
 from audits.compare.findings import Audit, EditedClass, Flow, Named, OneSided, Totals
 from audits.compare.predictions import PerImage, predict
 from audits.data.labels import Classes
+from audits.engine import Engine
 from audits.holdout.collection import Collection
 from audits.holdout.split import families
 from audits.images.copies import digest_words, first_alike
-from audits.predict.classify import row_names
 from audits.statistics.comparison import Comparison, compare
 from audits.statistics.paired import BROKEN, FIXED, RIGHT
 from audits.statistics.rows import Outcomes
 from audits.statistics.verdict import Edit, decide, without_repeats
-from descriptor_store.common import limits
-from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.text import counted
 from descriptor_store.pack import Pack, PackClass
 from descriptor_store.pack_json import pack_hash
 from descriptor_store.refs import Resolved
 
-BASELINE = "class names"
 HOLDOUT_OPENED = "Holdout images were opened before later edits, so these figures may flatter them."
 _MOST_FLOWS = 100
 
 
 def run_audit(
+    engine: Engine,
     collection: Collection,
+    before: Resolved,
     after: Resolved,
-    before: Resolved | None = None,
     *,
-    controls: int = 3,
-    seed: int = 0,
+    controls: int,
+    seed: int,
+    store: Path,
 ) -> Audit:
-    """Compare two packs. Without `before`, compare with the bare class names."""
-    if controls < 0 or seed < 0:
-        raise WorkbenchError("the number of controls and the seed cannot be negative")
-    limits.check_limit(controls, limits.CONTROLS, "controls")
-    before = before or Resolved(after.pack.baseline(), BASELINE, None)
-    images = predict(collection, before, after)
+    """Compare two packs."""
+    images = predict(engine, collection, before, after)
     classes, failures = images.classes, collection.images.failures
     rows = _compare(images, collection.clusters, seed)
     judged = (images.outcome >= 0) & ~images.guided
@@ -61,7 +57,7 @@ def run_audit(
     if repeats and verdict.word == "improved":
         tied = families(first_alike(files), collection.cluster)
         verdict = without_repeats(verdict, decide(_compare(images, tied, seed), edit), repeats)
-    found_controls, control_notes = run_controls(images, controls, seed)
+    found_controls, control_notes = run_controls(engine, images, controls, seed)
     unaudited_groups, unaudited_classes = _unaudited(images, rows)
     apart = sum(label.n for label in one_sided)
     return Audit(
@@ -87,9 +83,10 @@ def run_audit(
         before=Named(before.label, pack_hash(before.pack)),
         after=Named(after.label, pack_hash(after.pack)),
         data=Named(collection.data.name, collection.content_hash(images.labels.column)),
-        model=Named(collection.engine.model.name, collection.engine.model.hash),
-        precision=collection.engine.runtime.precision,
+        model=Named(engine.model.name, engine.model.hash),
+        precision=engine.runtime.precision,
         images=images,
+        store=store,
     )
 
 
@@ -148,11 +145,11 @@ def _false_positives(images: PerImage, edited: list[int]) -> list[EditedClass]:
 
 def _flows(images: PerImage) -> list[Flow]:
     broken = images.audited & (images.outcome == BROKEN)
-    variants = row_names(images.packs[1])
+    takers = images.packs[1].rows()
     pairs = Counter(zip(images.labels.classes[broken].tolist(), images.winners.rows[broken].tolist()))
     largest = sorted(pairs.items(), key=lambda item: (-item[1], item[0]))[:_MOST_FLOWS]
     return [
-        Flow(images.classes.names[label], variants[row][0], variants[row][1], n)
+        Flow(images.classes.names[label], takers[row].cls.name, takers[row].variant.name, n)
         for (label, row), n in largest
     ]
 
@@ -182,7 +179,7 @@ def _notes(images: PerImage, repeats: int) -> list[str]:
             f"Left out: {counted(int(images.guided.sum()), 'dev image')} that guided {purpose}. "
             "The figures are for the holdout."
         )
-    elif records:
+    elif any(record.images for record in records):
         notes.append("Labelled images guided these packs, but none of those is in this data.")
     if any(record.holdout_opened for record in records):
         notes.append(HOLDOUT_OPENED)

@@ -11,6 +11,7 @@ from audits.arrays import Indices
 from audits.compare.findings import Control
 from audits.compare.predictions import PerImage
 from audits.data.labels import Classes
+from audits.engine import Engine
 from audits.images.copies import digest_words
 from audits.scoring.prototypes import Prototypes
 from audits.statistics.paired import outcomes
@@ -68,16 +69,17 @@ def control_prompts(before: Pack, after: Pack, classes: Classes, seed: str, brie
     return found
 
 
-def run_controls(images: PerImage, count: int, seed: int) -> tuple[list[Control], list[str]]:
+def run_controls(engine: Engine, images: PerImage, count: int, seed: int) -> tuple[list[Control], list[str]]:
     """The controls' results, and notes on any saving made. An edit that adds no text has no controls."""
     rows = np.flatnonzero(images.audited)
     if not count or not len(rows):
         return [], []
-    engine, vectors = images.collection.engine, images.collection.images.vectors
+    vectors = images.collection.images.vectors
     if not _is_large_edit(*images.packs):
         since = images.prototypes, images.winners
         found = (
-            engine.top1(vectors, own, since).classes[rows] for own in _prototypes(images, count, seed, False)
+            engine.top1(vectors, own, since).classes[rows]
+            for own in _prototypes(engine, images, count, seed, False)
         )
         return [_against(images, rows, predictions) for predictions in found], []
     note = "The edit is large, so each control gives a variant one random string, not one a descriptor"
@@ -85,12 +87,12 @@ def run_controls(images: PerImage, count: int, seed: int) -> tuple[list[Control]
         rows = np.sort(rows[np.argsort(digest_words(images.collection.images.digests[rows]))[:_MOST_IMAGES]])
         note += f", and is run on a sample of {_MOST_IMAGES:,} images"
     vectors = vectors[rows]
-    found = (engine.top1(vectors, own).classes for own in _prototypes(images, count, seed, True))
+    found = (engine.top1(vectors, own).classes for own in _prototypes(engine, images, count, seed, True))
     return [_against(images, rows, predictions) for predictions in found], [f"{note}."]
 
 
-def _prototypes(images: PerImage, count: int, seed: int, brief: bool) -> Iterator[Prototypes]:
-    engine, (before, after) = images.collection.engine, images.packs
+def _prototypes(engine: Engine, images: PerImage, count: int, seed: int, brief: bool) -> Iterator[Prototypes]:
+    before, after = images.packs
     real, real_texts = after.all_prompts(), engine.pack_texts(after)
     controls = [control_prompts(before, after, images.classes, f"{seed} {n}", brief) for n in range(count)]
     changed = [[row for row, prompt in enumerate(own) if prompt != real[row]] for own in controls]

@@ -1,7 +1,7 @@
 """The result of an audit. schemas/audit.schema.json describes its JSON form."""
 
 from dataclasses import asdict, dataclass
-from operator import attrgetter
+from pathlib import Path
 from typing import Any
 
 from audits.compare.predictions import PerImage
@@ -10,7 +10,6 @@ from audits.statistics.rows import Interval, Row
 from audits.statistics.verdict import Word
 
 FORMAT_VERSION = 1
-_ROW_VALUES = attrgetter(*Row.__match_args__)
 
 
 @dataclass(frozen=True)
@@ -97,7 +96,9 @@ class Audit(Comparison):
     data: Named
     model: Named
     precision: str
+    # These two are not in the JSON. The store is where a report records what it shows.
     images: PerImage
+    store: Path
 
     def group(self, name: str | None, by: str | None = None) -> Row:
         """A group's row. `by` tells apart groups of one name in different columns."""
@@ -108,14 +109,15 @@ class Audit(Comparison):
 
     def to_json(self) -> dict[str, Any]:
         first = ["verdict", "reasons", "obstacles", "cautions", "notes"]
-        names = [name for name in dict.fromkeys([*first, *self.__match_args__]) if name != "images"]
+        names = [
+            name for name in dict.fromkeys([*first, *self.__match_args__]) if name not in ("images", "store")
+        ]
         return {"format_version": FORMAT_VERSION} | {name: _plain(getattr(self, name)) for name in names}
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, Row):  # There can be 100,000 of these, and `asdict` is slow.
-        pairs = zip(Row.__match_args__, _ROW_VALUES(value))
-        return {name: list(item) if type(item) is tuple else item for name, item in pairs}
+    if isinstance(value, Row):
+        return value.to_json()
     if hasattr(value, "__dataclass_fields__"):
         return _plain(asdict(value))
     if isinstance(value, dict):

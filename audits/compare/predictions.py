@@ -7,13 +7,12 @@ import numpy as np
 
 from audits.arrays import Indices, Mask
 from audits.data.labels import Classes, Labels, match_labels
+from audits.engine import Engine
 from audits.holdout.collection import Collection
 from audits.holdout.split import guiding_mask
 from audits.scoring.prototypes import Prototypes
 from audits.scoring.scores import Winners
 from audits.statistics.paired import outcomes
-from descriptor_store.common.errors import located
-from descriptor_store.history import Version
 from descriptor_store.pack import Pack
 from descriptor_store.refs import Resolved
 
@@ -23,9 +22,8 @@ class PerImage:
     """An entry for every row of the data set, also for those that the figures leave out."""
 
     collection: Collection
-    packs: tuple[Pack, Pack]
-    # The stored version that the later pack is, if any.
-    version: Version | None
+    # The packs before and after the edit.
+    sides: tuple[Resolved, Resolved]
     classes: Classes
     labels: Labels
     before: Indices
@@ -35,6 +33,10 @@ class PerImage:
     # As in `statistics.paired`; -1 for an unreadable image.
     outcome: Indices
     guided: Mask
+
+    @property
+    def packs(self) -> tuple[Pack, Pack]:
+        return self.sides[0].pack, self.sides[1].pack
 
     @property
     def after(self) -> Indices:
@@ -49,26 +51,22 @@ class PerImage:
     def audited(self) -> Mask:
         return self.counted & (self.outcome >= 0)
 
+    def rivals(self, row: int) -> list[str]:
+        """What to explain an image against: its label if it is wrong, else the other pack's mistake."""
+        return [self.classes.names[side[row]] for side in (self.labels.classes, self.before, self.after)]
 
-def predict(collection: Collection, before: Resolved, after: Resolved) -> PerImage:
-    engine = collection.engine
-    # Labels and prompts are checked before the long wait for the images.
+
+def predict(engine: Engine, collection: Collection, before: Resolved, after: Resolved) -> PerImage:
     classes = Classes(after.pack, before.pack)
     labels = match_labels(collection.data, classes)
-    with located(after.label):
-        prototypes = engine.prototypes(after.pack)
-    with located(before.label):
-        earlier_prototypes = engine.prototypes(before.pack)
-    embedded = collection.images
+    embedded, prototypes = collection.images, engine.prototypes(after.pack)
     later = engine.top1(embedded.vectors, prototypes)
-    earlier = classes.of_before[
-        engine.top1(embedded.vectors, earlier_prototypes, (prototypes, later)).classes
-    ]
+    winners_before = engine.top1(embedded.vectors, engine.prototypes(before.pack), (prototypes, later))
+    earlier = classes.of_before[winners_before.classes]
     outcome = outcomes(labels.is_right(earlier), labels.is_right(later.classes))
     return PerImage(
         collection=collection,
-        packs=(before.pack, after.pack),
-        version=after.version,
+        sides=(before, after),
         classes=classes,
         labels=labels,
         before=earlier,

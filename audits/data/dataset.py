@@ -1,6 +1,5 @@
 """What the reader returns."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,7 +8,6 @@ import numpy as np
 
 from audits.arrays import Indices
 from audits.images.sources import Source
-from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.tables import Table
 
 
@@ -28,12 +26,6 @@ class Dataset:
     notes: list[str] = field(default_factory=list)
     # The tables and archives that were read.
     files: list[Path] = field(default_factory=list)
-
-    def check_spared(self, output: Path) -> None:
-        """Refuse to write over any file of the data set."""
-        target = os.path.realpath(output)
-        if target in map(os.path.realpath, self.files) or target in self.sources:
-            raise WorkbenchError(f"{output} is part of the data set; choose another name")
 
     def __len__(self) -> int:
         return len(self.paths)

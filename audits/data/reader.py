@@ -36,7 +36,7 @@ class _Layout(NamedTuple):
 
 def is_data_set(path: str | Path) -> bool:
     """Whether the path names a folder, a shard or a manifest, and not a single image. It never raises."""
-    is_folder = os.path.isdir(os.path.expanduser(path))  # noqa: PTH111, PTH112 (Path's raise on odd names)
+    is_folder = os.path.isdir(os.path.expanduser(path))
     return is_folder or Path(path).suffix.lower() in (".tar", *MANIFEST_SUFFIXES)
 
 
@@ -144,7 +144,7 @@ def _label_columns(table: Table, chosen: str | None) -> list[str]:
 def _label_names(origin: Path, options: DataOptions, from_shards: bool) -> list[str]:
     """The names of integer labels: `A,B,C`, or a file with one a line. Shards bring theirs along."""
     given = options.label_names
-    if given and "," in given and not os.path.isfile(given):  # noqa: PTH113 (a long list is no valid path)
+    if given and "," in given and not os.path.isfile(given):
         return [name.strip() for name in given.split(",")]
     places = [origin, *origin.resolve().parents[:2]] if from_shards else []
     beside = (path for place in places if (path := place / "classnames.txt").is_file())

@@ -1,47 +1,67 @@
-"""A data set as one model sees it, with its groups and clusters. Images are embedded on first use."""
+"""A data set as one model sees it, with its groups and clusters."""
 
 import hashlib
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from PIL import Image
 
-from audits.arrays import Indices
+from audits.arrays import Indices, UInt8Array
 from audits.data import Dataset
 from audits.data.dataset import factorize
 from audits.data.groups import column_groups, groupings
 from audits.embedding.images import EmbeddedImages
 from audits.engine import Engine
+from audits.images.batches import picture_of
 from audits.images.copies import digest_words, picture_ids
 from audits.statistics.grouping import Grouping
 from descriptor_store.common.errors import WorkbenchError, located
 from descriptor_store.pack_json import canonical_json
 
 
+@dataclass(frozen=True, eq=False)
 class Collection:
-    def __init__(
-        self, data: Dataset, engine: Engine, by: Sequence[str] = (), cluster: str | None = None
-    ) -> None:
-        self.data = data
-        self.engine = engine
-        self.groupings = groupings(data, by)
+    """A data set with its images' vectors. It holds no model."""
+
+    data: Dataset
+    groupings: list[Grouping]
+    cluster: Grouping | None
+    images: EmbeddedImages
+
+    @classmethod
+    def embed(
+        cls, engine: Engine, data: Dataset, by: Sequence[str] = (), cluster: str | None = None
+    ) -> "Collection":
+        # A mistake in the columns is found before the long wait for the images.
+        groups = groupings(data, by)
         with located(data.origin):
-            self.cluster = column_groups(data, cluster) if cluster else None
+            clusters = column_groups(data, cluster) if cluster else None
+        images = engine.embed_images(data.sources)
+        if len(images.failures) == len(data):
+            raise WorkbenchError(
+                f"{data.origin}: no image could be read. The first, {data.sources[0]}: {images.failures[0]}. "
+                "Paths count from the manifest's folder unless --image-root names another"
+            )
+        return cls(data, groups, clusters, images)
+
+    @property
+    def column_groupings(self) -> list[Grouping]:
+        """The groupings that are not crossings."""
+        return [grouping for grouping in self.groupings if len(grouping.columns) == 1]
 
     @property
     def by(self) -> list[str]:
-        return [grouping.title for grouping in self.groupings if len(grouping.columns) == 1]
+        return [grouping.title for grouping in self.column_groupings]
 
-    @cached_property
-    def images(self) -> EmbeddedImages:
-        images = self.engine.embed_images(self.data.sources)
-        if len(images.failures) == len(self.data):
-            source = self.data.sources[0]
-            raise WorkbenchError(
-                f"{self.data.origin}: no image could be read. The first, {source}: {images.failures[0]}. "
-                "Paths count from the manifest's folder unless --image-root names another"
-            )
-        return images
+    @property
+    def readable_digests(self) -> UInt8Array:
+        return self.images.digests[self.images.readable]
+
+    def picture(self, row: int) -> Image.Image:
+        with located(self.data.paths[row]):
+            return picture_of(self.data.sources[row], self.images.digests[row])
 
     @cached_property
     def pictures(self) -> Indices:
@@ -61,7 +81,7 @@ class Collection:
         return [{"path": self.data.paths[row], "reason": why} for row, why in self.images.failures.items()]
 
     def content_hash(self, label_column: str) -> str:
-        """Covers every image's content with its label, groups and cluster, in whatever order and place."""
+        """A hash of every image's content with its label, groups and cluster, in any order and place."""
         digest = hashlib.sha256()
         used = [*self.by, *(self.cluster.columns if self.cluster else ())]
         columns = [factorize(self.data.table.column(name)) for name in (label_column, *used)]
@@ -73,6 +93,6 @@ class Collection:
 
 
 def cluster_codes(column: Grouping) -> Indices:
-    """An image with a blank cell is a cluster of its own."""
+    """A number for each image's cluster. An image with a blank cell is a cluster of its own."""
     is_blank = column.codes == column.blank
     return np.where(is_blank, column.blank + np.cumsum(is_blank) - 1, column.codes)

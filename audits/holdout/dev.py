@@ -8,10 +8,10 @@ import numpy as np
 from audits.arrays import Float64Array, Indices, Mask
 from audits.data.groups import column_groups
 from audits.data.labels import Classes, Labels, match_labels
+from audits.engine import Engine
 from audits.holdout.collection import Collection, cluster_codes
 from audits.holdout.split import choose_rule, dev_mask, dev_record
 from audits.images.copies import connected, digest_words
-from audits.predict.classify import row_names
 from audits.scoring.prototypes import Prototypes
 from audits.scoring.scores import Winners
 from audits.statistics.paired import outcomes
@@ -41,13 +41,12 @@ class Mistake:
 
 
 class DevSet:
-    """Making one embeds the collection. A version that its figures guide must carry `record`."""
+    """A collection's dev images, ready to score packs. `Study.dev` makes one, and stores its `record`."""
 
-    def __init__(self, collection: Collection, pack: Pack, salt: str | None = None) -> None:
-        self.collection = collection
-        self.engine = collection.engine
+    def __init__(self, engine: Engine, collection: Collection, pack: Pack, salt: str | None = None) -> None:
+        self.engine, self.collection = engine, collection
         self._label_column = match_labels(collection.data, Classes(pack)).column
-        self.rule = choose_rule(collection, pack, salt)
+        self.rule = choose_rule(collection, pack.guided_by, salt)
         self.mask = dev_mask(collection, self.rule)
         self.rows = np.flatnonzero(self.mask)
         if not len(self.rows):
@@ -117,11 +116,11 @@ class DevSet:
         pairs = labels.classes[wrong] * len(scored.prototypes) + scored.winners.rows[wrong]
         order = np.argsort(pairs, kind="stable")
         present, starts = np.unique(pairs[order], return_index=True)
-        names = row_names(scored.pack)
-        found = []
-        for pair, own in zip(present.tolist(), np.split(self.rows[wrong[order]], starts[1:])):
-            label, row = divmod(pair, len(names))
-            found.append(Mistake(classes.names[label], names[row][0], names[row][1], own))
+        pack_rows, found = scored.pack.rows(), []
+        for pair, rows in zip(present.tolist(), np.split(self.rows[wrong[order]], starts[1:])):
+            label, winner = divmod(pair, len(pack_rows))
+            taker = pack_rows[winner]
+            found.append(Mistake(classes.names[label], taker.cls.name, taker.variant.name, rows))
         return sorted(found, key=lambda mistake: -len(mistake.rows))
 
     def _updated_prototypes(self, pack: Pack, since: Scored) -> Prototypes:

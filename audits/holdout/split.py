@@ -6,25 +6,28 @@ from dataclasses import replace
 
 import numpy as np
 
-from audits.arrays import Indices, Mask, UInt64Array
+from audits.arrays import Indices, Mask, UInt8Array, UInt64Array
 from audits.data.groups import column_groups
 from audits.holdout.collection import Collection, cluster_codes
 from audits.images.copies import connected, digest_words, first_alike, resembling
 from audits.statistics.grouping import Grouping
 from descriptor_store.common.errors import WorkbenchError, located
 from descriptor_store.common.text import fold, listing
-from descriptor_store.pack import DEV_DIGEST_BYTES, DevRecord, Pack, SplitRule
+from descriptor_store.pack import DEV_DIGEST_BYTES, DevRecord, SplitRule
 
 DEV_VALUES = ("dev", "train", "training", "val", "valid", "validation")
 HOLDOUT_VALUES = ("holdout", "test", "testing")
 _SHIFT = np.uint64(64 - 8 * DEV_DIGEST_BYTES)
 
 
-def choose_rule(collection: Collection, pack: Pack, salt: str | None = None) -> SplitRule:
+def choose_rule(
+    collection: Collection, earlier_records: Iterable[DevRecord], salt: str | None = None
+) -> SplitRule:
     """The rule that guided the pack before, so that its holdout stays unseen; else what the data implies."""
     table = collection.data.table
     cluster = collection.cluster.title if collection.cluster else None
-    usable = [r.rule for r in pack.guided_by if r.rule.column is None or table.find(r.rule.column)]
+    rules = [record.rule for record in earlier_records if record.images]
+    usable = [rule for rule in rules if rule.column is None or table.find(rule.column)]
     earlier = usable[-1] if usable else None
     if earlier and salt is None and (cluster is None or earlier.by != "content"):
         return earlier
@@ -79,6 +82,15 @@ def guiding_mask(collection: Collection, records: Iterable[DevRecord]) -> Mask:
             seen |= np.isin(_name_words(column) >> _SHIFT, _unpacked(record.clusters))[column.codes]
         guiding |= _spread(seen & images.readable, families(collection.pictures, column))
     return _spread(guiding, families(collection.pictures, collection.cluster)) if guiding.any() else guiding
+
+
+def listed(digests: UInt8Array) -> bytes:
+    """Images as a dev record lists them."""
+    return _packed(np.unique(digest_words(digests) >> _SHIFT))
+
+
+def is_listed(digests: UInt8Array, images: bytes) -> Mask:
+    return np.isin(digest_words(digests) >> _SHIFT, _unpacked(images))
 
 
 def families(pictures: Indices, cluster: Grouping | None) -> Indices:

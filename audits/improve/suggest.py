@@ -11,16 +11,15 @@ import numpy as np
 from audits.arrays import Indices, Mask
 from audits.engine import OverlongPrompts
 from audits.holdout.dev import DevSet, Scored
-from audits.predict.classify import row_names
+from audits.improve.effects import measure_flips
 from audits.statistics.grouping import CROSS, Grouping
 from audits.statistics.paired import wilson
 from descriptor_store.authoring import questions
-from descriptor_store.authoring.proposal import Effect, Proposal, apply
+from descriptor_store.authoring.proposal import Proposal, apply
 from descriptor_store.authoring.queue import Queued, enqueue, pending, record_effect
 from descriptor_store.authoring.requests import Described, descriptors_request, drafts, variants_request
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.progress import Progress, silent
-from descriptor_store.common.text import counted, listing
 from descriptor_store.history import Store, Version
 from descriptor_store.pack import Pack, PackClass, Variant
 from descriptor_store.prompts import spoken
@@ -86,7 +85,6 @@ def suggest_edits(
     head = store.head(pack_name)
     pack = store.load(head)
     weak = weak_cells(dev, dev.score(pack), cells, only)
-    store.mark_guided(pack_name, dev.record)
     requests = {request.prompt: request for cell in weak for request in _requests(pack, cell, hint)}
     run = ask_all(store, providers, [*requests.values()], fresh=fresh, progress=progress, cancel=cancel)
     # Queued first: paid replies survive a cancel, and what is measured is exactly what waits.
@@ -107,7 +105,7 @@ def weak_cells(dev: DevSet, scored: Scored, most: int, only: str | None = None) 
     right = labels.is_right(scored.winners.classes)
     wanted = np.ones(len(right), bool) if only is None else labels.classes == pack.class_index(only)
     ranked = []
-    singles: list[Grouping | None] = [own for own in dev.groupings if len(own.columns) == 1]
+    singles: list[Grouping | None] = [by for by in dev.groupings if len(by.columns) == 1]
     for grouping in singles or [None]:
         names = grouping.names if grouping else [None]
         codes = labels.classes * len(names) + (grouping.codes if grouping else 0)
@@ -128,12 +126,12 @@ def weak_cells(dev: DevSet, scored: Scored, most: int, only: str | None = None) 
 def _weak_cell(
     dev: DevSet, scored: Scored, label: int, by: str | None, group: str | None, members: Indices, right: Mask
 ) -> WeakCell:
-    cls, names = scored.pack.classes[label], row_names(scored.pack)
+    cls, rows = scored.pack.classes[label], scored.pack.rows()
     missed = members[~right[members]]
-    own = scored.prototypes.take(np.flatnonzero(scored.prototypes.classes == label))
-    nearest = cls.variants[np.bincount(dev.engine.top1(dev.vectors[missed], own).rows).argmax()]
+    variants = scored.prototypes.take(np.flatnonzero(scored.prototypes.classes == label))
+    nearest = cls.variants[np.bincount(dev.engine.top1(dev.vectors[missed], variants).rows).argmax()]
     takers = Counter(np.sort(scored.winners.rows[missed]).tolist()).most_common(_MOST_RIVALS)
-    rivals = [Rival(names[row][0], names[row][1], taken) for row, taken in takers]
+    rivals = [Rival(rows[row].cls.name, rows[row].variant.name, taken) for row, taken in takers]
     return WeakCell(cls.name, by, group, len(members), len(members) - len(missed), nearest.name, rivals)
 
 
@@ -161,30 +159,10 @@ def measure_proposals(
         if cancel and cancel.is_set():
             break
         with suppress(OverlongPrompts):
-            effect = replace(effect_of(dev, scored, proposal), version=head.number)
+            effect = measure_flips(dev, scored, apply(scored.pack, proposal)).effect(head.number)
             record_effect(store, pack_name, proposal, effect, dev.record)
         progress("Scoring proposals on dev", done, len(current))
     return [proposal for proposal in pending(store, pack_name) if proposal.id in ids]
-
-
-def effect_of(dev: DevSet, scored: Scored, proposal: Proposal) -> Effect:
-    """Gain and harm are the dev images that this proposal alone fixes and breaks, in points of accuracy."""
-    classes, labels = dev.match(scored.pack)
-    after = dev.score(apply(scored.pack, proposal), scored)
-    was, now = (labels.is_right(side.winners.classes) for side in (scored, after))
-
-    def told(verb: str, images: Mask) -> str:
-        groups = dev.groupings[0] if dev.groupings else None
-        places = Counter(
-            (classes.names[labels.classes[image]], groups.names[groups.codes[image]] if groups else None)
-            for image in np.flatnonzero(images)
-        )
-        parts = [f"{CROSS.join(filter(None, place))} {count:,}" for place, count in places.most_common()]
-        return f"{verb} {counted(int(images.sum()), 'image')}" + (f" ({listing(parts, 3)})" if parts else "")
-
-    fixed, broken = now & ~was, was & ~now
-    reason = f"{told('Fixes', fixed)}, {told('breaks', broken)}."
-    return Effect(100 * float(fixed.mean()), 100 * float(broken.mean()), reason)
 
 
 def _requests(pack: Pack, cell: WeakCell, hint: str | None) -> Iterator[Request[Described]]:

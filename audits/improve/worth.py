@@ -10,7 +10,7 @@ from audits.holdout.dev import DevSet, Figures, Mistake, Scored
 from audits.scoring.prototypes import Prototypes, weighted_means
 from audits.scoring.scores import blocks
 from audits.statistics.grouping import NO_GROUP
-from descriptor_store.pack import Pack, PackClass
+from descriptor_store.pack import Pack
 from descriptor_store.prompts import spoken
 
 _CANDIDATES_AT_ONCE = 4096
@@ -18,7 +18,7 @@ _CANDIDATES_AT_ONCE = 4096
 
 @dataclass
 class Worth:
-    """Right answers with it less those without it, so a negative number is harm that it does.
+    """Right answers with a descriptor less those without it, so a negative number is harm that it does.
 
     `position` and `descriptor` are None for a whole variant. The counters hold no zeros.
     """
@@ -50,13 +50,24 @@ class Appraisal:
     worths: list[Worth]
     notes: list[str]
 
+    @property
+    def lost(self) -> list[Mistake]:
+        """The images of the class `only` that others take."""
+        return [mistake for mistake in self.mistakes if mistake.label == self.only]
 
-def appraise(dev: DevSet, pack: Pack, only: str | None = None) -> Appraisal:
-    """A class is concerned by its own descriptors, and by any other that wins or loses images of its."""
+    @property
+    def taken(self) -> list[Mistake]:
+        """The images that it takes from others."""
+        return [mistake for mistake in self.mistakes if mistake.taken_by == self.only]
+
+
+def appraise(dev: DevSet, scored: Scored, only: str | None = None, *, with_rivals: bool = True) -> Appraisal:
+    """Measure a pack, or one class. `with_rivals` adds others' descriptors that win or lose its images."""
+    pack = scored.pack
     only = None if only is None else pack.classes[pack.class_index(only)].name
-    scored = dev.score(pack)
     mistakes = [m for m in dev.mistakes(scored) if only in (None, m.label, m.taken_by)]
-    worths = [w for w in measure_worth(dev, scored) if only in (None, w.label, *w.classes)]
+    measured = measure_worth(dev, scored, None if with_rivals else only)
+    worths = [worth for worth in measured if only in (None, worth.label, *worth.classes)]
     notes = [*dev.notes, *dev.match(pack)[1].notes]
     return Appraisal(only, dev.figures(scored, scored), mistakes, worths, notes)
 
@@ -82,16 +93,12 @@ def measure_worth(dev: DevSet, scored: Scored, only: str | None = None) -> list[
     )
     for first in range(0, len(changed), _CANDIDATES_AT_ONCE):
         part = changed[first : first + _CANDIDATES_AT_ONCE]
-        own = rows[part]
+        candidate_rows = rows[part]
         for span, block in blocks(dev.vectors, without.take(part), dev.engine.runtime.scoring_device):
-            held = best[span, None] == own
+            held = best[span, None] == candidate_rows
             image, column = np.nonzero(held | (block >= best_score[span, None]))
-            score, is_held, row, image = (
-                block[image, column],
-                held[image, column],
-                own[column],
-                image + span.start,
-            )
+            score, is_held, row = block[image, column], held[image, column], candidate_rows[column]
+            image += span.start
             rival = np.where(is_held, second[image], best[image])
             rival_score = np.where(is_held, second_score[image], best_score[image])
             winner = np.where((score > rival_score) | ((score == rival_score) & (row < rival)), row, rival)
@@ -125,24 +132,25 @@ def _candidates(
     texts = dev.engine.pack_texts(part)
     bare = _bare_names(dev, part)
     worths, rows, vectors, offsets = [], [], [], []
-    start = 0
-    for index, cls in zip(chosen, part.classes):
-        for row, variant in enumerate(cls.variants, start=prototypes.class_starts[index]):
-            if variant.name is not None:
-                worths.append(Worth(cls.name, variant.name, None, None))
-                rows.append(row)
-                vectors.append(prototypes.vectors[row])
-                offsets.append(-np.inf)
-            own = texts[start : start + max(1, len(variant.descriptors))]
-            start += len(own)
-            weights = [descriptor.weight for descriptor in variant.descriptors]
-            for position, descriptor in enumerate(variant.descriptors):
-                rest = [*weights[:position], 0.0, *weights[position + 1 :]]
-                remaining = (own, [rest]) if any(rest) else (bare[variant.name or cls.name][None], [[1.0]])
-                worths.append(Worth(cls.name, variant.name, position, descriptor.text))
-                rows.append(row)
-                vectors.append(weighted_means(*remaining, pack.normalize)[0])
-                offsets.append(variant.offset)
+    for part_row in part.rows():
+        cls, variant, row = (
+            part_row.cls,
+            part_row.variant,
+            prototypes.class_starts[chosen[0]] + part_row.index,
+        )
+        if variant.name is not None:
+            worths.append(Worth(cls.name, variant.name, None, None))
+            rows.append(row)
+            vectors.append(prototypes.vectors[row])
+            offsets.append(-np.inf)
+        for position, descriptor in enumerate(variant.descriptors):
+            rest = part_row.weights
+            rest[position] = 0.0
+            prompts, weights = (texts[part_row.prompts], rest) if any(rest) else (bare[part_row.name], [1.0])
+            worths.append(Worth(cls.name, variant.name, position, descriptor.text))
+            rows.append(row)
+            vectors.append(weighted_means(prompts, [weights], pack.normalize)[0])
+            offsets.append(variant.offset)
     row_array = np.array(rows, np.int64)
     return (
         worths,
@@ -152,10 +160,6 @@ def _candidates(
 
 
 def _bare_names(dev: DevSet, pack: Pack) -> dict[str, Float32Array]:
-    """A variant that loses its only descriptor is scored by its name."""
-
-    def names(cls: PackClass) -> list[str]:
-        return [v.name or cls.name for v in cls.variants if sum(d.weight > 0 for d in v.descriptors) == 1]
-
-    wanted = [name for cls in pack.classes for name in names(cls)]
-    return dict(zip(wanted, dev.engine.embed_prompts([*map(spoken, wanted)])))
+    """The embedded names of the variants that have one descriptor: without it, the name is scored."""
+    wanted = [row.name for row in pack.rows() if sum(d.weight > 0 for d in row.variant.descriptors) == 1]
+    return dict(zip(wanted, dev.engine.embed_prompts([*map(spoken, wanted)])[:, None]))

@@ -1,23 +1,24 @@
 """Predictions for images that need no labels."""
 
-import os
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from audits.data import read_dataset
+from audits.arrays import UInt8Array
+from audits.data.reader import is_data_set, read_dataset
 from audits.engine import Engine
 from audits.images.crops import Box
 from audits.images.sources import Source
 from audits.predict.regions import find_classes
+from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.pack import Pack
-
-_COLLECTIONS = (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet", ".tar")
 
 
 @dataclass(frozen=True)
 class Guess:
+    """A class, with its best variant and that one's score."""
+
     label: str
     variant: str | None
     score: float
@@ -32,7 +33,7 @@ class Sighting(Guess):
 
 @dataclass(frozen=True)
 class Prediction:
-    """`others` are the next best classes. An unreadable image has an `error` and no label.
+    """An image's class. `others` are the next best classes. An unreadable image has an `error` and no label.
 
     `objects` is None unless regions were searched; the other fields are always for the whole image.
     """
@@ -57,7 +58,7 @@ def gather(images: Iterable[str | Path]) -> tuple[list[str], list[Source]]:
     paths: list[str] = []
     sources: list[Source] = []
     for image in map(Path, images):
-        if os.path.isdir(image) or image.suffix.lower() in _COLLECTIONS:  # noqa: PTH112 (never raises)
+        if is_data_set(image):
             data = read_dataset(image)
             paths += [str((image if image.is_dir() else image.parent) / path) for path in data.paths]
             sources += data.sources
@@ -67,42 +68,38 @@ def gather(images: Iterable[str | Path]) -> tuple[list[str], list[Source]]:
     return paths, sources
 
 
-def row_names(pack: Pack) -> list[tuple[str, str | None]]:
-    """The class and variant of each prototype row."""
-    return [(cls.name, variant.name) for cls in pack.classes for variant in cls.variants]
-
-
 def classify_images(
-    engine: Engine, pack: Pack, images: Iterable[str | Path], top: int = 1, *, multi: bool = False
-) -> list[Prediction]:
-    paths, sources = gather(images)
-    prototypes = engine.prototypes(pack)
+    engine: Engine, pack: Pack, paths: list[str], sources: list[Source], top: int, multi: bool
+) -> tuple[list[Prediction], UInt8Array]:
+    """The predictions, and the hashes of the images that have one."""
+    if top < 1:
+        raise WorkbenchError("ask for at least 1 class")
+    prototypes, pack_rows = engine.prototypes(pack), pack.rows()
     embedded = engine.embed_images(sources)
-    winners = (
-        engine.topk(embedded.vectors, prototypes, top)
-        if top > 1
-        else engine.top1(embedded.vectors, prototypes)
-    )
-    shape = (len(paths), max(1, min(top, len(pack.classes))))
-    names = row_names(pack)
+    vectors = embedded.vectors
+    winners = engine.topk(vectors, prototypes, top) if top > 1 else engine.top1(vectors, prototypes)
+    shape = (len(paths), min(top, len(pack.classes)))
+
+    def guess(row: int, score: float) -> Guess:
+        return Guess(pack_rows[row].cls.name, pack_rows[row].variant.name, score)
+
     predictions = []
     ranked = zip(paths, winners.rows.reshape(shape).tolist(), winners.scores.reshape(shape).tolist())
     for index, (path, rows, scores) in enumerate(ranked):
-        best, *others = (Guess(*names[row], score) for row, score in zip(rows, scores))
-        error = embedded.failures.get(index)
-        predictions.append(
-            Prediction(path, error=error)
-            if error
-            else Prediction(path, best.label, best.score, best.variant, tuple(others))
-        )
+        best, *others = map(guess, rows, scores)
+        if error := embedded.failures.get(index):
+            predictions.append(Prediction(path, error=error, objects=() if multi else None))
+        else:
+            predictions.append(Prediction(path, best.label, best.score, best.variant, tuple(others)))
+    readable = embedded.readable.nonzero()[0].tolist()
     if multi:
-        readable = embedded.readable.nonzero()[0].tolist()
         found = find_classes(engine, prototypes, [sources[i] for i in readable], embedded.digests[readable])
         for index, finds in zip(readable, found):
             if isinstance(finds, str):
-                predictions[index] = Prediction(paths[index], error=finds)
+                predictions[index] = Prediction(paths[index], error=finds, objects=())
             else:
-                objects = tuple(Sighting(*names[find.row], find.score, find.region) for find in finds)
-                predictions[index] = replace(predictions[index], objects=objects)
-        return [replace(own, objects=()) if own.error else own for own in predictions]
-    return predictions
+                objects = (
+                    Sighting(**vars(guess(find.row, find.score)), region=find.region) for find in finds
+                )
+                predictions[index] = replace(predictions[index], objects=tuple(objects))
+    return predictions, embedded.digests[readable]

@@ -20,8 +20,8 @@ _NARROWEST_TICKS = 5
 
 
 @dataclass(frozen=True)
-class Part:
-    """One prompt. `descriptor` is None where a variant is scored by its bare name."""
+class PromptScore:
+    """One prompt's part in a score. `descriptor` is None where a variant is scored by its bare name."""
 
     descriptor: str | None
     prompt: str
@@ -43,7 +43,7 @@ class Evidence:
     score: float
     offset: float
     stretch: float
-    parts: tuple[Part, ...]
+    parts: tuple[PromptScore, ...]
 
     @property
     def title(self) -> str:
@@ -55,7 +55,7 @@ class Evidence:
         return sum(part.contribution for part in self.parts) / self.stretch
 
     @property
-    def ranked(self) -> list[Part]:
+    def ranked(self) -> list[PromptScore]:
         return sorted(self.parts, key=lambda part: -part.similarity)
 
     @property
@@ -65,7 +65,7 @@ class Evidence:
 
 @dataclass(frozen=True)
 class Explanation:
-    """A pack of one class has no rival and no margin."""
+    """The evidence for an image's class and for a rival. A pack of one class has no rival and no margin."""
 
     winner: Evidence
     rival: Evidence | None = None
@@ -93,17 +93,14 @@ class Explanation:
 
 
 def explain_vectors(
-    engine: Engine, pack: Pack, vectors: Float16Array, rivals: Sequence[str | None] | None = None
+    engine: Engine, pack: Pack, vectors: Float16Array, rivals: Sequence[Sequence[str | None]] = ()
 ) -> list[Explanation]:
-    """Explain embedded images. `rivals` names a class for each.
+    """Explain embedded images, each against the first of its `rivals` that is a class and did not win.
 
-    Where it names none, or the winner, the rival is the class that bare names would pick, else the runner-up.
+    Where there is none, the rival is the class that bare names would pick, else the runner-up.
     """
-    if rivals is not None and len(rivals) != len(vectors):
-        raise ValueError(f"{len(rivals)} rivals for {len(vectors)} images")
     if not pack.classes:
         raise WorkbenchError("the pack has no classes")
-    indices = {name: pack.class_index(name) for name in set(rivals or ()) if name is not None}
     if not len(vectors):
         return []
     weigher = _Weigher(engine, pack)
@@ -112,15 +109,21 @@ def explain_vectors(
     if len(pack.classes) == 1:
         return [Explanation(winner) for winner in winners]
 
-    classes = np.array([-1 if name is None else indices[name] for name in rivals or [None] * len(vectors)])
+    position: dict[str | None, int] = {name: index for index, name in enumerate(pack.class_names)}
+    classes = np.array(
+        [
+            next((position[name] for name in names if name in position and name != winner.label), -1)
+            for names, winner in zip(rivals or [()] * len(winners), winners, strict=True)
+        ]
+    )
     kinds: list[RivalKind] = ["chosen"] * len(vectors)
-    if (lacking := np.flatnonzero((classes < 0) | (classes == best.classes))).size:
-        own = best.classes[lacking]
+    if (lacking := np.flatnonzero(classes < 0)).size:
+        won = best.classes[lacking]
         by_name = engine.top1(vectors[lacking], engine.prototypes(pack.baseline())).classes
         first, second = engine.topk(vectors[lacking], weigher.prototypes, 2).classes.T
         # In a near tie, top-k may put first the class that top-1 put second.
-        classes[lacking] = np.where(by_name != own, by_name, np.where(first != own, first, second))
-        for index, differs in zip(lacking.tolist(), (by_name != own).tolist()):
+        classes[lacking] = np.where(by_name != won, by_name, np.where(first != won, first, second))
+        for index, differs in zip(lacking.tolist(), (by_name != won).tolist()):
             kinds[index] = "bare names" if differs else "runner-up"
     return [
         Explanation(winner, rival, kind, max(0.0, winner.score - rival.score))
@@ -134,23 +137,22 @@ class _Weigher:
     def __init__(self, engine: Engine, pack: Pack) -> None:
         self._engine, self._pack = engine, pack
         self._texts = engine.pack_texts(pack)
-        self._variants = [(cls, variant) for cls in pack.classes for variant in cls.variants]
-        self._starts = np.cumsum([0, *(len(variant.descriptors) or 1 for _, variant in self._variants)])
+        self._rows = pack.rows()
         self.prototypes = engine.assemble(pack, self._texts)
 
     def evidence_for(self, vectors: Float16Array, classes: Indices) -> list[Evidence]:
         rows, scores = np.empty(len(vectors), np.int64), np.empty(len(vectors))
         for cls, images in _members(classes):
-            own = np.flatnonzero(self.prototypes.classes == cls)
-            best = self._engine.top1(vectors[images], self.prototypes.take(own))
-            rows[images], scores[images] = own[best.rows], best.scores
+            variants = np.flatnonzero(self.prototypes.classes == cls)
+            best = self._engine.top1(vectors[images], self.prototypes.take(variants))
+            rows[images], scores[images] = variants[best.rows], best.scores
         return self.evidence(vectors, rows, scores.tolist())
 
     def evidence(self, vectors: Float16Array, rows: Indices, scores: list[float]) -> list[Evidence]:
         found: dict[int, Evidence] = {}
         for row, images in _members(rows):
-            cls, variant = self._variants[row]
-            texts = self._texts[self._starts[row] : self._starts[row + 1]]
+            cls, variant = self._rows[row].cls, self._rows[row].variant
+            texts = self._texts[self._rows[row].prompts]
             prompts, weights = zip(*self._pack.prompts(cls, variant))
             descriptors: list[str | None] = [descriptor.text for descriptor in variant.descriptors] or [None]
             shares = np.array(weights) / sum(weights)
@@ -158,10 +160,9 @@ class _Weigher:
             each = Prototypes(
                 texts.astype(np.float16), np.zeros(len(texts), np.float32), np.arange(len(texts))
             )
-            for image, own in zip(images.tolist(), self._engine.columns(vectors[images], each)):
-                parts = map(
-                    Part, descriptors, prompts, weights, own.tolist(), (stretch * shares * own).tolist()
-                )
+            for image, cosines in zip(images.tolist(), self._engine.columns(vectors[images], each)):
+                contributions = (stretch * shares * cosines).tolist()
+                parts = map(PromptScore, descriptors, prompts, weights, cosines.tolist(), contributions)
                 found[image] = Evidence(
                     cls.name, variant.name, scores[image], variant.offset, stretch, tuple(parts)
                 )

@@ -9,6 +9,7 @@ import numpy as np
 from audits.arrays import Float32Array, Indices, Mask
 from audits.data.dataset import factorize
 from audits.data.labels import Classes, label_column, label_items
+from audits.engine import Engine
 from audits.holdout.collection import Collection
 from audits.holdout.split import guiding_mask
 from audits.statistics.grouping import Grouping
@@ -22,7 +23,7 @@ TOP = 20
 
 @dataclass(frozen=True)
 class Hit:
-    """`row` is the data set's. `is_match` is None where no label can tell."""
+    """A ranked image. `row` is the data set's. `is_match` is None where no label can tell."""
 
     row: int
     path: str
@@ -57,9 +58,12 @@ class Share:
 
 @dataclass(frozen=True)
 class Search:
+    """A ranking of images for one class."""
+
     name: str
     prompts: list[str]
     searched: int
+    only_dev: bool
     hits: list[Hit]
     precision: Precision | None
     shares: list[Share]
@@ -71,67 +75,57 @@ class Search:
 
 
 def search_collection(
-    collection: Collection,
-    pack: Pack | None,
-    name: str,
-    descriptors: Sequence[str] = (),
-    *,
-    with_name: bool = True,
-    top: int = TOP,
-    mask: Mask | None = None,
+    engine: Engine, collection: Collection, pack: Pack | None, query: Pack, top: int, dev: Mask | None
 ) -> Search:
-    """The `top` images for a class, best first, among the rows of `mask`.
-
-    `descriptors` take the place of the pack's, and the class then need not be in it.
-    Without `with_name`, the model reads the descriptors alone.
-    """
-    if top < 1:
-        raise WorkbenchError("ask for at least 1 result")
-    engine, data = collection.engine, collection.data
-    query = _query(pack, name, descriptors, with_name)
-    [cls] = query.classes
-    # Prompts are checked before the long wait for the images.
+    """The `top` images for the class of `query`, best first: among those of `dev`, or else among all."""
+    data, [cls] = collection.data, query.classes
     described, bare = engine.prototypes(query), engine.prototypes(query.baseline())
     cells, is_labelled, is_match, notes = _labels(collection, pack, cls)
     images = collection.images
-    searched = images.readable if mask is None else images.readable & mask
+    searched = images.readable if dev is None else images.readable & dev
     winners, by_name = engine.top1(images.vectors, described), engine.top1(images.vectors, bare).scores
     best, best_by_name = _best(winners.scores, searched, top), _best(by_name, searched, top)
 
     precision = None
     if (is_match & searched).any():
-        guided = guiding_mask(collection, query.guided_by) & searched & is_labelled
+        guided = guiding_mask(collection, query.guided_by if dev is None else ()) & searched & is_labelled
         judged = searched & is_labelled & ~guided
         notes += _left_out(int(guided.sum()), int((searched & ~is_labelled).sum()))
         if (truth := is_match[judged]).any():
-            averages = (average_precision(truth, scores[judged]) for scores in (winners.scores, by_name))
             precision = Precision(
-                next(averages), next(averages), len(truth), int(truth.sum()), int(guided.sum())
+                average=average_precision(truth, winners.scores[judged]),
+                by_name=average_precision(truth, by_name[judged]),
+                n=len(truth),
+                matches=int(truth.sum()),
+                left_out=int(guided.sum()),
             )
         else:
             notes.append(f"No image labelled {cls.name!r} is left, so there is no average precision.")
+    if dev is not None:
+        notes.append("Only dev images were ranked, so that the holdout stays unseen.")
     hits = [
         Hit(
-            row,
-            data.paths[row],
-            float(winners.scores[row]),
-            cls.variants[winners.rows[row]].name,
-            cells[row] or None,
-            bool(is_match[row]) if is_labelled[row] else None,
+            row=row,
+            path=data.paths[row],
+            score=float(winners.scores[row]),
+            variant=cls.variants[winners.rows[row]].name,
+            label=cells[row] or None,
+            is_match=bool(is_match[row]) if is_labelled[row] else None,
         )
         for row in best.tolist()
     ]
     parts = (best, best_by_name, is_match & searched, searched)
     shares = [share for grouping in collection.groupings for share in _shares(grouping, parts)]
     return Search(
-        cls.name,
-        query.all_prompts(),
-        int(searched.sum()),
-        hits,
-        precision,
-        shares,
-        [*collection.notes, *notes],
-        collection.skipped,
+        name=cls.name,
+        prompts=query.all_prompts(),
+        searched=int(searched.sum()),
+        only_dev=dev is not None,
+        hits=hits,
+        precision=precision,
+        shares=shares,
+        notes=[*collection.notes, *notes],
+        skipped=collection.skipped,
     )
 
 
@@ -142,8 +136,12 @@ def average_precision(is_match: Mask, scores: Float32Array) -> float:
     return float(matches @ (matches.cumsum() / np.bincount(level).cumsum()) / matches.sum())
 
 
-def _query(pack: Pack | None, name: str, descriptors: Sequence[str], with_name: bool) -> Pack:
-    """A pack of the one class that is searched for."""
+def query_for(pack: Pack | None, name: str, descriptors: Sequence[str], with_name: bool) -> Pack:
+    """A pack of the one class that is searched for.
+
+    `descriptors` take the place of the pack's, and the class then need not be in it.
+    Without `with_name`, the model reads the descriptors alone.
+    """
     known = pack.class_names if pack else []
     if pack and fold(name) in map(fold, known):
         cls = pack.classes[pack.class_index(name)]
@@ -179,10 +177,10 @@ def _labels(
         return [""] * len(data), nothing, nothing, []
     cells = data.table.column(column)
     values, codes = factorize(cells)
-    own, spellings = classes.find(cls.name), {fold(name) for name in (cls.name, *cls.former_names)}
+    wanted, spellings = classes.find(cls.name), {fold(name) for name in (cls.name, *cls.former_names)}
     items = [label_items(value) for value in values]
     matching = [
-        any(fold(item) in spellings and classes.find(item) == own for item in (value, *listed))
+        any(fold(item) in spellings and classes.find(item) == wanted for item in (value, *listed))
         for value, listed in zip(values, items)
     ]
     if not any(matching):
@@ -206,4 +204,4 @@ def _left_out(guided: int, unlabelled: int) -> list[str]:
 
 def _shares(grouping: Grouping, parts: Sequence[Indices | Mask]) -> list[Share]:
     counts = [np.bincount(grouping.codes[rows], minlength=len(grouping.names)).tolist() for rows in parts]
-    return [Share(grouping.title, name, *own) for name, *own in zip(grouping.names, *counts) if own[-1]]
+    return [Share(grouping.title, name, *tally) for name, *tally in zip(grouping.names, *counts) if tally[-1]]

@@ -170,8 +170,8 @@ def _tuned_rows(expected: Figures, fitted: Figures) -> list[RenderableType]:
 
 def tuning_document(tuning: Tuning) -> dict[str, Any]:
     def rows(figures: Figures) -> dict[str, Any]:
-        listed = {"groups": [*map(asdict, figures.groups)], "classes": [*map(asdict, figures.classes)]}
-        return {"overall": asdict(figures.overall), **listed}
+        groups, classes = ([row.to_json() for row in rows] for rows in (figures.groups, figures.classes))
+        return {"overall": figures.overall.to_json(), "groups": groups, "classes": classes}
 
     return {
         "changed": tuning.changed,

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -57,6 +57,11 @@ class Row:
     @property
     def title(self) -> str:
         return self.name or NO_GROUP
+
+    def to_json(self) -> dict[str, Any]:
+        # There can be 100,000 rows, and `asdict` is slow.
+        values = ((name, getattr(self, name)) for name in self.__match_args__)
+        return {name: list(value) if type(value) is tuple else value for name, value in values}
 
 
 @dataclass(frozen=True)

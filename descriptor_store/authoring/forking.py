@@ -1,5 +1,7 @@
 """Starting a pack from another, with what people have decided and seen there."""
 
+from dataclasses import replace
+
 from descriptor_store.authoring.queue import Queue
 from descriptor_store.authoring.similarity import wording
 from descriptor_store.history import Store, Version
@@ -15,10 +17,9 @@ def fork_pack(store: Store, source: Resolved, name: str, message: str | None = N
     if source.version is None:
         return store.fork(as_imported(source.pack, source.label), name, message)
     with store.transaction():
-        first = store.fork(source.pack, name, message)
+        seen = (*source.pack.guided_by, *store.seen(source.version.pack))
+        first = store.fork(replace(source.pack, guided_by=seen), name, message)
         rows.add(store, name, [o._replace(version=first.number) for o in _decided(store, source.version)])
-        for record in store.guidance(source.version.pack):
-            store.mark_guided(name, record)
     return first
 
 

@@ -5,7 +5,7 @@ import json
 import os
 import secrets
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
@@ -99,19 +99,6 @@ def _distinct_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 _DECODER = json.JSONDecoder(object_pairs_hook=_distinct_keys)
 
 
-def check_outputs(outputs: Iterable[Path], inputs: Iterable[str | Path | None] = ()) -> None:
-    """Before a long run: each output has a folder to go in, and replaces no input and no other output."""
-    taken = {os.path.realpath(path) for path in inputs if path}
-    for path in outputs:
-        if os.path.realpath(path) in taken:
-            raise WorkbenchError(f"{path} is an input or another output of this command; choose another name")
-        if path.is_dir() or not path.parent.is_dir():
-            raise WorkbenchError(
-                f"cannot write {path}: {'it is a folder' if path.is_dir() else 'no such folder'}"
-            )
-        taken.add(os.path.realpath(path))
-
-
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` only if the block succeeds."""
@@ -127,19 +114,3 @@ def replacing(path: Path) -> Iterator[Path]:
     finally:
         if scratch.exists():
             scratch.unlink()
-
-
-def write_bytes(path: Path, data: bytes) -> None:
-    """Write a file whole and durably, or leave the old one alone."""
-    is_stream = path.is_char_device() or path.is_fifo() or str(path).startswith(("/dev/std", "/dev/fd/"))
-    if is_stream:  # It must not be replaced, nor a log behind it emptied.
-        try:
-            with path.open("ab") as stream:
-                stream.write(data)
-        except OSError as error:
-            raise WorkbenchError(f"cannot write {path}: {error.strerror}") from error
-        return
-    with replacing(path) as scratch, scratch.open("wb") as file:
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())

@@ -14,8 +14,8 @@ def last_part(path: str) -> str:
 
 def anchored_model(name: str) -> str:
     """A model's name that means the same from any working directory."""
-    folder = os.path.expanduser(name.removeprefix(LOCAL_MODEL))  # noqa: PTH111 (these never raise)
-    return LOCAL_MODEL + os.path.realpath(folder) if os.path.isdir(folder) else name  # noqa: PTH112
+    folder = os.path.expanduser(name.removeprefix(LOCAL_MODEL))
+    return LOCAL_MODEL + os.path.realpath(folder) if os.path.isdir(folder) else name
 
 
 def portable_model(name: str) -> str:

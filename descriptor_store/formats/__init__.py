@@ -12,6 +12,7 @@ from descriptor_store.formats import clip_benchmark, flat, native, sheet
 from descriptor_store.pack import Pack
 
 READABLE = ("pack", "csv", "menon", "cupl", "clip-benchmark")
+DESCRIPTOR_SUFFIXES = (".json", ".csv", ".tsv", *WORKBOOK_SUFFIXES)
 _NAMED = re.compile(f"({'|'.join(READABLE)}):(.+)", re.DOTALL)
 _JSON_START = re.compile(rb"[\xef\xbb\xbf\xff\xfe\x00\s]*\{")  # After any byte-order mark.
 
@@ -21,7 +22,7 @@ def split_source(source: str | Path) -> tuple[str | None, Path]:
     named = _NAMED.fullmatch(source) if isinstance(source, str) else None
     if named is None:
         return None, Path(source)
-    return named[1], Path(os.path.expanduser(named[2]))  # noqa: PTH111 (Path's raises on `~nobody`)
+    return named[1], Path(os.path.expanduser(named[2]))
 
 
 def read_pack(source: str | Path, *, classes: Path | None = None, dataset: str | None = None) -> Pack:
@@ -69,6 +70,6 @@ def _is_json(path: Path) -> bool:
     suffix = path.suffix.lower()
     if suffix == ".safetensors":
         raise WorkbenchError("a safetensors export holds no descriptors; use the `pack` export instead")
-    if suffix in (".json", ".csv", ".tsv", *WORKBOOK_SUFFIXES) or not os.path.isfile(path):  # noqa: PTH113
+    if suffix in DESCRIPTOR_SUFFIXES or not os.path.isfile(path):
         return suffix == ".json"
     return bool(_JSON_START.match(read_bytes(path, limits.DESCRIPTOR_FILE_BYTES)))

@@ -8,7 +8,6 @@ from unicodedata import normalize
 
 from descriptor_store.common import limits
 from descriptor_store.common.errors import WorkbenchError, located
-from descriptor_store.common.files import write_bytes
 from descriptor_store.common.tables import Table, parse_number, read_table, unguard, write_table
 from descriptor_store.common.text import fold, near_matches
 from descriptor_store.pack import Descriptor, Pack, PackClass, Variant
@@ -64,6 +63,12 @@ def read(path: Path) -> Pack:
     return Pack(tuple(_pack_class(name, variants) for name, variants in classes.items()))
 
 
+def holds_only_a_pack(path: Path) -> bool:
+    """Whether the sheet has no title and no column of notes."""
+    table = read_table(path, [["class"], ["descriptor"]], limits.DESCRIPTOR_FILE_BYTES)
+    return table.lines[0] <= 2 and all(fold(header) in COLUMNS for header in table.header)
+
+
 def _check_spelling(table: Table) -> None:
     """Other columns are notes, but a misspelt `weight` would change predictions unseen."""
     others = [header for header in table.header if fold(header) not in COLUMNS]
@@ -107,5 +112,6 @@ def _rows(pack: Pack) -> list[tuple[str, str | None, str | None, float | None, f
 
 def _read_bytes(data: bytes) -> Pack:
     with tempfile.TemporaryDirectory() as folder:
-        write_bytes(path := Path(folder, "check.csv"), data)
+        path = Path(folder, "check.csv")
+        path.write_bytes(data)
         return read(path)

@@ -1,15 +1,39 @@
-"""A pack as the files of a text format, and what that format would lose."""
+"""A pack as the files of a text format, what that format would lose, and what those files may replace."""
 
+import json
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from descriptor_store.common.text import counted
-from descriptor_store.formats import clip_benchmark, flat, native, sheet
+from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.common.outputs import Output
+from descriptor_store.common.tables import WORKBOOK_SUFFIXES
+from descriptor_store.common.text import counted, listing
+from descriptor_store.formats import READABLE, clip_benchmark, flat, native, read_pack, sheet
 from descriptor_store.pack import Pack
-from descriptor_store.pack_json import Document
+from descriptor_store.pack_json import Document, class_from_document, pack_hash
 from descriptor_store.prompts import DEFAULT_TEMPLATE
 
+WRITABLE = (*READABLE, "safetensors")
+_BY_SUFFIX = {"": "pack", ".json": "pack", ".pack": "pack", ".csv": "csv", ".safetensors": "safetensors"}
 _SENTENCE_FORMATS = ("cupl", "clip-benchmark")
+
+
+def format_for(path: Path, chosen: str | None) -> str:
+    """The chosen format, else the one that the suffix names."""
+    suffix = path.suffix.lower()
+    if suffix in (".tsv", *WORKBOOK_SUFFIXES):
+        raise WorkbenchError(f"no format writes {suffix} files; spreadsheets open {path.with_suffix('.csv')}")
+    if chosen is None and suffix not in _BY_SUFFIX:
+        raise WorkbenchError(
+            f"{path}: no format writes {suffix} files; end the name in .json, .csv or .safetensors, "
+            "or choose one with --format"
+        )
+    if chosen not in (None, *WRITABLE):
+        raise WorkbenchError(f"no format {chosen!r}; there are {listing(WRITABLE, len(WRITABLE))}")
+    return chosen or _BY_SUFFIX[suffix]
 
 
 def render(
@@ -22,6 +46,30 @@ def render(
     if format_name == "csv":
         return {path: sheet.write(pack)}
     return {path: flat.write(flat.sentences(pack) if format_name == "cupl" else flat.fragments(pack))}
+
+
+def outputs(files: dict[Path, bytes], format_name: str, stored: Callable[[], list[Document]]) -> list[Output]:
+    """An export's files. Each may replace an earlier export, or a file of nothing but `stored` classes."""
+    main = next(iter(files))
+
+    def is_replaceable(path: Path, old: bytes) -> bool:
+        if old == files[path]:
+            return True
+        earlier = read_pack(f"{format_name}:{main}")
+        if format_name == "pack":
+            return True
+        if format_name == "clip-benchmark":
+            with suppress(ValueError):
+                [dataset] = json.loads(main.read_bytes())
+                return old == clip_benchmark.write(earlier, main, dataset).get(path)
+            return False
+        if old == render(earlier, format_name, main, None, "")[main]:
+            return True
+        held = {pack_hash(Pack((class_from_document(cls),))) for cls in stored()}
+        is_stored = all(pack_hash(Pack((cls,))) in held for cls in earlier.classes)
+        return is_stored and (format_name != "csv" or sheet.holds_only_a_pack(main))
+
+    return [Output(path, f"{format_name} export", partial(is_replaceable, path)) for path in files]
 
 
 def is_tuned(pack: Pack) -> bool:

@@ -34,6 +34,10 @@ def default_path() -> Path:
     return platformdirs.user_data_path("descriptor-workbench", appauthor=False) / "store.sqlite"
 
 
+class ReadOnlyStore(WorkbenchError):
+    """The store can be read but not written."""
+
+
 class _OpenTransaction(threading.local):
     db: sqlite3.Connection | None = None
     writing = False
@@ -43,7 +47,7 @@ class Database:
     """Each thread's transaction borrows a connection, so a writer that waits holds up no reader."""
 
     def __init__(self, path: str | Path | None = None) -> None:
-        self.path = Path(os.path.expanduser(path or default_path())).absolute()  # noqa: PTH111 (never raises)
+        self.path = Path(os.path.expanduser(path or default_path())).absolute()
         self._open = _OpenTransaction()
         self._lock = threading.Lock()
         self._idle: list[sqlite3.Connection] = []
@@ -89,18 +93,21 @@ class Database:
             return
         with self._explaining():
             version = 0
-            if os.path.exists(self.path):  # noqa: PTH110 (Path.exists raises on some paths)
+            if os.path.exists(self.path):
                 with self._borrowed() as db, self._begun(db, writing=False):
                     version = migrations.format_version(db, self.path)
                     if version == migrations.latest_version():
                         yield db
                         return
-            if version:
-                with self.transaction() as db:  # Migrates.
+            if version and self._migrated():
+                with self.read() as db:
                     yield db
                 return
             with closing(_connect(":memory:")) as db:
-                migrations.migrate(db, 0)
+                if version:  # A store that cannot be written is brought up to date in a copy.
+                    with self._borrowed() as stored:
+                        stored.backup(db)
+                migrations.migrate(db, version)
                 db.execute("PRAGMA query_only = ON")
                 with self._begun(db, writing=False):
                     yield db
@@ -114,6 +121,11 @@ class Database:
                 self._watcher = sqlite3.connect(uri, uri=True, timeout=0, check_same_thread=False)
             self._revision = self._watcher.execute("PRAGMA data_version").fetchone()[0]
         return self._revision
+
+    def _migrated(self) -> bool:
+        with suppress(ReadOnlyStore), self.transaction():
+            return True
+        return False
 
     @contextmanager
     def _borrowed(self) -> Iterator[sqlite3.Connection]:
@@ -144,8 +156,10 @@ class Database:
         except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
             raise  # Faults of the code, not of the file.
         except sqlite3.DatabaseError as error:
-            advice = _ADVICE.get(getattr(error, "sqlite_errorname", ""))
-            message = f"cannot use the store {self.path}: {error}"
+            code = getattr(error, "sqlite_errorname", "")
+            advice, message = _ADVICE.get(code), f"cannot use the store {self.path}: {error}"
+            if code.startswith("SQLITE_READONLY"):
+                raise ReadOnlyStore(message) from error
             raise WorkbenchError(f"{message}; {advice}" if advice else message) from error
         except UnicodeEncodeError as error:
             raise WorkbenchError(f"{error.object!r} is not valid Unicode") from error

@@ -1,20 +1,22 @@
 """Packs, their versions and tags, the audits of each version, and front ends' settings."""
 
 import json
-from collections.abc import Callable, Iterable
+import os
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.text import did_you_mean, fold, listing
+from descriptor_store.formats import DESCRIPTOR_SUFFIXES
 from descriptor_store.history.database import Database
 from descriptor_store.history.merge import merge
 from descriptor_store.history.objects import Objects
 from descriptor_store.history.summaries import summarize
 from descriptor_store.history.versions import LATEST, Version, check_name, check_tag, now
 from descriptor_store.origins import current_author
-from descriptor_store.pack import DevRecord, Pack
+from descriptor_store.pack import DevRecord, Pack, merged_records
 from descriptor_store.pack_json import Document
 
 Change = Callable[[Pack], Pack]
@@ -103,13 +105,13 @@ class Store(Database):
         with self.transaction() as db:
             head = self.find(name)
             if head is None:
-                self._check_new_name(name)
+                self.check_new_name(name)
             old = self.load(head) if head else Pack()
             new = change(old)
-            records = _accumulated([*old.guided_by, *new.guided_by])
+            records = merged_records([*old.guided_by, *new.guided_by])
             if head and replace(new, guided_by=records) == old:
                 return head
-            records = _accumulated([*records, *self.guidance(name), *filter(None, [guided_by])])
+            records = merged_records([*records, *self.guidance(name), *filter(None, [guided_by])])
             db.execute("DELETE FROM guidance WHERE pack = ?", (name,))
             key = self._objects.save(db, replace(new, guided_by=records))
             row = (name, head.number + 1 if head else 1, key, message, self.author, now())
@@ -137,10 +139,17 @@ class Store(Database):
 
         return self.edit(name, merged, message, guided_by=guided_by, create=True)
 
-    def mark_guided(self, name: str, record: DevRecord) -> None:
+    def mark_guided(self, name: str, *records: DevRecord) -> None:
         """Note that someone saw these images' figures, so that the pack's next version records them."""
         with self.transaction() as db:
-            db.execute("REPLACE INTO guidance VALUES (?, ?)", (name, self._objects.save_record(db, record)))
+            keys = [(name, self._objects.save_record(db, record)) for record in records]
+            db.executemany("REPLACE INTO guidance VALUES (?, ?)", keys)
+
+    def seen(self, name: str) -> tuple[DevRecord, ...]:
+        """All that was ever seen under a pack, whichever of its versions is in hand."""
+        with self.read():
+            records = [*self.load(self.head(name)).guided_by, *self.guidance(name)]
+        return merged_records(replace(record, tuned=False) for record in records)
 
     def guidance(self, name: str) -> list[DevRecord]:
         """The records that the pack's next version will gain."""
@@ -217,22 +226,15 @@ class Store(Database):
             rows = db.execute(query, (*values, -1 if limit is None else limit)).fetchall()
         return [Version(*row[:-1], tags=tuple(sorted(json.loads(row[-1])))) for row in rows]  # type: ignore[misc]
 
-    def _check_new_name(self, name: str) -> None:
+    def check_new_name(self, name: str) -> None:
         check_name(name, "pack")
+        if Path(name).suffix.lower() in DESCRIPTOR_SUFFIXES or os.path.isfile(name):
+            raise WorkbenchError(
+                f"{name!r} is a file's name, so it cannot name a new pack; "
+                "to edit a file, import it under a name, and export it afterwards"
+            )
         for other in self.names():
             if fold(other) == fold(name):
                 raise WorkbenchError(
                     f"there is already a pack {other!r}; spell it so, or choose another name"
                 )
-
-
-def _accumulated(records: Iterable[DevRecord]) -> tuple[DevRecord, ...]:
-    """One record for each set of dev images, with every flag that it was ever given."""
-    kept: dict[object, DevRecord] = {}
-    for record in records:
-        key = (record.data, record.rule, record.images)
-        first = kept.setdefault(key, record)
-        if record.tuned > first.tuned or record.holdout_opened > first.holdout_opened:
-            opened = first.holdout_opened or record.holdout_opened
-            kept[key] = replace(first, tuned=first.tuned or record.tuned, holdout_opened=opened)
-    return tuple(kept.values())

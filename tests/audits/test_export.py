@@ -4,12 +4,12 @@ from dataclasses import replace
 import pytest
 
 import schemas
-from audits.export import export
 from descriptor_store import edits, refs
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.formats import read_pack
 from descriptor_store.pack import Origin
 from tests.descriptor_store.packs import DEV, audit_result, birds, pack_of
+from tests.studies import export
 
 TUNED = replace(
     edits.set_offset(birds(), "hen", 0.1), model="RN50/openai", guided_by=(replace(DEV, tuned=True),)

@@ -10,11 +10,11 @@ import pytest
 from safetensors import safe_open
 
 from audits.engine import Engine
-from audits.export import export
 from descriptor_store import edits, refs
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.pack_json import dev_record_from_document
 from tests.descriptor_store.packs import DEV, audit_result, birds
+from tests.studies import export
 
 PAGE = Path(__file__).parents[2] / "docs" / "pack-format.md"
 NEAR_TIE = 2e-4

@@ -1,42 +1,66 @@
-"""The `workbench` command. Command modules import what is slow inside their functions."""
+"""The `workbench` command. It loads a command's module only when that command is called or listed."""
 
+import importlib
 import io
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from descriptor_store.common.errors import WorkbenchError
-from workbench.cli.commands import audit as auditing
-from workbench.cli.commands import check as checking
-from workbench.cli.commands import classify as images
-from workbench.cli.commands import doctor as upkeep
-from workbench.cli.commands import edit as editing
-from workbench.cli.commands import explain, history, lint, review, transfer, tui
-from workbench.cli.commands import generate as authoring
-from workbench.cli.commands import improve as improving
-from workbench.cli.output import note
+from descriptor_store.common.text import did_you_mean
+from workbench.cli.output import has_terminal, note
+
+_MODULES = {
+    "tui": "tui",
+    "audit": "demo audit",
+    "explain": "explain search",
+    "classify": "embed classify",
+    "improve": "worth suggest tune",
+    "check": "check compare",
+    "transfer": "import export",
+    "history": "list show log diff blame revert undo tag fork",
+    "edit": "add edit remove rename move set",
+    "generate": "generate expand",
+    "review": "review reply",
+    "lint": "lint",
+    "doctor": "doctor cache",
+}
+# Each command with its module in `commands/`, in the order of `--help`.
+COMMANDS = {command: module for module, commands in _MODULES.items() for command in commands.split()}
+
+
+class _Commands(TyperGroup):
+    """Reads whatever does not start with a command, or with an option of the group's own, as `tui`'s."""
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        if cmd_name in COMMANDS and cmd_name not in self.commands:
+            module = importlib.import_module(f"workbench.cli.commands.{COMMANDS[cmd_name]}")
+            self.commands.update(typer.main.get_group(module.commands).commands)
+        return self.commands.get(cmd_name)
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        options = {name for parameter in self.get_params(ctx) for name in parameter.opts}
+        is_tui = args[0].partition("=")[0] not in {*COMMANDS, *options} if args else has_terminal()
+        if is_tui and not ctx.resilient_parsing:
+            ctx.obj = list(COMMANDS)  # Tells `tui` that its pack may be a mistyped command.
+            if len(args) > 1 and not any(word.startswith("-") for word in args[:2]):
+                ctx.fail(f"No such command {args[0]!r}{did_you_mean(args[0], COMMANDS)}.")
+            args = ["tui", *args]
+        return super().parse_args(ctx, args)
+
 
 app = typer.Typer(
-    cls=tui.OpensTheApp,
+    cls=_Commands,
     help="Curate, audit and export the descriptors of a zero-shot CLIP classifier.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,  # They print local variables, and a key could be one.
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.add_typer(tui.commands)
-app.add_typer(auditing.commands)
-app.add_typer(explain.commands)
-app.add_typer(images.commands)
-app.add_typer(improving.commands)
-app.add_typer(checking.commands)
-app.add_typer(transfer.commands)
-app.add_typer(history.commands)
-app.add_typer(editing.commands)
-app.add_typer(authoring.commands)
-app.add_typer(review.commands)
-app.add_typer(lint.commands)
-app.add_typer(upkeep.commands)
 
 
 def _print_version(wanted: bool) -> None:

@@ -1,7 +1,7 @@
-"""What the commands that ask LLMs share: their options, and the account of a run."""
+"""The account that a command gives of asking LLMs."""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 
@@ -9,37 +9,9 @@ from descriptor_store.common.text import counted
 from workbench.cli.output import note
 
 if TYPE_CHECKING:
-    from descriptor_store.providers import Provider, Run
+    from descriptor_store.providers import Run
 
-LLM_PANEL = "Writing with LLMs"
 _MOST_MESSAGES = 20
-
-Providers = Annotated[
-    list[str],
-    typer.Option(
-        "--provider",
-        metavar="KIND:MODEL",
-        help="openai:MODEL, anthropic:MODEL, local:MODEL or local:MODEL@URL. Repeat it to ask several.",
-    ),
-]
-Hint = Annotated[str | None, typer.Option("--hint", help='The domain of the classes, such as "birds".')]
-Fresh = Annotated[bool, typer.Option("--fresh", help="Ask again, and pay again, where a reply is kept.")]
-Concurrency = Annotated[
-    int | None,
-    typer.Option(min=1, max=64, help="Requests at once for each provider. Default: 8, or 2 for local."),
-]
-MaxTokens = Annotated[
-    int | None, typer.Option(min=16, help="The longest reply. Default: 16,000, or 2,048 for local.")
-]
-Timeout = Annotated[float, typer.Option(min=0.01, max=86_400, help="Seconds to wait for one reply.")]
-
-
-def providers_from(
-    specs: list[str], max_tokens: int | None, concurrency: int | None, timeout: float
-) -> list["Provider"]:
-    from descriptor_store.providers import ProviderOptions, parse_provider
-
-    return [parse_provider(spec, ProviderOptions(max_tokens, concurrency, timeout)) for spec in specs]
 
 
 def run_document(run: "Run[Any]") -> dict[str, Any]:

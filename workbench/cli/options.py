@@ -1,13 +1,29 @@
-"""Options that several commands share."""
+"""Arguments and options that several commands share, and the headings of `--help`."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+AUDIT_PANEL = "Audit and understand"
+IMAGES_PANEL = "Images"
+PACKS_PANEL = "Packs and their history"
+LLM_PANEL = "Writing with LLMs"
 REF_HELP = "pack, pack@3, pack@tag, or a descriptor file."
+
 Ref = Annotated[str, typer.Argument(metavar="REF", help=REF_HELP)]
+PackName = Annotated[str, typer.Argument(metavar="PACK", help="A pack in the store.")]
+Data = Annotated[Path, typer.Argument(metavar="DATA", help="A manifest, or a folder of class folders.")]
+By = Annotated[
+    list[str] | None, typer.Option(metavar="COLUMN", help="The column of groups. Several are also crossed.")
+]
+Cluster = Annotated[
+    str | None,
+    typer.Option(metavar="COLUMN", help="The column of households, sites or other related images."),
+]
+Message = Annotated[str | None, typer.Option("--message", "-m", help="What `log` says about the version.")]
 Everything = Annotated[bool, typer.Option("--all", help="List every row, not only the notable ones.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace a file that is not an earlier output.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 StorePath = Annotated[
     Path | None,

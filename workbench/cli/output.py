@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,8 @@ from descriptor_store.common.text import printable
 
 if TYPE_CHECKING:
     from rich.console import Console, RenderableType
+
+    from descriptor_store.history import Version
 
 _PIPED_WIDTH = 120
 _LOG_STEPS = 10
@@ -50,6 +53,31 @@ def surviving_a_closed_pipe() -> Iterator[None]:
         sys.stdout.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def has_terminal() -> bool:
+    return all(stream and stream.isatty() for stream in (sys.stdin, sys.stderr))
+
+
+def version_document(version: "Version") -> dict[str, object]:
+    fields = asdict(version)
+    return {"ref": version.ref, "version": fields.pop("number"), **fields}
+
+
+def print_saved(version: "Version", earlier: "Version | None", as_json: bool) -> None:
+    """Tell of a new version. `earlier` is the pack's latest before the command ran."""
+    is_new = version != earlier
+    if not is_new:
+        note(f"Nothing changed; the latest version is still {version.ref}.")
+    if as_json:
+        print_json(version_document(version) | {"changed": is_new})
+    elif is_new:
+        print(printable(f"{version.ref}  {version.message}"))
+
+
+def note_skipped(skipped: list[dict[str, str]]) -> None:
+    for image in skipped:
+        note(f"skipped {image['path']}: {image['reason']}")
 
 
 def note(message: str) -> None:

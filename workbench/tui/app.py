@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from textual import events
 from textual.app import App
@@ -10,6 +10,7 @@ from textual.binding import Binding, BindingType
 from textual.notifications import SeverityLevel
 from textual.screen import ModalScreen, Screen
 
+from audits.options import ModelOptions
 from descriptor_store.common.text import printable
 from descriptor_store.history import Store
 from workbench.tui.guide import Commands, help_page
@@ -23,9 +24,6 @@ from workbench.tui.screens.workspace import Workspace
 from workbench.tui.state.attachment import Attachment
 from workbench.tui.state.session import Opened, Session, open_pack
 from workbench.tui.state.starting import APP_SETTINGS
-
-if TYPE_CHECKING:
-    from workbench.api.settings import Settings
 
 _ERROR_SECONDS = 12.0
 
@@ -65,11 +63,11 @@ class Workbench(App[None]):
         store: Store,
         pack: str | None = None,
         given: Attachment | None = None,
-        settings: "Settings | None" = None,
+        running: ModelOptions | None = None,
     ) -> None:
         """`given` is the command line's data, which goes to the first pack that is opened."""
         super().__init__()
-        self.store, self._given, self._settings = store, given or Attachment(), settings or {}
+        self.store, self._given, self._model_options = store, given or Attachment(), running or ModelOptions()
         self.jobs = Jobs(self._deliver, partial(self.notify, severity="error"))
         self._opened = open_pack(store, pack) if pack else None
         self.register_theme(themes.DARK)
@@ -146,7 +144,7 @@ class Workbench(App[None]):
 
     def _workspace(self, opened: Opened) -> Workspace:
         given, self._given = self._given, Attachment()
-        return Workspace(Session(self.store, self.jobs, opened, self._settings), given)
+        return Workspace(Session(self.store, self.jobs, opened, self._model_options), given)
 
     def _switch(self, screen: Screen[Any]) -> None:
         self.jobs.drop()

@@ -10,11 +10,11 @@ from textual.command import DiscoveryHit, Hit, Hits, Provider
 from textual.dom import DOMNode
 from textual.screen import Screen
 
+from descriptor_store.changes import Place
 from descriptor_store.common.text import printable
 from workbench.tui.kit import paint
 from workbench.tui.kit.page import Page, Passage
 from workbench.tui.screens.workspace import TABS, Workspace
-from workbench.tui.state.intents import Spot
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -84,7 +84,7 @@ class Commands(Provider):
         if isinstance(screen := self.screen, Workspace):
             names = [name for name in screen.session.pack.class_names if query.casefold() in name.casefold()]
             for name in sorted(names, key=len)[:_MOST_CLASS_HITS]:
-                go = partial(screen.show_spot, Spot(name), edit=False)
+                go = partial(screen.show_place, Place(name), edit=False)
                 yield Hit(matcher.match(name) / 2, paint.plain(f"Class {name}"), go, printable(name))
 
     def _commands(self) -> Iterator[tuple[str, str, "Callable[[], object]"]]:

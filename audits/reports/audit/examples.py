@@ -11,17 +11,16 @@ from PIL import Image
 
 from audits.arrays import Mask
 from audits.compare.findings import Audit
-from audits.holdout.split import choose_rule, dev_mask
-from audits.images.decode import decode
-from audits.images.sources import Source, read_source
+from audits.engine import Engine
 from audits.predict.explain import Explanation, explain_vectors
-from audits.statistics.paired import BROKEN
 
 _THUMBNAIL_SIDE = 280
 
 
 @dataclass(frozen=True)
 class Example:
+    """An image that the edit fixed or broke."""
+
     path: str
     label: str
     group: str | None
@@ -30,17 +29,9 @@ class Example:
     thumbnail: str | None
 
 
-def browsable(audit: Audit, open_holdout: bool) -> Mask:
-    """Failures that someone has seen guide their next edit, so by default only dev images are shown."""
-    images = audit.images
-    if open_holdout:
-        return images.audited
-    if images.guided.any():
-        return images.guided & images.classes.in_both[images.labels.classes]
-    return images.audited & dev_mask(images.collection, choose_rule(images.collection, images.packs[1]))
-
-
-def pick_examples(audit: Audit, shown: Mask, outcome: int, most: int, thumbnails: bool) -> list[Example]:
+def pick_examples(
+    engine: Engine, audit: Audit, shown: Mask, outcome: int, most: int, thumbnails: bool
+) -> list[Example]:
     """Takes the class-by-group cells in turn, the largest first, so that no cell fills the list."""
     images, collection = audit.images, audit.images.collection
     grouping = collection.groupings[-1] if collection.groupings else None
@@ -50,12 +41,8 @@ def pick_examples(audit: Audit, shown: Mask, outcome: int, most: int, thumbnails
     in_turn = chain.from_iterable(zip_longest(*sorted(cells.values(), key=len, reverse=True)))
     rows = list(islice((row for row in in_turn if row is not None), most))
     names = images.classes.names
-    # A broken image is set against its label, and a fixed one against the old mistake.
-    rivals = (images.labels.classes if outcome == BROKEN else images.before)[rows]
-    rival_names = [names[rival] if images.classes.in_after[rival] else None for rival in rivals]
-    explanations = explain_vectors(
-        collection.engine, images.packs[1], collection.images.vectors[rows], rival_names
-    )
+    rivals = [images.rivals(row) for row in rows]
+    explanations = explain_vectors(engine, images.packs[1], collection.images.vectors[rows], rivals)
     return [
         Example(
             path=collection.data.paths[row],
@@ -63,15 +50,14 @@ def pick_examples(audit: Audit, shown: Mask, outcome: int, most: int, thumbnails
             group=grouping.names[grouping.codes[row]] if grouping else None,
             before=names[images.before[row]],
             explanation=explanation,
-            thumbnail=_thumbnail(collection.data.sources[row]) if thumbnails else None,
+            thumbnail=_thumbnail(collection.picture(row)) if thumbnails else None,
         )
         for row, explanation in zip(rows, explanations)
     ]
 
 
-def _thumbnail(source: Source) -> str:
+def _thumbnail(picture: Image.Image) -> str:
     """A data URL of the pixels alone: no location, comment or other metadata goes along."""
-    picture = decode(read_source(source))
     picture.thumbnail((_THUMBNAIL_SIDE, _THUMBNAIL_SIDE))
     output = io.BytesIO()
     Image.fromarray(np.asarray(picture)).save(output, "JPEG", quality=80)

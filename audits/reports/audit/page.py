@@ -6,9 +6,12 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from audits.arrays import Mask
 from audits.compare.findings import Audit
+from audits.engine import Engine
 from audits.reports.audit import sentences
-from audits.reports.audit.examples import browsable, pick_examples
+from audits.reports.audit.examples import pick_examples
+from audits.reports.audit.files import ReportFile
 from audits.statistics.paired import BROKEN, FIXED
 from descriptor_store.common.text import counted, printable
 from descriptor_store.diff import diff_packs
@@ -17,7 +20,8 @@ _EXAMPLES = 8
 _MOST_ROWS = 2000
 
 
-def render(audit: Audit, thumbnails: bool = False, open_holdout: bool = False) -> str:
+def render(engine: Engine, audit: Audit, shown: Mask, file: ReportFile) -> str:
+    """`shown` are the images that the examples may come from."""
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
@@ -27,14 +31,13 @@ def render(audit: Audit, thumbnails: bool = False, open_holdout: bool = False) -
         finalize=lambda value: value if isinstance(value, Markup) else printable(str(value)),
     )
     environment.filters |= {"number": "{:,}".format, "at": lambda share: f"{100 * share:.2f}%"}
-    shown = browsable(audit, open_holdout)
     galleries = [
         (
             title,
-            int((shown & (audit.images.outcome == own)).sum()),
-            pick_examples(audit, shown, own, _EXAMPLES, thumbnails),
+            int((shown & (audit.images.outcome == outcome)).sum()),
+            pick_examples(engine, audit, shown, outcome, _EXAMPLES, file.thumbnails),
         )
-        for title, own in (("Broken", BROKEN), ("Fixed", FIXED))
+        for title, outcome in (("Broken", BROKEN), ("Fixed", FIXED))
     ]
     return environment.get_template("audit.html").render(
         audit=audit,
@@ -48,7 +51,7 @@ def render(audit: Audit, thumbnails: bool = False, open_holdout: bool = False) -
         ],
         diff=diff_packs(*audit.images.packs),
         galleries=galleries,
-        open_holdout=open_holdout,
+        open_holdout=file.open_holdout,
         most_rows=_MOST_ROWS,
         version=version("descriptor-workbench"),
     )

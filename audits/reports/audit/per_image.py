@@ -3,7 +3,6 @@
 import numpy as np
 
 from audits.compare.findings import Audit
-from audits.predict.classify import row_names
 from descriptor_store.common.tables import write_table
 from descriptor_store.common.text import printable
 
@@ -15,15 +14,15 @@ def render(audit: Audit) -> bytes:
     images, collection = audit.images, audit.images.collection
     names, failures = [*images.classes.names, ""], collection.images.failures
     unread = images.outcome < 0
-    variants = [*(variant or "" for _, variant in row_names(images.packs[1])), ""]
+    variants = [*(row.variant.name or "" for row in images.packs[1].rows()), ""]
     status = np.select(
         [unread, images.guided, images.audited], ["skipped", "dev", "audited"], "one-pack label"
     )
-    used = [*collection.groupings[: len(audit.by)], *filter(None, [collection.cluster])]
+    used = [*collection.column_groupings, *filter(None, [collection.cluster])]
     columns = [
         ("path", [*map(printable, collection.data.paths)]),
         ("label", collection.data.table.column(images.labels.column)),
-        *((own.title, [own.names[code] for code in own.codes.tolist()]) for own in used),
+        *((by.title, [by.names[code] for code in by.codes.tolist()]) for by in used),
         ("before", [names[index] for index in np.where(unread, -1, images.before).tolist()]),
         ("after", [names[index] for index in np.where(unread, -1, images.after).tolist()]),
         ("variant_after", [variants[row] for row in np.where(unread, -1, images.winners.rows).tolist()]),

@@ -1,26 +1,24 @@
 """An explanation beside its image, and a search's contact sheet."""
 
 import io
-import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from PIL import Image, ImageDraw
+from PIL import ExifTags, Image, ImageDraw
 
 from audits.holdout.collection import Collection
-from audits.images.batches import picture_of
-from audits.images.sources import Source
 from audits.predict.explain import Evidence, Explanation
 from audits.predict.search import Search
 from audits.reports.explain import sentences as words
 from audits.reports.explain.lettering import Paragraph
 from descriptor_store.common import limits
-from descriptor_store.common.errors import WorkbenchError, located
-from descriptor_store.common.files import write_bytes
+from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.common.outputs import Output
 
 SHEET_IMAGES = 500
 _FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
 _MOST_HEIGHT = 65_000  # JPEG stops here, and so do many viewers.
+_MARK_WITHIN = 256
 _INK, _GREY, _TRACK = "#1a1a1a", "#5f6368", "#eceef1"
 _BLUE, _ORANGE = "#0b63b5", "#b85c00"
 _MARGIN, _GAP = 32, 16
@@ -28,24 +26,23 @@ _PHOTO, _CHART, _FIGURE, _BAR = 400, 460, 64, 14
 _THUMBNAIL = 200
 
 
-def check_target(path: Path, sources: Iterable[Source]) -> None:
-    """Refuse, before any long work, a file that cannot take the picture or that it would destroy."""
-    if path.suffix.lower() not in _FORMATS:
+def picture_output(path: str | Path, kind: str) -> Output:
+    """A file for an `explanation` or a `contact sheet`."""
+    if Path(path).suffix.lower() not in _FORMATS:
         raise WorkbenchError(f"{path}: the picture's name must end in .png or .jpg")
-    if not os.path.isdir(path.parent):  # noqa: PTH112 (never raises)
-        raise WorkbenchError(f"cannot write {path}: there is no folder {path.parent}")
-    if os.path.exists(path):  # noqa: PTH110
-        for source in sources:
-            if isinstance(source, str) and os.path.exists(source) and path.samefile(source):  # noqa: PTH110
-                raise WorkbenchError(
-                    f"{path} is one of the images to read; write the picture to another place"
-                )
+    return Output(Path(path), kind, lambda old: _mark(kind).encode() in old[:_MARK_WITHIN])
 
 
-def save(picture: Image.Image, path: Path) -> None:
-    encoded = io.BytesIO()
-    picture.save(encoded, _FORMATS[path.suffix.lower()], quality=90)
-    write_bytes(path, encoded.getvalue())
+def encoded(picture: Image.Image, output: Output) -> bytes:
+    exif, data = Image.Exif(), io.BytesIO()
+    exif[ExifTags.Base.Software] = _mark(output.kind)
+    picture.save(data, _FORMATS[output.path.suffix.lower()], quality=90, exif=exif)
+    return data.getvalue()
+
+
+def _mark(kind: str) -> str:
+    """What tells our pictures from a user's own."""
+    return f"descriptor-workbench {kind}"
 
 
 def explanation_picture(explanation: Explanation, photo: Image.Image) -> Image.Image:
@@ -63,8 +60,7 @@ def contact_sheet(search: Search, collection: Collection) -> Image.Image:
     width = across * (_THUMBNAIL + _GAP) - _GAP
     cells = []
     for rank, hit in enumerate(search.hits, 1):
-        with located(hit.path):
-            photo = picture_of(collection.data.sources[hit.row], collection.images.digests[hit.row])
+        photo = collection.picture(hit.row)
         verdict = {True: "  match", False: "  no match", None: ""}[hit.is_match]
         colour = _ORANGE if hit.is_match is False else _INK
         captions = [

@@ -1,6 +1,6 @@
 """The sentences of explanations and searches, which the terminal and the pictures share."""
 
-from audits.predict.explain import Evidence, Explanation, Part
+from audits.predict.explain import Evidence, Explanation, PromptScore
 from audits.predict.search import Hit, Search
 from audits.scoring.scores import NEAR_TIE
 from descriptor_store.common.text import counted
@@ -22,7 +22,7 @@ def outcome(explanation: Explanation) -> str:
     return f"{winner.title} wins by {margin:.4f} over {rival.title}, {ROLES[explanation.rival_kind]}.{tie}"
 
 
-def part_name(evidence: Evidence, part: Part) -> str:
+def part_name(evidence: Evidence, part: PromptScore) -> str:
     name = part.descriptor or f"{part.prompt} (the bare name)"
     return f"{name} (weight {part.weight:.3g})" if evidence.is_weighted else name
 

@@ -22,7 +22,7 @@ def exact_dev(pack):
     labels = rng.choice(["a", "b", "c", "d", "['a', 'c']"], 300)
     vectors = rng.integers(-1, 2, (300, WIDTH)) / 4
     return DevSet(
-        collection_of(engine, vectors, ["g"], label=labels, g=rng.choice(["x", "y", ""], 300)), pack
+        engine, collection_of(engine, vectors, ["g"], label=labels, g=rng.choice(["x", "y", ""], 300)), pack
     )
 
 
@@ -72,7 +72,7 @@ def test_any_run_of_edits_gives_the_figures_of_a_full_rescoring(seed):
 
 def test_an_edit_encodes_only_its_own_class():
     world = World()
-    dev = DevSet(world.collection(), world.pack)
+    dev = DevSet(world.engine, world.collection(), world.pack)
     scored = dev.score(world.pack)
     world.engine.asked.clear()
     dev.score(edits.add_descriptor(world.pack, "c3", "stripes"), scored)
@@ -82,7 +82,7 @@ def test_an_edit_encodes_only_its_own_class():
 
 def test_figures_follow_a_rename_and_name_who_lost():
     world = World()
-    dev = DevSet(world.collection(), world.pack)
+    dev = DevSet(world.engine, world.collection(), world.pack)
     greedy = edits.set_offset(edits.rename_class(world.pack, "c0", "zero"), "zero", 1)
     figures = dev.figures(dev.score(world.pack), dev.score(greedy))
     assert figures.overall.correct_before == world.right(world.pack)[dev.rows].sum()
@@ -93,7 +93,7 @@ def test_figures_follow_a_rename_and_name_who_lost():
 
 def test_mistakes_hold_every_wrong_dev_image_once():
     world = World()
-    dev = DevSet(world.collection(), world.pack)
+    dev = DevSet(world.engine, world.collection(), world.pack)
     mistakes = dev.mistakes(dev.score(world.pack))
     listed = sorted(row for mistake in mistakes for row in mistake.rows)
     assert listed == np.flatnonzero(dev.mask & ~world.right(world.pack)).tolist() != []

@@ -29,7 +29,7 @@ def data(tmp_path):
 
 
 def collect(data, engine, cluster=None):
-    return Collection(read_dataset(data), engine, cluster=cluster)
+    return Collection.embed(engine, read_dataset(data), cluster=cluster)
 
 
 def append(data, lines):
@@ -37,7 +37,7 @@ def append(data, lines):
 
 
 def guided(collection):
-    return replace(PACK, guided_by=(DevSet(collection, PACK).record,))
+    return replace(PACK, guided_by=(DevSet(None, collection, PACK).record,))
 
 
 def test_the_split_is_a_third_and_never_changes():
@@ -80,7 +80,7 @@ def test_likeness_is_found_among_many_hashes_too():
 
 def test_clusters_stay_whole(data, engine):
     collection = collect(data, engine, "home")
-    rule = choose_rule(collection, PACK)
+    rule = choose_rule(collection, ())
     assert rule == SplitRule("cluster", "home")
     assert set(dev_mask(collection, rule).reshape(-1, 4).sum(axis=1)) == {0, 4}
 
@@ -88,14 +88,14 @@ def test_clusters_stay_whole(data, engine):
 def test_a_split_column_decides(data, engine):
     data.write_text(data.read_text().replace("side", "Split"))
     collection = collect(data, engine)
-    assert (dev_mask(collection, choose_rule(collection, PACK)) == (np.arange(COUNT) % 3 == 0)).all()
+    assert (dev_mask(collection, choose_rule(collection, ())) == (np.arange(COUNT) % 3 == 0)).all()
     data.write_text(data.read_text().replace("Test", "extra"))
     with pytest.raises(WorkbenchError, match="holds 'extra'"):
-        DevSet(collect(data, engine), PACK)
+        DevSet(engine, collect(data, engine), PACK)
 
 
 def test_an_audit_leaves_out_what_guided_either_side(data, engine, tiny_model):
-    dev = DevSet(collect(data, engine), PACK)
+    dev = DevSet(engine, collect(data, engine), PACK)
     for after, before in ((guided(dev.collection), PACK), (PACK, guided(dev.collection))):
         result = workbench.audit(data, after, before, model=tiny_model)
         assert (result.images.audited == ~dev.mask).all()
@@ -104,7 +104,7 @@ def test_an_audit_leaves_out_what_guided_either_side(data, engine, tiny_model):
 
 
 def test_dev_images_are_recognised_after_being_saved_anew(data, engine, tiny_model):
-    dev = DevSet(collect(data, engine), PACK)
+    dev = DevSet(engine, collect(data, engine), PACK)
     pack = guided(dev.collection)
     for path in sorted((data.parent / "images").iterdir())[::2]:
         Image.open(path).resize((96, 80)).save(path, "JPEG", quality=95)
@@ -121,7 +121,10 @@ def test_new_images_count_unless_their_cluster_guided(data, engine, tiny_model, 
     header, *lines = data.read_text().splitlines()
     early = tmp_path / "early.csv"
     early.write_text("\n".join([header, *lines[::2]]))
-    by_content, by_home = DevSet(collect(early, engine), PACK), DevSet(collect(early, engine, "home"), PACK)
+    by_content, by_home = (
+        DevSet(engine, collect(early, engine), PACK),
+        DevSet(engine, collect(early, engine, "home"), PACK),
+    )
     assert workbench.audit(data, guided(by_content.collection), model=tiny_model).totals.left_out == len(
         by_content.rows
     )
@@ -156,7 +159,7 @@ def test_edits_after_a_look_inherit_it_and_an_opened_holdout_is_mentioned(
 
     with Store() as store:
         store.commit("pets", PACK, "first")
-        store.mark_guided("pets", DevSet(collect(data, engine), PACK).record)
+        store.mark_guided("pets", DevSet(engine, collect(data, engine), PACK).record)
         assert audit()["totals"]["left_out"] == 0
         edit(0.1)
         assert audit("--html", tmp_path / "page.html")["totals"]["left_out"] > 0

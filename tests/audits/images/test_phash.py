@@ -52,7 +52,7 @@ def data(tmp_path):
 
 
 def collect(data, model, **options):
-    return Collection(read_dataset(data), Engine(model, device="cpu", **options))
+    return Collection.embed(Engine(model, device="cpu", **options), read_dataset(data))
 
 
 def test_hashes_are_the_same_under_every_model_and_precision(data, models):

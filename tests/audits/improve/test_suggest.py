@@ -40,7 +40,7 @@ def narrow(private_home):
     secrets = [f"secret-{n}" for n in range(len(world.labels))]
     with Store() as store:
         store.commit("p", pack, "Start")
-        yield world, store, pack, DevSet(world.collection(owner=secrets), pack)
+        yield world, store, pack, DevSet(world.engine, world.collection(owner=secrets), pack)
 
 
 def test_the_missing_variant_is_asked_for_measured_and_ranked_first(narrow, server):
@@ -75,7 +75,7 @@ def test_cells_come_from_dev_alone_and_the_worst_first(narrow):
     cells = weak_cells(dev, dev.score(pack), 3)
     assert cells[0].right / cells[0].n <= cells[-1].right / cells[-1].n
     world.vectors[~dev.mask] = world.vectors[0]
-    again = DevSet(world.collection(), pack)
+    again = DevSet(world.engine, world.collection(), pack)
     assert weak_cells(again, again.score(pack), 3) == cells
 
 

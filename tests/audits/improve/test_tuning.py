@@ -12,6 +12,7 @@ from audits.improve.tuning.fitting import SETTINGS, Objective
 from audits.improve.tuning.problem import SCALE, Problem
 from audits.improve.tuning.selection import deal_folds
 from audits.scoring.scores import NEAR_TIE
+from audits.study import Study
 from descriptor_store import edits
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.history import Store
@@ -24,7 +25,7 @@ def awkward_objective(normalize):
     pack = edits.set_weight(replace(world.pack, normalize=normalize), "c0", "feature 1", 0)
     pack = edits.set_offset(edits.set_weight(pack, "c2", "feature 0", 2.5), "c3", 0.01)
     labels = [f"['c{c % 4}', 'c2']" if n % 7 == 0 else f"c{c % 4}" for n, c in enumerate(world.labels)]
-    dev = DevSet(world.collection(label=labels), pack)
+    dev = DevSet(world.engine, world.collection(label=labels), pack)
     problem = Problem(pack, dev.engine.pack_texts(pack), dev.vectors, dev.match(pack)[1])
     return dev, problem, Objective(problem, np.ones(len(dev.rows), bool), dev.groupings[0].codes)
 
@@ -60,7 +61,7 @@ def test_the_gradient_matches_finite_differences(normalize, setting):
 def test_tuning_lifts_the_holdout_and_reports_the_rounded_pack(classes, normalize):
     world = World(classes, images=1500, width=256)
     pack = replace(world.pack, normalize=normalize)
-    dev = DevSet(world.collection(), pack)
+    dev = DevSet(world.engine, world.collection(), pack)
     tuning = tune_pack(dev, pack)
     right = world.right(tuning.pack)
     assert right[~dev.mask].mean() > world.right(pack)[~dev.mask].mean() + 0.05
@@ -75,12 +76,15 @@ def test_tuning_lifts_the_holdout_and_reports_the_rounded_pack(classes, normaliz
 
 def test_the_holdout_has_no_part_in_it_and_retuning_does_not_drift():
     world = World()
-    dev = DevSet(world.collection(), world.pack)
+    dev = DevSet(world.engine, world.collection(), world.pack)
     first = tune_pack(dev, world.pack)
     again = tune_pack(dev, first.pack)
     assert first.changed and (again.pack, again.trials) == (first.pack, first.trials)
     world.labels[~dev.mask], world.vectors[~dev.mask] = 0, world.vectors[0]
-    assert tune_pack(DevSet(world.collection(), world.pack), world.pack).pack.classes == first.pack.classes
+    assert (
+        tune_pack(DevSet(world.engine, world.collection(), world.pack), world.pack).pack.classes
+        == first.pack.classes
+    )
 
 
 def test_a_class_without_dev_images_keeps_its_numbers_and_its_recall():
@@ -88,7 +92,7 @@ def test_a_class_without_dev_images_keeps_its_numbers_and_its_recall():
     for hidden in range(6):
         world = World(6, 1, width=256, images=900)
         is_dev = (np.arange(900) % 3 == 0) & (world.labels != hidden)
-        dev = DevSet(world.collection(split=np.where(is_dev, "dev", "test")), world.pack)
+        dev = DevSet(world.engine, world.collection(split=np.where(is_dev, "dev", "test")), world.pack)
         tuning = tune_pack(dev, world.pack)
         assert tuning.unseen == [f"c{hidden}"] and tuning.pack.classes[hidden] is world.pack.classes[hidden]
         before, after = (world.right(p)[world.labels == hidden].mean() for p in (world.pack, tuning.pack))
@@ -108,7 +112,7 @@ def test_without_evidence_the_pack_stays_as_it_is(why):
         "one cluster": {"cluster": "home", "home": split},
         "nothing to gain": {"label": [f"c{c}" for c in predicted]},
     }[why]
-    tuning = tune_pack(DevSet(world.collection(split=split, **columns), world.pack), world.pack)
+    tuning = tune_pack(DevSet(world.engine, world.collection(split=split, **columns), world.pack), world.pack)
     assert not tuning.changed and not tuning.record.tuned
     assert replace(tuning.pack, guided_by=()) == world.pack
     assert why == "nothing to gain" or why in " ".join(tuning.notes)
@@ -117,14 +121,14 @@ def test_without_evidence_the_pack_stays_as_it_is(why):
 def test_folds_keep_copies_and_clusters_together_also_when_only_the_record_names_them():
     world = World()
     homes = np.arange(900) // 5
-    clustered = DevSet(world.collection(cluster="home", home=homes), world.pack)
+    clustered = DevSet(world.engine, world.collection(cluster="home", home=homes), world.pack)
     collection = world.collection(home=homes)
     first, last = clustered.rows[[0, -1]]
     collection.images.digests[last], collection.images.vectors[last] = (
         collection.images.digests[first],
         collection.images.vectors[first],
     )
-    dev = DevSet(collection, replace(world.pack, guided_by=(clustered.record,)))
+    dev = DevSet(world.engine, collection, replace(world.pack, guided_by=(clustered.record,)))
     folds = deal_folds(dev.families, world.labels[dev.rows], world.kinds[dev.rows])
     assert set(folds) == set(range(5)) and dev.families[0] == dev.families[-1]
     assert all(len(set(folds[homes[dev.rows] == home])) == 1 for home in homes[dev.rows])
@@ -139,14 +143,20 @@ def test_progress_and_cancel():
             cancel.set()
 
     with pytest.raises(Cancelled):
-        tune_pack(DevSet(world.collection(), world.pack), world.pack, progress=progress, cancel=cancel)
+        tune_pack(
+            DevSet(world.engine, world.collection(), world.pack), world.pack, progress=progress, cancel=cancel
+        )
     assert seen == [(0, 16), (1, 16), (2, 16)]
 
 
 @pytest.fixture
 def stored(monkeypatch, private_home):
     world = World()
-    monkeypatch.setattr("workbench.api.improving.collection_for", lambda *_: world.collection())
+    collection = world.collection()
+    monkeypatch.setattr(Study, "data", collection.data)
+    monkeypatch.setattr(Study, "collection", lambda *_: collection)
+    monkeypatch.setattr(Study, "engine", lambda *_: world.engine)
+    monkeypatch.setattr(Study, "_engine_of", lambda *_: world.engine)
     with Store() as store:
         store.commit("p", world.pack, "Start")
         yield store

@@ -20,7 +20,7 @@ def test_worth_is_what_leaving_each_out_does(normalize):
     pack = edits.set_weight(replace(world.pack, normalize=normalize), "c0", "feature 1", 0)
     pack = edits.set_offset(edits.set_weight(pack, "c2", "feature 0", 2.5), "c3", 0.01)
     labels = [f"['c{c}', 'c4']" if n % 7 == 0 else f"c{c}" for n, c in enumerate(world.labels)]
-    dev = DevSet(world.collection(label=labels), pack)
+    dev = DevSet(world.engine, world.collection(label=labels), pack)
     scored = dev.score(pack)
     worths = measure_worth(dev, scored)
     assert len(worths) == pack.descriptor_count + 5
@@ -42,8 +42,8 @@ def test_worth_is_what_leaving_each_out_does(normalize):
 def test_one_class_is_shown_with_the_variants_that_take_its_images():
     world = World()
     pack = edits.set_offset(world.pack, "c1", 1, variant="kind 1 of c1")
-    dev = DevSet(world.collection(), pack)
-    result = appraise(dev, pack, "c0")
+    dev = DevSet(world.engine, world.collection(), pack)
+    result = appraise(dev, dev.score(pack), "c0")
     [mistake] = result.mistakes
     assert (mistake.variant, len(mistake.rows)) == ("kind 1 of c1", np.sum(world.labels[dev.rows] == 0))
     assert Counter(w.label for w in result.worths) == {"c0": 7, "c1": 1}
@@ -52,7 +52,8 @@ def test_one_class_is_shown_with_the_variants_that_take_its_images():
 def test_bare_names_have_no_worth_to_measure():
     world = World()
     pack = Pack(tuple(PackClass(name) for name in world.pack.class_names))
-    assert appraise(DevSet(world.collection(), pack), pack).worths == []
+    dev = DevSet(world.engine, world.collection(), pack)
+    assert appraise(dev, dev.score(pack)).worths == []
 
 
 def test_the_command_shows_text_as_text_and_marks_the_next_version(cli, tmp_path, tiny_model):

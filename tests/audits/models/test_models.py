@@ -9,7 +9,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from safetensors.torch import load_file, save_file
 
-from audits.engine import Engine, model_for
+from audits.engine import Engine
 from audits.images.decode import fit
 from audits.models import encoder, transformer
 from audits.models.backend import find_model
@@ -205,12 +205,3 @@ def test_tokens_are_open_clips(tiny_model, text):
 def test_tokens_of_the_papers_descriptors_are_open_clips(engine, shared_data):
     for prompt in read_pack(shared_data / "descriptors/descriptors_imagenet.json").all_prompts():
         assert engine.tokenize(prompt) == OWN_TOKENIZER.encode(prompt, add_special_tokens=True)
-
-
-def test_packs_must_agree_on_the_model(tiny_model, tmp_path):
-    packs = [Pack(model=tiny_model), Pack(), Pack(model=f"local-dir:{tiny_model}")]
-    assert model_for(packs) == tiny_model
-    packs.append(Pack(model=str(save_model(tmp_path / "other", seed=1))))
-    assert model_for(packs, "ViT-B-16") == "ViT-B-16"
-    with pytest.raises(WorkbenchError, match="different models"):
-        model_for(packs)

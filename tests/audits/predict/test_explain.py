@@ -8,7 +8,6 @@ from PIL import Image
 from audits.engine import Engine
 from audits.predict.explain import explain_vectors
 from audits.reports.explain.lettering import Paragraph
-from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.pack import Descriptor, Pack, PackClass, Variant
 
 HEN = (Descriptor("a comb", 3), Descriptor("feathers", 0.5), Descriptor("wheels", 0))
@@ -62,13 +61,11 @@ def test_the_rival_is_the_bare_names_pick_or_else_the_runner_up(engine, vectors)
 
 
 def test_a_named_rival_is_used_unless_it_won(engine, vectors):
-    named = explain_vectors(engine, PACK, vectors, ["Sea lion"] * len(vectors))
+    named = explain_vectors(engine, PACK, vectors, [["gone", "sea_lion"]] * len(vectors))
     for own, default in zip(named, explain_vectors(engine, PACK, vectors)):
         expected = default.rival.label if own.winner.label == "sea_lion" else "sea_lion"
         assert own.rival.label == expected
         assert (own.rival_kind == "chosen") == (own.winner.label != "sea_lion")
-    with pytest.raises(WorkbenchError, match="did you mean 'fox'"):
-        explain_vectors(engine, PACK, vectors[:1], ["foxx"])
 
 
 def test_one_class_has_no_rival_and_no_image_no_explanation(engine, vectors):

@@ -11,7 +11,7 @@ import workbench
 from audits.data import read_dataset
 from audits.engine import Engine
 from audits.images import crops as windows
-from audits.predict.classify import classify_images
+from audits.predict.classify import classify_images, gather
 from audits.predict.regions import elect
 from audits.scoring.scores import Winners
 from descriptor_store.pack import Pack, PackClass, Variant
@@ -46,11 +46,11 @@ def test_a_class_needs_ground_and_background_gets_none():
 
 def test_a_rerun_needs_no_model_and_an_edited_image_is_seen(tiny_model, tmp_path):
     image = noise(tmp_path / "a.png")
-    first = classify_images(Engine(tiny_model), PACK, [image, image], multi=True)
+    first = workbench.classify(PACK, [image, image], multi=True, model=tiny_model)
     engine = Engine(tiny_model)
-    assert classify_images(engine, PACK, [image, image], multi=True) == first
+    assert classify_images(engine, PACK, *gather([image, image]), 1, multi=True)[0] == first
     assert engine._encoder is None
-    [smaller] = classify_images(engine, PACK, [noise(image, (9, 7))], multi=True)
+    [smaller] = workbench.classify(PACK, noise(image, (9, 7)), multi=True, model=tiny_model)
     assert {found.region for found in smaller.objects} == {(0, 0, 9, 7)}
 
 

@@ -10,10 +10,9 @@ from sklearn.metrics import average_precision_score
 
 import workbench
 from audits.data import read_dataset
-from audits.engine import Engine
 from audits.holdout.collection import Collection
 from audits.holdout.split import dev_record
-from audits.predict.search import average_precision, search_collection
+from audits.predict.search import average_precision, query_for, search_collection
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.pack import Descriptor, Pack, PackClass, SplitRule, Variant
 
@@ -37,12 +36,21 @@ def manifest(tmp_path):
 
 
 @pytest.fixture
-def collection(manifest, tiny_model):
-    return Collection(read_dataset(manifest), Engine(tiny_model), ["farm"])
+def collection(manifest, engine):
+    return Collection.embed(engine, read_dataset(manifest), ["farm"])
 
 
-def scores_of(collection, pack):
-    engine = collection.engine
+@pytest.fixture
+def search(engine, collection):
+    def run(pack, name, descriptors=(), with_name=True, top=20, dev=None):
+        return search_collection(
+            engine, collection, pack, query_for(pack, name, descriptors, with_name), top, dev
+        )
+
+    return run
+
+
+def scores_of(engine, collection, pack):
     return engine.columns(collection.images.vectors[:-1], engine.prototypes(pack)).max(axis=1)
 
 
@@ -52,9 +60,12 @@ def test_average_precision_agrees_with_scikit_learn_with_ties(rows):
     assert average_precision(truth, scores / 8) == pytest.approx(average_precision_score(truth, scores))
 
 
-def test_ranking_precision_and_shares(collection):
-    result = search_collection(collection, PACK, "HEN", top=6)
-    scores, bare = scores_of(collection, Pack((HEN,))), scores_of(collection, Pack((HEN,)).baseline())
+def test_ranking_precision_and_shares(search, engine, collection):
+    result = search(PACK, "HEN", top=6)
+    scores, bare = (
+        scores_of(engine, collection, Pack((HEN,))),
+        scores_of(engine, collection, Pack((HEN,)).baseline()),
+    )
     best = np.argsort(-scores)[:6]
     assert [hit.row for hit in result.hits] == best.tolist()
     assert [hit.is_match for hit in result.hits] == [IS_HEN[r] if IS_LABELLED[r] else None for r in best]
@@ -72,36 +83,34 @@ def test_ranking_precision_and_shares(collection):
     assert result.notes == ["Average precision leaves out 4 images without a label."]
 
 
-def test_a_mask_hides_the_other_rows(collection):
-    result = search_collection(collection, PACK, "hen", mask=np.arange(21) < 7)
+def test_a_mask_hides_the_other_rows(search):
+    result = search(PACK, "hen", dev=np.arange(21) < 7)
     assert sorted(hit.row for hit in result.hits) == list(range(7))
     assert (result.precision.n, sum(share.n for share in result.shares)) == (6, 7)
 
 
-def test_precision_leaves_out_the_images_that_guided_the_pack(collection):
+def test_precision_leaves_out_the_images_that_guided_the_pack(search, collection):
     dev = np.arange(21) < 10
     guided = replace(PACK, guided_by=(dev_record(collection, SplitRule(), dev, "label"),))
-    result = search_collection(collection, guided, "hen")
-    assert result.precision == replace(
-        search_collection(collection, PACK, "hen", mask=~dev).precision, left_out=8
-    )
+    result = search(guided, "hen")
+    assert result.precision == replace(search(PACK, "hen", dev=~dev).precision, left_out=8)
     assert "8 dev images that guided the pack" in result.notes[0]
     assert len(result.hits) == 20
-    assert search_collection(collection, guided, "hen", mask=dev).precision is None
+    assert search(guided, "hen", dev=dev).precision.n == 8
 
 
-def test_typed_descriptors_need_no_pack_and_no_name(collection):
+def test_typed_descriptors_need_no_pack_and_no_name(search):
     for pack in (None, PACK):
-        result = search_collection(collection, pack, "yak", ["horns"])
+        result = search(pack, "yak", ["horns"])
         assert (result.prompts, result.precision.matches) == (["yak, which has horns"], 8)
-    assert search_collection(collection, PACK, "hen", ["a beak"], with_name=False).prompts == ["a beak"]
-    unlabelled = search_collection(collection, None, "yakk")
+    assert search(PACK, "hen", ["a beak"], with_name=False).prompts == ["a beak"]
+    unlabelled = search(None, "yakk")
     assert unlabelled.precision is None
     assert "did you mean 'yak'" in unlabelled.notes[0]
     with pytest.raises(WorkbenchError, match=r"did you mean 'hen'.*--descriptor"):
-        search_collection(collection, PACK, "hens")
+        search(PACK, "hens")
     with pytest.raises(WorkbenchError, match="no descriptors"):
-        search_collection(collection, PACK, "fox", with_name=False)
+        search(PACK, "fox", with_name=False)
 
 
 def test_the_command_on_a_plain_folder(cli, manifest, tiny_model):

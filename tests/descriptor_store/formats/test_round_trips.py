@@ -5,12 +5,12 @@ from pathlib import Path
 from hypothesis import given
 from hypothesis import strategies as st
 
-from audits.export import export
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.formats import read_pack
 from descriptor_store.pack import Variant
 from descriptor_store.pack_json import pack_hash
 from tests.descriptor_store.packs import DEV, packs, plain_text
+from tests.studies import export
 
 
 def round_trip(pack, format_name):

@@ -2,6 +2,7 @@ import pytest
 
 from audits.engine import Engine
 from audits.models.backend import find_model
+from audits.options import ModelOptions
 from descriptor_store.history import Store
 from tests.llm_server import LLMServer
 from tests.workbench.tui import orchard
@@ -48,7 +49,7 @@ def new_app(store, encoder, fruit, tiny_model):
         if name and not store.find(name):
             store.commit(name, pack, "Import fruit.csv")
         given = Attachment(str(data), ("region",)) if data else None
-        return Workbench(store, name, given, {"model": tiny_model, "device": "cpu"})
+        return Workbench(store, name, given, ModelOptions(tiny_model, "cpu"))
 
     return make
 

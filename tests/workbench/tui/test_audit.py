@@ -72,7 +72,7 @@ async def test_opening_the_holdout_is_deliberate_and_recorded(new_app, store):
 async def test_live_figures_and_searches_lead_to_dev_images_only(new_app):
     async with running(new_app(), (160, 50)) as user:
         await user.press("tab", "enter")
-        assert user.app.screen.shelf.title == "apple × south"
+        assert user.app.screen.image_set.title == "apple × south"
         assert [card.kind for card in user.app.screen.cards.items] == ["wrong"] * 12
         await user.press("escape", "f")
         await user.paste("damson")

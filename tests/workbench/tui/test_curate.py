@@ -195,7 +195,7 @@ async def test_a_long_list_wraps_and_scrolls_to_its_end(new_app):
     pack = orchard.pack_of(apple=[f"{'a long way to say it, ' * 3}number {n}" for n in range(400)])
     async with running(new_app(pack=pack, data=None)) as user:
         await user.press("enter", "end")
-        assert user.workspace.curate.spot.index == 399
+        assert user.workspace.curate.place.index == 399
         assert "399" in "".join(
             strip.text for strip in map(user.workspace.curate.descriptors.render_line, range(9))
         )

@@ -3,14 +3,14 @@ import threading
 
 import pytest
 
-from descriptor_store import edits
+from descriptor_store import changes, edits
+from descriptor_store.changes import Place
 from descriptor_store.common.errors import WorkbenchError
 from tests.workbench.tui import orchard
 from tests.workbench.tui.steps import texts
 from workbench.tui.kit.jobs import Jobs, checkpoint
-from workbench.tui.state import intents
+from workbench.tui.state import typing_edits
 from workbench.tui.state.editor import Editor
-from workbench.tui.state.intents import Spot
 
 
 class Loop:
@@ -81,24 +81,12 @@ def test_an_undo_that_conflicts_does_not_block_earlier_ones(store):
     store.commit("fruit", orchard.PACK, "Start")
     editor = Editor(store, "fruit")
     for edit in (
-        intents.remove(Spot("plum")),
-        intents.reword(Spot("apple", None, "red skin", 0)).edit("red"),
+        changes.remove(Place("plum")),
+        typing_edits.reword(Place("apple", None, "red skin", 0)).edit("red"),
     ):
-        editor.edit(edit.change, edit.message)
+        editor.edit(edit)
     store.edit("fruit", lambda pack: edits.edit_descriptor(pack, "apple", "red", "ruby"), "Another's edit")
     with pytest.raises(WorkbenchError, match="conflicts"):
         editor.undo()
     assert editor.undo() == "Undid: Remove the class plum"
     assert texts(store, "apple")[None][0] == "ruby" and texts(store, "plum")
-
-
-def test_a_spot_tells_repeats_apart_and_follows_a_descriptor_that_has_moved():
-    pack = orchard.pack_of(apple=["red", "round", "red"])
-    assert Spot("apple").texts_in(intents.remove(Spot("apple", None, "red", 2)).change(pack)) == [
-        "red",
-        "round",
-    ]
-    assert Spot("apple").texts_in(intents.remove(Spot("apple", None, "round", 0)).change(pack)) == [
-        "red",
-        "red",
-    ]

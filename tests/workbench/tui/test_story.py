@@ -29,7 +29,7 @@ async def test_from_a_narrow_pack_to_a_tuned_export(shared_data, store, llm):
         assert int(re.search(r"gap (\d+) points", user.text)[1]) > 50
 
         await user.press("s", "s")
-        assert user.workspace.curate.spot.cls == cls.name, "sorting by gap finds the class"
+        assert user.workspace.curate.place.class_name == cls.name, "sorting by gap finds the class"
         await expand(user, "local:writer", "")
         await user.press("2")
         review = user.workspace.review
@@ -41,7 +41,7 @@ async def test_from_a_narrow_pack_to_a_tuned_export(shared_data, store, llm):
 
         await user.press("4", "a", "enter")
         audits = user.workspace.audits
-        untuned = audits.audited.audit
+        untuned = audits.audit
         assert "HARMED" in user.text and untuned.totals.left_out == user.session.reading.total.overall.n
         audits.chart.go_to(lambda item: hasattr(item, "row") and item.row.name == "dance")
         await user.press("enter")
@@ -50,7 +50,7 @@ async def test_from_a_narrow_pack_to_a_tuned_export(shared_data, store, llm):
         assert user.session.reading.dev.mask[card.row] and "Why not dance" in user.text and "▀▀▀" in user.text
 
         await user.press("escape", "T", "enter", "a", "enter")
-        assert audits.audited.audit.overall.correct_after > untuned.overall.correct_after + 15
+        assert audits.audit.overall.correct_after > untuned.overall.correct_after + 15
 
         await user.press("E", "enter")
         exported = read_pack(Path("narrow.json"))

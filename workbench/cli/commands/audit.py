@@ -6,21 +6,26 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-import workbench
 from audits.options import DataOptions
-from descriptor_store.common.files import check_outputs
-from descriptor_store.formats import split_source
 from workbench.cli.commands.tui import open_demo
-from workbench.cli.options import REF_HELP, Everything, Json
+from workbench.cli.option_sets import Running, with_option_sets
+from workbench.cli.options import (
+    AUDIT_PANEL,
+    REF_HELP,
+    By,
+    Cluster,
+    Data,
+    Everything,
+    Force,
+    Json,
+)
 from workbench.cli.output import note, output_width, print_json, print_rich, surviving_a_closed_pipe
-from workbench.cli.shared import By, Cluster, Data, Running, with_option_sets
 
 if TYPE_CHECKING:
     from audits.compare.findings import Audit
     from audits.compare.gate import GateResult
 
 commands = typer.Typer()
-_PANEL = "Audit and understand"
 _GATE = "Gate for CI (a limit implies --gate)"
 
 
@@ -51,11 +56,13 @@ def _loss(text: str) -> float:
     return share
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command(rich_help_panel=AUDIT_PANEL)
 @with_option_sets
 def demo(
     *,
-    folder: Annotated[Path | None, typer.Option(help="Where to put its files. Default: the cache.")] = None,
+    folder: Annotated[
+        Path | None, typer.Option(help="Where to put its files. Default: your data folder.")
+    ] = None,
     in_app: Annotated[bool, typer.Option("--tui", help="Open the demo in the app instead.")] = False,
     as_json: Json = False,
     running: Running,
@@ -70,15 +77,13 @@ def demo(
         return
     files = prepare(folder)
     note(f"{INTRODUCTION}\n")
-    with running.settings() as settings:
-        result = workbench.audit(
-            files.manifest, files.inclusive, files.narrow, by=files.by, cluster=files.cluster, **settings
-        )
+    with running.study(files.manifest, by=[files.by], cluster=files.cluster) as study:
+        result = study.audit(files.inclusive, files.narrow)
     _show(result, as_json, everything=False)
     note(f"\nThe same audit as a command, to adapt to your own files:\n  {files.command}")
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command(rich_help_panel=AUDIT_PANEL)
 @with_option_sets
 def audit(
     data: Data,
@@ -101,6 +106,7 @@ def audit(
     ] = False,
     markdown: Annotated[Path | None, _report_option("FILE", "Save Markdown for a pull request.")] = None,
     csv: Annotated[Path | None, _report_option("FILE", "Save each image's predictions.")] = None,
+    force: Force = False,
     gate: Annotated[
         bool, typer.Option("--gate", help="Exit with 3 if harmed, 4 if inconclusive.", rich_help_panel=_GATE)
     ] = False,
@@ -117,25 +123,17 @@ def audit(
     running: Running,
 ) -> None:
     """Say who gained from an edit, who lost, and whether it is more than chance."""
-    reports = {name: path for name, path in (("html", html), ("markdown", markdown), ("csv", csv)) if path}
+    from audits.compare import gate as gating
+    from audits.reports.audit.files import ReportFile
+
+    paths = {"html": html, "markdown": markdown, "csv": csv}
+    reports = [ReportFile.named(path, name, thumbnails, open_holdout) for name, path in paths.items() if path]
     if (thumbnails or open_holdout) and not html:
         raise typer.BadParameter("--thumbnails and --open-holdout are for the page; add --html FILE")
     if min_worst is not None and not by:
         raise typer.BadParameter("--min-worst needs groups; add --by COLUMN")
-    inputs = [data, reading.join, *(split_source(ref)[1] for ref in (after, before) if ref)]
-    check_outputs(reports.values(), inputs)
-    with running.settings() as settings:
-        result = workbench.audit(
-            data,
-            after,
-            before,
-            by=by or (),
-            cluster=cluster,
-            controls=controls,
-            seed=seed,
-            reading=reading,
-            **settings,
-        )
+    with running.study(data, reading, by, cluster) as study:
+        result = study.audit(after, before, controls=controls, seed=seed, reports=reports, force=force)
     limits = {
         "min_overall": min_overall,
         "min_worst": min_worst,
@@ -143,14 +141,10 @@ def audit(
         "max_loss": max_loss,
     }
     is_gated = gate or any(limit is not None for limit in limits.values())
-    outcome = workbench.gate(result, **limits) if is_gated else None
-    for name, path in reports.items():
-        options = {"thumbnails": thumbnails, "open_holdout": open_holdout}
-        opened = workbench.report(result, path, format=name, store=running.store, **options)
-        note(
-            f"Saved {path}."
-            + " It shows holdout images: edits made after reading it are guided by them." * opened
-        )
+    outcome = gating.gate(result, **limits) if is_gated else None
+    for file in reports:
+        warning = " It shows holdout images: edits made after reading it are guided by them."
+        note(f"Saved {file.path}.{warning if file.shows_holdout else ''}")
     with surviving_a_closed_pipe():
         _show(result, as_json, everything, outcome)
     if outcome:

@@ -5,13 +5,21 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-import workbench
 from audits.options import PAPER_MODELS, DataOptions
 from descriptor_store.common.local_paths import portable_model
 from descriptor_store.common.text import counted, listing, printable
-from workbench.cli.options import Everything, Json, Ref, StorePath
-from workbench.cli.output import note, output_width, print_json, print_rich, progress_bars
-from workbench.cli.shared import By, Data, Running, with_option_sets
+from workbench.cli.option_sets import Running, with_option_sets
+from workbench.cli.options import (
+    AUDIT_PANEL,
+    IMAGES_PANEL,
+    By,
+    Data,
+    Everything,
+    Json,
+    Ref,
+    StorePath,
+)
+from workbench.cli.output import note, note_skipped, output_width, print_json, print_rich
 
 if TYPE_CHECKING:
     from audits.data.check import Checked
@@ -20,7 +28,7 @@ commands = typer.Typer()
 _MOST_LINES = 10
 
 
-@commands.command(rich_help_panel="Images")
+@commands.command(rich_help_panel=IMAGES_PANEL)
 @with_option_sets
 def check(
     data: Data,
@@ -38,8 +46,8 @@ def check(
 
     Exits with 1 if a file is unreadable, a label unknown, or copies have different labels.
     """
-    with progress_bars() as progress:
-        found = workbench.check(data, pack, by=by or (), reading=reading, store=store, progress=progress)
+    with Running(store=store).study(data, reading, by) as study:
+        found = study.check(pack)
     if as_json:
         print_json(asdict(found))
     else:
@@ -87,7 +95,7 @@ def _print_findings(found: "Checked", most: int | None) -> None:
         note(line)
 
 
-@commands.command(rich_help_panel="Audit and understand")
+@commands.command(rich_help_panel=AUDIT_PANEL)
 @with_option_sets
 def compare(
     ref: Ref,
@@ -104,13 +112,12 @@ def compare(
     from audits.reports.audit.terminal import Chart, paragraphs
 
     names = [running.model] if running.model else [name.strip() for name in models.split(",")]
-    with running.settings() as settings:
-        audits = workbench.compare_models(data, ref, names, reading=reading, **settings)
-    for item in audits[0].skipped:
-        note(f"skipped {item['path']}: {item['reason']}")
-    rows = [replace(own.overall, name=portable_model(own.model.name)) for own in audits]
+    with running.study(data, reading) as study:
+        audits = study.compare_models(ref, names)
+    note_skipped(audits[0].skipped)
+    rows = [replace(audit.overall, name=portable_model(audit.model.name)) for audit in audits]
     if as_json:
-        print_json([own.to_json()["overall"] | {"name": row.name} for own, row in zip(audits, rows)])
+        print_json([row.to_json() for row in rows])
         return
     print_rich(
         Chart(rows, output_width(), headers=("class names", "descriptors"), digits=1).table("Model", rows)

@@ -6,26 +6,23 @@ from typing import Annotated
 
 import typer
 
-import workbench
 from audits.options import DataOptions
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.text import counted, printable
-from workbench.cli.options import Json
-from workbench.cli.output import note, print_json
-from workbench.cli.shared import Data, Ref, Running, with_option_sets
+from workbench.cli.option_sets import Running, with_option_sets
+from workbench.cli.options import IMAGES_PANEL, Data, Json, Ref
+from workbench.cli.output import note, note_skipped, print_json
 
 commands = typer.Typer()
-_PANEL = "Images"
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command(rich_help_panel=IMAGES_PANEL)
 @with_option_sets
 def embed(data: Data, *, as_json: Json = False, reading: DataOptions, running: Running) -> None:
     """Embed images into the cache ahead of time. An interrupted run resumes."""
-    with running.settings() as settings:
-        result = workbench.embed(data, reading=reading, **settings)
-    for item in result.skipped:
-        note(f"skipped {item['path']}: {item['reason']}")
+    with running.study(data, reading) as study:
+        result = study.embed()
+    note_skipped(result.skipped)
     if as_json:
         print_json(asdict(result))
     else:
@@ -38,7 +35,7 @@ def embed(data: Data, *, as_json: Json = False, reading: DataOptions, running: R
         raise WorkbenchError(f"{data}: no image could be read")
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command(rich_help_panel=IMAGES_PANEL)
 @with_option_sets
 def classify(
     ref: Ref,
@@ -57,8 +54,8 @@ def classify(
     """Print each image's path, class and score, separated by tabs."""
     if multi and top > 1 and not as_json:
         raise typer.BadParameter("--multi decides how many classes to print; leave out --top")
-    with running.settings() as settings:
-        predictions = workbench.classify(ref, images, top=top, multi=multi, **settings)
+    with running.study() as study:
+        predictions = study.classify(ref, images, top=top, multi=multi)
     for item in predictions:
         if item.error:
             note(f"skipped {item.path}: {item.error}")

@@ -43,8 +43,7 @@ def cache(
     if as_json:
         print_json({"folder": str(cache_folder()), "bytes": sizes, "cleared": action == "clear"})
         return
-    print(
-        printable(f"{'Cleared ' * (action == 'clear')}{cache_folder()}: {sum(sizes.values()) / 1e6:,.1f} MB")
-    )
+    verb = "Cleared " if action == "clear" else ""
+    print(printable(f"{verb}{cache_folder()}: {sum(sizes.values()) / 1e6:,.1f} MB"))
     for section, size in sizes.items():
         print(f"  {section:8}{size / 1e6:10,.1f} MB")

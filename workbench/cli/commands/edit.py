@@ -1,21 +1,18 @@
 """Commands that change a pack. Each makes one version."""
 
-from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from descriptor_store import edits
-from descriptor_store.common.local_paths import anchored_model
+from descriptor_store import changes
+from descriptor_store.changes import Change, Place
 from descriptor_store.common.text import did_you_mean, listing
+from descriptor_store.diff import diff_packs
 from descriptor_store.history import Store
-from descriptor_store.history.stale import edit_or_conflict
-from descriptor_store.history.store import Change
-from descriptor_store.pack import Pack
-from workbench.cli.options import Json, StorePath
-from workbench.cli.output import note
-from workbench.cli.saving import Message, PackName, print_saved
+from workbench.cli.options import Json, Message, PackName, StorePath
+from workbench.cli.output import note, print_saved
 
 commands = typer.Typer()
 _PANEL = "Editing"
@@ -42,26 +39,15 @@ def add(
     """Add descriptors. The pack, class and variant are made if they are new."""
     if weight != 1 and not texts:
         raise typer.BadParameter("--weight goes with TEXT; `edit` changes the weight of one that exists")
-    made = []
-
-    def change(old: Pack) -> Pack:
-        pack = edits.ensure(old, class_name, variant, unlike=not new)
-        if len(pack.classes) > len(old.classes):
-            made.append(f"the class {class_name!r}")
-        if variant and pack != edits.ensure(old, class_name):
-            made.append(f"the variant {variant!r}")
-        for text in texts or ():
-            pack = edits.add_descriptor(pack, class_name, text, variant=variant, weight=weight)
-        return pack
-
-    added = f"{listing([*map(repr, texts)])} to " if texts else ""
+    change = changes.add(Place(class_name, variant), texts or (), weight, refuse_typos=not new)
     with Store(store_path) as store:
         head, others = store.find(name), store.names()
-        version = store.edit(
-            name, change, message or f"Add {added}{_place(class_name, variant)}", create=True
-        )
-    if version.number == 1 and head is None:
-        made.insert(0, f"the pack {name!r}{did_you_mean(name, others)}")
+        version = changes.save(store, name, replace(change, message=message or change.message), create=True)
+        added = diff_packs(store.parent(version), store.load(version)).classes if version != head else ()
+    made = [] if head else [f"the pack {name!r}{did_you_mean(name, others)}"]
+    for cls in added:
+        made += [f"the class {class_name!r}"] if cls.kind == "added" else []
+        made += [f"the variant {v.name!r}" for v in cls.variants if v.name and v.kind == "added"]
     if made:
         note(f"Made {listing(made)}.")
     print_saved(version, head, as_json)
@@ -83,17 +69,8 @@ def edit(
     """Reword a descriptor or set its weight, or set a variant's offset."""
     if (text is None) != (new_text is None and weight is None) or (text is None and offset is None):
         raise typer.BadParameter("give TEXT with NEW_TEXT or --weight, or give --offset")
-
-    def change(pack: Pack) -> Pack:
-        if text is not None and weight is not None:
-            pack = edits.set_weight(pack, class_name, text, weight, variant=variant)
-        if text is not None and new_text is not None:
-            pack = edits.edit_descriptor(pack, class_name, text, new_text, variant=variant)
-        return pack if offset is None else edits.set_offset(pack, class_name, offset, variant=variant)
-
-    changes = {repr(text): new_text, f"the weight of {text!r}": weight, "the offset": offset}
-    summary = f"Change {_changes(changes)} in {_place(class_name, variant)}"
-    _save(store_path, name, change, message or summary, as_json)
+    change = changes.edit(Place(class_name, variant, text), text=new_text, weight=weight, offset=offset)
+    _save(store_path, name, change, message, as_json)
 
 
 @commands.command(rich_help_panel=_PANEL)
@@ -107,16 +84,7 @@ def remove(
     as_json: Json = False,
 ) -> None:
     """Remove a descriptor. Without TEXT, remove the variant or the whole class."""
-
-    def change(pack: Pack) -> Pack:
-        if text is not None:
-            return edits.remove_descriptor(pack, class_name, text, variant=variant)
-        if variant is not None:
-            return edits.remove_variant(pack, class_name, variant)
-        return edits.remove_class(pack, class_name)
-
-    what = f"{text!r} from" if text is not None else "the class" if variant is None else "the variant"
-    _save(store_path, name, change, message or f"Remove {what} {_place(class_name, variant)}", as_json)
+    _save(store_path, name, changes.remove(Place(class_name, variant, text)), message, as_json)
 
 
 @commands.command(rich_help_panel=_PANEL)
@@ -130,13 +98,7 @@ def rename(
     as_json: Json = False,
 ) -> None:
     """Rename a class, or one of its variants. The name is part of the prompts, so scores change."""
-
-    def change(pack: Pack) -> Pack:
-        if variant is None:
-            return edits.rename_class(pack, class_name, new_name)
-        return edits.rename_variant(pack, class_name, variant, new_name)
-
-    _save(store_path, name, change, message or f"Rename {_place(class_name, variant)} to {new_name}", as_json)
+    _save(store_path, name, changes.rename(Place(class_name, variant), new_name), message, as_json)
 
 
 @commands.command(rich_help_panel=_PANEL)
@@ -154,16 +116,8 @@ def move(
     """Move a descriptor, with its weight and origin, to another variant or class."""
     if variant is None and to_class is None and to_variant is None:
         raise typer.BadParameter("give --to-variant or --to-class")
-
-    def change(pack: Pack) -> Pack:
-        return edits.move_descriptor(
-            pack, class_name, text, variant=variant, to_class=to_class, to_variant=to_variant
-        )
-
-    summary = (
-        f"Move {text!r} from {_place(class_name, variant)} to {_place(to_class or class_name, to_variant)}"
-    )
-    _save(store_path, name, change, message or summary, as_json)
+    change = changes.move(Place(class_name, variant, text), Place(to_class or class_name, to_variant))
+    _save(store_path, name, change, message, as_json)
 
 
 @commands.command("set", rich_help_panel=_PANEL)
@@ -181,25 +135,12 @@ def set_fields(
     """Set a pack's prompt template, its model or its kind of mean."""
     if template is None and model is None and normalize is None:
         raise typer.BadParameter("give --template, --model or --normalize")
-
-    def change(pack: Pack) -> Pack:
-        pack = pack if template is None else edits.set_template(pack, template)
-        pack = pack if model is None else edits.set_model(pack, anchored_model(model))
-        return pack if normalize is None else edits.set_normalize(pack, normalize)
-
-    summary = f"Set {_changes({'the template': template, 'the model': model, 'normalize': normalize})}"
-    _save(store_path, name, change, message or summary, as_json)
+    _save(store_path, name, changes.configure(template, model, normalize), message, as_json)
 
 
-def _save(store_path: Path | None, name: str, change: Change, message: str, as_json: bool) -> None:
+def _save(store_path: Path | None, name: str, change: Change, message: str | None, as_json: bool) -> None:
     with Store(store_path) as store:
         head = store.head(name)
-        print_saved(edit_or_conflict(store, name, change, message), head, as_json)
-
-
-def _place(class_name: str, variant: str | None) -> str:
-    return f"{class_name} / {variant}" if variant else class_name
-
-
-def _changes(values: Mapping[str, object]) -> str:
-    return listing([f"{what} to {value!r}" for what, value in values.items() if value is not None])
+        print_saved(
+            changes.save(store, name, replace(change, message=message or change.message)), head, as_json
+        )

@@ -5,17 +5,16 @@ from typing import Annotated
 
 import typer
 
-import workbench
 from audits.options import DataOptions
-from workbench.cli.options import Json
-from workbench.cli.output import note, output_width, print_json, print_rich
-from workbench.cli.shared import REF_HELP, By, Ref, Running, with_option_sets
+from descriptor_store.formats import DESCRIPTOR_SUFFIXES
+from workbench.cli.option_sets import Running, with_option_sets
+from workbench.cli.options import AUDIT_PANEL, REF_HELP, By, Force, Json, Ref
+from workbench.cli.output import note, note_skipped, output_width, print_json, print_rich
 
 commands = typer.Typer()
-_PANEL = "Audit and understand"
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command(rich_help_panel=AUDIT_PANEL)
 @with_option_sets
 def explain(
     ref: Ref,
@@ -30,14 +29,15 @@ def explain(
     picture: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also draw the image and the chart, as PNG or JPEG.")
     ] = None,
+    force: Force = False,
     as_json: Json = False,
     running: Running,
 ) -> None:
     """Show why an image gets its class, and why not another."""
     from audits.reports.explain.terminal import explanation_chart
 
-    with running.settings() as settings:
-        result = workbench.explain(ref, image, rival=rival, picture=picture, **settings)
+    with running.study() as study:
+        result = study.explain(ref, image, rival=rival, picture=picture, force=force)
     if rival is not None and result.rival and result.rival_kind != "chosen":
         note(f"{result.winner.label!r} is the prediction, so the rival is {result.rival.label!r}.")
     if as_json:
@@ -48,7 +48,7 @@ def explain(
         note(f"Wrote {picture}")
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command(rich_help_panel=AUDIT_PANEL)
 @with_option_sets
 def search(
     words: Annotated[
@@ -70,9 +70,13 @@ def search(
     ] = False,
     by: By = None,
     top: Annotated[int, typer.Option(min=1, metavar="K", help="Give the K best images.")] = 20,
+    open_holdout: Annotated[
+        bool, typer.Option("--open-holdout", help="Rank holdout images too. Later audits will mention it.")
+    ] = False,
     sheet: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also draw a contact sheet, as PNG or JPEG.")
     ] = None,
+    force: Force = False,
     as_json: Json = False,
     reading: DataOptions,
     running: Running,
@@ -83,27 +87,26 @@ def search(
     if len(words) not in (2, 3):
         raise typer.BadParameter("give REF CLASS DATA, or CLASS DATA; put a name with spaces in quotes")
     *ref, name, data = words
-    if not ref and Path(name).suffix.lower() in (".json", ".csv", ".tsv", ".xlsx"):
+    if not ref and Path(name).suffix.lower() in DESCRIPTOR_SUFFIXES:
         raise typer.BadParameter(f"{name} looks like a REF; give a CLASS and DATA after it")
-    with running.settings() as settings:
-        result = workbench.search(
+    with running.study(data, reading, by) as study:
+        result = study.search(
             ref[0] if ref else None,
             name,
-            data,
             descriptors=descriptors or (),
             with_name=not no_name,
-            by=by or (),
             top=top,
             sheet=sheet,
-            reading=reading,
-            **settings,
+            open_holdout=open_holdout,
+            force=force,
         )
-    for item in result.skipped:
-        note(f"skipped {item['path']}: {item['reason']}")
+    note_skipped(result.skipped)
     if as_json:
         print_json(result.to_json())
     else:
         print_rich(search_results(result))
+    if result.only_dev:
+        note("--open-holdout ranks all images, and later audits then mention it.")
     if descriptors and not no_name and not ref:
         note(f"If the model is unlikely to know the name {name!r}, try --no-name.")
     if sheet:

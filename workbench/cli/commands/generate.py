@@ -8,10 +8,10 @@ import typer
 
 from descriptor_store.common.text import counted, listing, printable
 from workbench.cli import asking
-from workbench.cli.options import Json, StorePath
+from workbench.cli.option_sets import Asking, with_option_sets
+from workbench.cli.options import LLM_PANEL, Json, PackName, StorePath
 from workbench.cli.output import note, print_json, progress_bars
 from workbench.cli.proposals import accept_in_bulk, proposal_document
-from workbench.cli.saving import PackName
 
 if TYPE_CHECKING:
     from descriptor_store.authoring.generate import Authored
@@ -24,10 +24,10 @@ Accept = Annotated[
 ]
 
 
-@commands.command(rich_help_panel=asking.LLM_PANEL)
+@commands.command(rich_help_panel=LLM_PANEL)
+@with_option_sets
 def generate(
     pack: PackName,
-    providers: asking.Providers,
     classes: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Class names: text, a table or a JSON list. Default: the pack's."),
@@ -38,12 +38,9 @@ def generate(
     prompt: Annotated[
         str | None, typer.Option(help="Your own question, with {category}. Default: the paper's.")
     ] = None,
-    hint: asking.Hint = None,
     accept: Accept = False,
-    fresh: asking.Fresh = False,
-    concurrency: asking.Concurrency = None,
-    max_tokens: asking.MaxTokens = None,
-    timeout: asking.Timeout = 180,
+    *,
+    llms: Asking,
     store_path: StorePath = None,
     as_json: Json = False,
 ) -> None:
@@ -53,7 +50,7 @@ def generate(
     from descriptor_store.authoring.questions import PAPER_QUESTION
     from descriptor_store.history import Store
 
-    chosen = asking.providers_from(providers, max_tokens, concurrency, timeout)
+    chosen = llms.providers()
     names = [*(read_class_names(classes) if classes else ()), *(named or ())] or None
     with Store(store_path) as store:
         if names is None and not store.find(pack):
@@ -61,27 +58,31 @@ def generate(
         with progress_bars() as progress:
             question = PAPER_QUESTION if prompt is None else prompt
             result = generate(
-                store, pack, chosen, names, question=question, hint=hint, fresh=fresh, progress=progress
+                store,
+                pack,
+                chosen,
+                names,
+                question=question,
+                hint=llms.hint,
+                fresh=llms.fresh,
+                progress=progress,
             )
         _finish(store, result, accept, as_json)
 
 
-@commands.command(rich_help_panel=asking.LLM_PANEL)
+@commands.command(rich_help_panel=LLM_PANEL)
+@with_option_sets
 def expand(
     pack: PackName,
-    providers: asking.Providers,
     classes: Annotated[list[str] | None, typer.Argument(metavar="[CLASS]...", show_default=False)] = None,
     groups: Annotated[
         list[str] | None,
         typer.Option("--for", metavar="GROUP,...", help="Default: the groups that the LLMs find missing."),
     ] = None,
     every_class: Annotated[bool, typer.Option("--all", help="Expand every class.")] = False,
-    hint: asking.Hint = None,
     accept: Accept = False,
-    fresh: asking.Fresh = False,
-    concurrency: asking.Concurrency = None,
-    max_tokens: asking.MaxTokens = None,
-    timeout: asking.Timeout = 180,
+    *,
+    llms: Asking,
     store_path: StorePath = None,
     as_json: Json = False,
 ) -> None:
@@ -91,12 +92,19 @@ def expand(
 
     if bool(classes) == every_class:
         raise typer.BadParameter("name the classes to expand, or give --all")
-    chosen = asking.providers_from(providers, max_tokens, concurrency, timeout)
+    chosen = llms.providers()
     named = [group for listed in groups or () for group in listed.split(",")]
     with Store(store_path) as store:
         with progress_bars() as progress:
             result = expand(
-                store, pack, chosen, classes or None, named, hint=hint, fresh=fresh, progress=progress
+                store,
+                pack,
+                chosen,
+                classes or None,
+                named,
+                hint=llms.hint,
+                fresh=llms.fresh,
+                progress=progress,
             )
         _finish(store, result, accept, as_json)
 

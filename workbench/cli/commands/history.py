@@ -12,9 +12,15 @@ from descriptor_store.diff import diff_packs
 from descriptor_store.history import Store
 from descriptor_store.history.blame import blame as blame_pack
 from workbench import pack_text
-from workbench.cli.options import Json, Ref, StorePath
-from workbench.cli.output import console, note, print_json
-from workbench.cli.saving import PACKS_PANEL, Message, PackName, print_saved, version_document
+from workbench.cli.options import (
+    PACKS_PANEL,
+    Json,
+    Message,
+    PackName,
+    Ref,
+    StorePath,
+)
+from workbench.cli.output import console, note, print_json, print_saved, version_document
 
 commands = typer.Typer()
 

@@ -8,15 +8,22 @@ from typing import Annotated
 
 import typer
 
-import workbench
 from audits.options import DataOptions
 from descriptor_store.common.text import counted, printable
 from workbench.cli import asking
-from workbench.cli.options import Everything, Json
+from workbench.cli.option_sets import Asking, Running, with_option_sets
+from workbench.cli.options import (
+    By,
+    Cluster,
+    Data,
+    Everything,
+    Json,
+    Message,
+    PackName,
+    Ref,
+)
 from workbench.cli.output import note, print_json, print_rich
 from workbench.cli.proposals import heading, proposal_document, proposal_lines
-from workbench.cli.saving import Message, PackName
-from workbench.cli.shared import By, Cluster, Data, Ref, Running, with_option_sets
 
 commands = typer.Typer()
 _PANEL = "Improve on dev images"
@@ -49,10 +56,8 @@ def worth(
     """Show which variants take whose dev images, and what each descriptor wins and costs."""
     from audits.reports.improve import render_worth, worth_document
 
-    with running.settings() as settings:
-        result = workbench.worth(
-            ref, data, by=by or (), only=only, cluster=cluster, salt=salt, reading=reading, **settings
-        )
+    with running.study(data, reading, by, cluster) as study:
+        result = study.worth(ref, only=only, salt=salt)
     if as_json:
         print_json(worth_document(result))
     else:
@@ -66,17 +71,12 @@ def suggest(
     pack: PackName,
     data: Data,
     *,
-    providers: asking.Providers,
+    llms: Asking,
     by: By = None,
     only: Only = None,
     cells: Annotated[int, typer.Option(min=1, metavar="N", help="How many weak cells to ask about.")] = 5,
     cluster: Cluster = None,
     salt: Salt = None,
-    hint: asking.Hint = None,
-    fresh: asking.Fresh = False,
-    concurrency: asking.Concurrency = None,
-    max_tokens: asking.MaxTokens = None,
-    timeout: asking.Timeout = 180,
     as_json: Json = False,
     reading: DataOptions,
     running: Running,
@@ -84,21 +84,10 @@ def suggest(
     """Ask LLMs to mend the worst cells on dev, and queue their proposals by effect. No image is sent."""
     from audits.reports.improve import cell_line
 
-    chosen = asking.providers_from(providers, max_tokens, concurrency, timeout)
-    with running.settings() as settings:
-        result = workbench.suggest(
-            pack,
-            data,
-            chosen,
-            by=by or (),
-            only=only,
-            cells=cells,
-            cluster=cluster,
-            salt=salt,
-            hint=hint,
-            fresh=fresh,
-            reading=reading,
-            **settings,
+    providers = llms.providers()
+    with running.study(data, reading, by, cluster) as study:
+        result = study.suggest(
+            pack, providers, only=only, cells=cells, salt=salt, hint=llms.hint, fresh=llms.fresh
         )
     queued = result.queued
     if as_json:
@@ -144,19 +133,8 @@ def tune(
     """Fit descriptor weights and variant offsets on dev, and save them as an ordinary version."""
     from audits.reports.improve import render_tuning, tuning_document
 
-    with running.settings() as settings:
-        result = workbench.tune(
-            ref,
-            data,
-            save_as,
-            by=by or (),
-            cluster=cluster,
-            salt=salt,
-            message=message,
-            overwrite=overwrite,
-            reading=reading,
-            **settings,
-        )
+    with running.study(data, reading, by, cluster) as study:
+        result = study.tune(ref, save_as, salt=salt, message=message, overwrite=overwrite)
     assert result.version
     saved = result.version.ref
     if as_json:

@@ -6,8 +6,7 @@ from typing import Annotated
 import typer
 
 from descriptor_store.common.text import counted, did_you_mean, printable
-from workbench.cli.asking import LLM_PANEL
-from workbench.cli.options import Json, Ref, StorePath
+from workbench.cli.options import LLM_PANEL, Json, Ref, StorePath
 from workbench.cli.output import note, print_json
 
 commands = typer.Typer()

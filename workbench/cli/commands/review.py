@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from descriptor_store.common.text import counted, printable
-from workbench.cli.asking import LLM_PANEL
-from workbench.cli.options import Json, StorePath
+from workbench.cli.options import LLM_PANEL, Json, PackName, StorePath
 from workbench.cli.output import note, print_json
 from workbench.cli.proposals import (
     accept_in_bulk,
@@ -16,7 +15,6 @@ from workbench.cli.proposals import (
     proposal_document,
     proposal_lines,
 )
-from workbench.cli.saving import PackName
 
 if TYPE_CHECKING:
     from descriptor_store.authoring.proposal import Proposal

@@ -6,13 +6,19 @@ from typing import Annotated, Literal
 
 import typer
 
-from audits.export import export as export_pack
 from descriptor_store.common.text import listing
 from descriptor_store.history import Store
 from descriptor_store.history.importing import import_file
-from workbench.cli.options import Json, Ref, StorePath
-from workbench.cli.output import note, print_json, progress_bars
-from workbench.cli.saving import PACKS_PANEL, Message, print_saved
+from workbench.cli.option_sets import Running
+from workbench.cli.options import (
+    PACKS_PANEL,
+    Force,
+    Json,
+    Message,
+    Ref,
+    StorePath,
+)
+from workbench.cli.output import note, print_json, print_saved
 
 commands = typer.Typer()
 
@@ -56,9 +62,10 @@ def export(
     ],
     format_name: Annotated[
         OutputFormat | None,
-        typer.Option("--format", help="Default: csv or safetensors by the suffix, else pack."),
+        typer.Option("--format", help="Default: by the suffix, which is .json for pack."),
     ] = None,
     lossy: Annotated[bool, typer.Option("--lossy", help="Write it even if it predicts differently.")] = False,
+    force: Force = False,
     model: Annotated[
         str | None, typer.Option(help="Default: the pack's model, else the audited one.")
     ] = None,
@@ -69,17 +76,8 @@ def export(
     """Write a pack to a file that predicts as the pack does."""
     if str(output) == "-":
         raise typer.BadParameter("-o takes a file's name; for a pipe, give /dev/stdout")
-    with Store(store_path) as store, progress_bars() as progress:
-        done = export_pack(
-            ref,
-            output,
-            format_name,
-            store=store,
-            lossy=lossy,
-            model=model,
-            dataset=dataset,
-            progress=progress,
-        )
+    with Running(model=model, store=store_path).study() as study:
+        done = study.export(ref, output, format_name, lossy=lossy, dataset=dataset, force=force)
     paths = [*map(str, done.paths)]
     for line in done.notes:
         note(f"note: {line}")

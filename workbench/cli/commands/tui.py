@@ -3,43 +3,23 @@
 import gc
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import TYPE_CHECKING, Annotated
 
 import typer
-from typer.core import TyperGroup
 
 from audits.options import DataOptions
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.text import did_you_mean
 from descriptor_store.history import Store
-from workbench.cli.output import note
-from workbench.cli.shared import By, Cluster, Running, with_option_sets
+from workbench.cli.option_sets import Running, with_option_sets
+from workbench.cli.options import By, Cluster
+from workbench.cli.output import has_terminal, note
 
 if TYPE_CHECKING:
-    from workbench.api.settings import Settings
     from workbench.tui.state.attachment import Attachment
 
 commands = typer.Typer()
-_IMPLIED = "workbench.tui_is_implied"
 _QUIET_EXIT_SECONDS = 1.0
-
-
-class OpensTheApp(TyperGroup):
-    """Reads whatever does not start with a command, or with an option of the group's own, as `tui`'s."""
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        own = {name for parameter in self.get_params(ctx) for name in parameter.opts}
-        is_tui = args[0].partition("=")[0] not in {*self.commands, *own} if args else has_terminal()
-        if is_tui and not ctx.resilient_parsing:
-            ctx.meta[_IMPLIED] = list(self.commands)
-            if args and not args[0].startswith("-") and args[1:2] and not args[1].startswith("-"):
-                ctx.fail(_unknown(args[0], [*self.commands], "command"))  # A pack takes no further argument.
-            args = ["tui", *args]
-        return super().parse_args(ctx, args)
-
-
-def has_terminal() -> bool:
-    return all(stream and stream.isatty() for stream in (sys.stdin, sys.stderr))
 
 
 def check_terminal() -> None:
@@ -72,8 +52,8 @@ def tui(
         # Unknown options come this far, so that `workbench lst --json` is told of `list`, not of `--json`.
         is_option = pack is not None and pack.startswith("-")
         if pack is not None and not is_option:
-            if _IMPLIED in ctx.meta and not store.find(pack):
-                ctx.find_root().fail(_unknown(pack, [*ctx.meta[_IMPLIED], *store.names()], "command or pack"))
+            if ctx.obj and not store.find(pack):
+                ctx.find_root().fail(_unknown(pack, [*ctx.obj, *store.names()], "command or pack"))
             store.head(pack)
         if extra := [pack] if is_option else ctx.args:
             known = [name for parameter in ctx.command.params for name in parameter.opts]
@@ -96,7 +76,7 @@ def open_app(store: Store, pack: str | None, running: Running, given: "Attachmen
     from workbench.tui.app import Workbench
 
     _start_resource_tracker()
-    app = Workbench(store, pack, given, cast("Settings", vars(running)))
+    app = Workbench(store, pack, given, running.options)
     app.run()
     app.jobs.drop()
     gc.freeze()  # Or the exit would spend a second on torch's objects.

@@ -8,7 +8,7 @@ from textual.app import App
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.text import counted
 from workbench.tui.kit.form import Field, Flag, Form, Text, Values
-from workbench.tui.kit.jobs import current_job, note_progress
+from workbench.tui.kit.jobs import checkpoint, current_job
 from workbench.tui.state.session import Session
 from workbench.tui.state.starting import APP_SETTINGS
 
@@ -36,7 +36,12 @@ class Asking:
             from descriptor_store.authoring.generate import generate
 
             return generate(
-                self._session.store, self._session.name, providers, [cls] if cls else None, **common
+                self._session.store,
+                self._session.name,
+                providers,
+                [cls] if cls else None,
+                progress=checkpoint,
+                **common,
             )
 
         self._open("Generate", "Ask LLMs what the class looks like in a photo.", class_name, [], ask)
@@ -49,7 +54,13 @@ class Asking:
 
             groups = values["groups"].split(",") if values["groups"] else []
             return expand(
-                self._session.store, self._session.name, providers, [cls] if cls else None, groups, **common
+                self._session.store,
+                self._session.name,
+                providers,
+                [cls] if cls else None,
+                groups,
+                progress=checkpoint,
+                **common,
             )
 
         groups = Text("groups", "For groups", hint="Japanese, Indian; blank lets the LLMs pick")
@@ -62,15 +73,13 @@ class Asking:
         )
 
     def suggest(self) -> None:
-        session, reading = self._session, self._session.reading
-        assert reading
+        session, study = self._session, self._session.study
+        assert study
 
         def ask(
             providers: Sequence["Provider"], cls: str | None, _: Values, common: dict[str, Any]
         ) -> "Suggested":
-            from audits.improve.suggest import suggest_edits
-
-            return suggest_edits(session.store, session.name, reading.dev, providers, only=cls, **common)
+            return study.suggest(session.name, providers, only=cls, **common)
 
         intro = "Ask LLMs to mend the worst cells on dev. They see names and descriptors, never an image."
         self._open("Suggest", intro, None, [], ask)
@@ -97,11 +106,9 @@ class Asking:
 
             def work() -> "Authored | Suggested":
                 common = {"hint": values["hint"] or None, "fresh": values["fresh"]}
-                return ask(
-                    providers, cls, values, common | {"progress": note_progress, "cancel": current_job().stop}
-                )
+                return ask(providers, cls, values, common | {"cancel": current_job().stop})
 
-            session.jobs.latest("llm", work, self._finish, title=title)
+            session.jobs.latest("llm", work, self._finish, title=title, stops_itself=True)
 
         known = self._providers or session.remembered.get("providers", "")
         everything = f"blank: all {counted(len(pack.classes), 'class', 'classes')}"

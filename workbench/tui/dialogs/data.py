@@ -8,13 +8,13 @@ from typing import Any
 from textual.app import App
 
 from audits.options import DataOptions
+from descriptor_store import changes
 from descriptor_store.common.text import counted, fold
 from descriptor_store.history import Version
-from descriptor_store.refs import Resolved
+from descriptor_store.refs import CLASS_NAMES, Resolved
 from workbench.tui.kit.form import Choice, Field, Flag, Form, Text, Values
-from workbench.tui.state import intents
 from workbench.tui.state.attachment import Attachment, user_path
-from workbench.tui.state.session import CLASS_NAMES, Session, reference_for
+from workbench.tui.state.session import Session, reference_for
 
 _MOST_VERSIONS = 200
 _LIKELY_GROUPS = 100
@@ -121,13 +121,14 @@ def choose_reference(app: App[None], session: Session) -> None:
 def configure(app: App[None], session: Session) -> None:
     pack = session.pack
 
-    def checked(values: Values) -> intents.Edit:
-        edit = intents.configure(values["template"], values["model"], values["normalize"])
-        edit.change(pack)
+    def checked(values: Values) -> changes.Change:
+        now = {"template": pack.template, "model": pack.model or "", "normalize": pack.normalize}
+        edit = changes.configure(**{name: value for name, value in values.items() if value != now[name]})
+        edit.apply(pack)
         return edit
 
-    def save(edit: intents.Edit) -> None:
-        session.write(partial(session.editor.edit, edit.change, edit.message))
+    def save(edit: changes.Change) -> None:
+        session.write(partial(session.editor.edit, edit))
 
     fields: list[Field] = [
         Text("template", "Template", pack.template, required=True),

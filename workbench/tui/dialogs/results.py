@@ -1,29 +1,28 @@
 """Auditing, tuning and searching, and the files that leave the app."""
 
-import os
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from textual.app import App
 
-from audits.export import FORMATS, Exported
-from audits.export import export as export_pack
-from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.text import listing
-from descriptor_store.history.versions import check_name
-from descriptor_store.refs import Resolved
+from descriptor_store.formats.writing import WRITABLE
+from descriptor_store.refs import CLASS_NAMES
 from workbench.tui.dialogs.data import version_options
 from workbench.tui.kit.form import Choice, Field, Flag, Form, Text, Values
-from workbench.tui.kit.jobs import checkpoint, current_job
-from workbench.tui.state.attachment import user_path
-from workbench.tui.state.session import CLASS_NAMES, Session, named
-from workbench.tui.tabs.audit import Audited
+from workbench.tui.kit.jobs import current_job
+from workbench.tui.state.attachment import Attachment, user_path
+from workbench.tui.state.session import Session, named
 
 if TYPE_CHECKING:
+    from audits.compare.findings import Audit
+    from audits.export import Exported
     from audits.improve.tuning import Tuning
-    from workbench.tui.state.shelves import Shelf
+    from audits.improve.tuning.saving import Tuned
+    from workbench.tui.state.image_sets import ImageSet
+
+_FORCE = Flag("force", "Force: replace a file that is not an earlier output")
 
 
 def choose_audit(app: App[None], session: Session, then: Callable[[str | None, str], object]) -> None:
@@ -45,62 +44,55 @@ def choose_audit(app: App[None], session: Session, then: Callable[[str | None, s
     session.jobs.latest("page", partial(version_options, session), ask)
 
 
-def audit(session: Session, before: str | None, after: str, then: Callable[[Audited], object]) -> None:
-    store, bench = session.store, session.bench
-    assert bench
+def audit(session: Session, before: str | None, after: str, then: Callable[["Audit"], object]) -> None:
+    store, study = session.store, session.study
+    assert study
 
-    def work() -> Audited:
-        from workbench.api.auditing import audit_collection
-
-        earlier, later = named(store, before) if before else None, named(store, after)
-        collection = bench.collection_for([side.pack for side in (earlier, later) if side])
-        result = audit_collection(store, collection, later, earlier)
-        return Audited(result, (earlier or Resolved(result.images.packs[0], result.before.name), later))
+    def work() -> "Audit":
+        return study.audit(named(store, after), named(store, before) if before else None)
 
     session.jobs.latest("audit", work, then, title="Auditing")
 
 
 def tune(app: App[None], session: Session) -> None:
-    store, reading, current = session.store, session.reading, session.current
-    assert reading
+    study, current = session.study, session.current
+    assert study
 
-    def checked(values: Values) -> str:
-        check_name(name := values["name"], "pack")
-        if name != session.name and store.find(name):
-            raise WorkbenchError(f"there is already a pack {name!r}; choose this pack or a new name")
-        return str(name)
+    def checked(values: Values) -> Values:
+        from audits.improve.tuning.saving import check_target
 
-    def start(name: str) -> None:
-        def work() -> "Tuning":
-            from audits.improve.tuning import tune_pack
-            from workbench.api.improving import with_guidance
+        check_target(session.store, values["name"], current, values["overwrite"])
+        return values
 
-            pack = with_guidance(store, current).pack
-            return tune_pack(reading.dev, pack, progress=checkpoint, cancel=current_job().stop)
+    def start(values: Values) -> None:
+        def work() -> "Tuned":
+            return study.tune(
+                current, values["name"], overwrite=values["overwrite"], cancel=current_job().stop
+            )
 
-        session.jobs.latest("tuning", work, partial(save, name), title="Tuning")
+        session.jobs.latest("tuning", work, done, title="Tuning")
 
-    def save(name: str, tuning: "Tuning") -> None:
+    def done(tuned: "Tuned") -> None:
+        version, tuning = tuned.version, tuned.tuning
+        assert version
         if not tuning.changed:
             told = ["No setting did better on the dev images that it had not seen.", *tuning.notes]
             app.notify("\n".join(told), title="Not tuned", severity="warning")
             return
-
-        def write() -> str:
-            from workbench.api.improving import save_tuning
-
-            saving = partial(save_tuning, store, name, current, tuning)
-            return session.editor.write(saving) if name == session.name else f"Saved {saving().ref}"
-
-        session.write(write, lambda: app.notify(_expectation(tuning), title="Tuned", timeout=15))
+        session.write(
+            lambda: session.editor.adopt(version) if version.pack == session.name else f"Saved {version.ref}",
+            lambda: app.notify(_expectation(tuning), title="Tuned", timeout=15),
+        )
 
     intro = (
         f"Fit the weights and offsets of @{session.version.number} on dev. Cross-validation picks how, "
         "or not at all. The result is this pack's next version, or a new pack under another name."
     )
-    app.push_screen(
-        Form("Tune", [Text("name", "Save as", session.name, required=True)], checked, start, intro=intro)
-    )
+    fields: list[Field] = [
+        Text("name", "Save as", session.name, required=True),
+        Flag("overwrite", "Overwrite: become that pack's next version, whatever it holds"),
+    ]
+    app.push_screen(Form("Tune", fields, checked, start, intro=intro))
 
 
 def _expectation(tuning: "Tuning") -> str:
@@ -113,16 +105,16 @@ def _expectation(tuning: "Tuning") -> str:
 
 
 def search(
-    app: App[None], session: Session, class_name: str | None, then: Callable[["Shelf"], object]
+    app: App[None], session: Session, class_name: str | None, then: Callable[["ImageSet"], object]
 ) -> None:
-    bench, current = session.bench, session.current
-    assert bench
+    study, current = session.study, session.current
+    assert study
 
-    def work(values: Values) -> "Shelf":
-        from workbench.tui.state import shelves
+    def work(values: Values) -> "ImageSet":
+        from workbench.tui.state import image_sets
 
         descriptors = [text.strip() for text in values["descriptors"].split(";") if text.strip()]
-        return shelves.of_search(bench, current, values["class"], descriptors)
+        return image_sets.of_search(study, current, values["class"], descriptors)
 
     fields: list[Field] = [
         Text("class", "Class", class_name or "", required=True, suggestions=current.pack.class_names),
@@ -133,20 +125,16 @@ def search(
 
 
 def export(app: App[None], session: Session) -> None:
-    guard = _Overwriting()
-
-    def work(values: Values) -> Exported:
-        return export_pack(
+    def work(values: Values) -> "Exported":
+        return session.open_study(Attachment()).export(
             values["ref"],
-            guard.checked(values["path"]),
+            user_path(values["path"]).absolute(),
             values["format"] or None,
-            store=session.store,
             lossy=values["lossy"],
-            model=session.settings.get("model"),
-            progress=checkpoint,
+            force=values["force"],
         )
 
-    def done(result: Exported) -> None:
+    def done(result: "Exported") -> None:
         session.say(f"Wrote {result.label} as {result.format} to {listing([*map(str, result.paths)])}")
         if result.notes:
             app.notify("\n".join(result.notes), title="Exported", timeout=15)
@@ -157,45 +145,30 @@ def export(app: App[None], session: Session) -> None:
             Choice(
                 "format",
                 "Format",
-                [("By the suffix: .csv, .safetensors, else pack", ""), *zip(FORMATS, FORMATS)],
+                [("By the suffix: .json, .csv or .safetensors", ""), *zip(WRITABLE, WRITABLE)],
             ),
             Choice("ref", "Version", versions),
             Flag("lossy", "Lossy: write it even if it predicts differently"),
+            _FORCE,
         ]
         app.push_screen(Form("Export", fields, work, done))
 
     session.jobs.latest("page", partial(version_options, session), ask)
 
 
-def save_report(app: App[None], session: Session, audited: Audited) -> None:
-    guard = _Overwriting()
-
+def save_report(app: App[None], session: Session, audit: "Audit") -> None:
     def work(values: Values) -> str:
-        from workbench.api.auditing import report
+        from audits.reports.audit.files import ReportFile
 
-        path = guard.checked(values["path"])
-        opened = report(audited.audit, path, thumbnails=values["thumbnails"], store=session.store.path)
-        return f"Wrote {path}" + (
-            ". It lists holdout images, which later audits will mention" if opened else ""
-        )
+        file = ReportFile.named(user_path(values["path"]).absolute(), thumbnails=values["thumbnails"])
+        (session.study or session.open_study(Attachment())).report(audit, file, force=values["force"])
+        warning = ". It lists holdout images, which later audits will mention" if file.shows_holdout else ""
+        return f"Wrote {file.path}{warning}"
 
     fields: list[Field] = [
         Text("path", "File", f"{session.name}-audit.html", required=True, is_path=True),
         Flag("thumbnails", "Put pictures of dev images in the page"),
+        _FORCE,
     ]
     intro = "The suffix decides: .html, .md, or .csv with a row for each image."
     app.push_screen(Form("Save the report", fields, work, session.say, intro=intro, button="Save"))
-
-
-class _Overwriting:
-    """A file that exists is replaced only when it is asked for twice."""
-
-    def __init__(self) -> None:
-        self._warned: Path | None = None
-
-    def checked(self, typed: str) -> Path:
-        path = user_path(typed).absolute()
-        if os.path.isfile(path) and path != self._warned:  # noqa: PTH113 (never raises)
-            self._warned = path
-            raise WorkbenchError(f"{path} exists. Submit again to replace it.")
-        return path

@@ -52,7 +52,7 @@ class PathSuggester(Suggester):
 
 def _completed(typed: str) -> str | None:
     folder, start = os.path.split(typed)
-    with suppress(OSError, ValueError), os.scandir(os.path.expanduser(folder) or ".") as entries:  # noqa: PTH111
+    with suppress(OSError, ValueError), os.scandir(os.path.expanduser(folder) or ".") as entries:
         names = [
             entry.name + os.sep * entry.is_dir()
             for entry in islice(entries, _MOST_ENTRIES)

@@ -34,6 +34,8 @@ class Job:
     title: str | None = None
     delay: float = 0.0
     must_finish: bool = False
+    # It watches `stop`, and ends in its own time.
+    stops_itself: bool = False
     stop: threading.Event = field(default_factory=threading.Event)
     is_wanted: bool = True
     started: float | None = None
@@ -48,15 +50,11 @@ def current_job() -> Job:
     return job
 
 
-def note_progress(task: str, done: int, total: int) -> None:
-    """The progress callback of work that watches `current_job().stop` itself."""
-    current_job().progress = task, done, total
-
-
 def checkpoint(task: str, done: int, total: int) -> None:
     """The progress callback that also ends a stopped job. Engines share it: it acts on the caller's job."""
-    note_progress(task, done, total)
-    if current_job().stop.is_set():
+    job = current_job()
+    job.progress = task, done, total
+    if job.stop.is_set() and not job.stops_itself:
         raise Stopped
 
 
@@ -86,10 +84,14 @@ class Jobs:
         failed: Failed | None = None,
         title: str | None = None,
         afterwards: bool = False,
+        stops_itself: bool = False,
     ) -> None:
         """Replace whatever the lane is doing. The result of a replaced job is never delivered."""
         self.drop(lane)
-        self._add(lane, Job(work, then, failed, title, PAUSE_SECONDS * afterwards))
+        self._add(
+            lane,
+            Job(work, then, failed, title, PAUSE_SECONDS if afterwards else 0, stops_itself=stops_itself),
+        )
 
     def in_order(
         self, work: Callable[[], T], then: Callable[[T], object] | None = None, failed: Failed | None = None

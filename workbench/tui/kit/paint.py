@@ -8,8 +8,8 @@ from textual.content import Content
 from descriptor_store.common.text import listing, printable
 
 if TYPE_CHECKING:
+    from audits.improve.effects import Flips
     from audits.statistics.rows import Row
-    from workbench.tui.state.bench import Trial
 
 GOOD, BAD, WARN = "$text-success", "$text-error", "$text-warning"
 MUTED, FAINT = "$foreground 65%", "$foreground 22%"
@@ -90,12 +90,12 @@ def movers(counts: Mapping[str, int], most: int) -> str:
     return listing([f"{name} {count:+,}" for name, count in ranked], most)
 
 
-def effect(trial: "Trial", most: int = 4) -> Content:
-    if not (trial.fixed or trial.broken):
+def effect(trial: "Flips", most: int = 4) -> Content:
+    if not (trial.fixed.total() or trial.broken.total()):
         return plain("No dev image changes.", MUTED)
     parts = [
-        plain(f"fixes {trial.fixed:,}", GOOD if trial.fixed else MUTED),
-        plain(f"breaks {trial.broken:,}", BAD if trial.broken else MUTED),
+        plain(f"fixes {trial.fixed.total():,}", GOOD if trial.fixed.total() else MUTED),
+        plain(f"breaks {trial.broken.total():,}", BAD if trial.broken.total() else MUTED),
     ]
     losers = {name: count for name, count in trial.classes.items() if count < 0}
     moved = [movers(trial.groups, most)] if trial.groups else []

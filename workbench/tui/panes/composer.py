@@ -11,15 +11,16 @@ from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Static
 
+from descriptor_store.changes import Change
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.text import printable
 from workbench.tui.kit import paint
 from workbench.tui.kit.inputs import Line
 from workbench.tui.state import inspecting
-from workbench.tui.state.intents import Edit, Intent
 from workbench.tui.state.session import Session
+from workbench.tui.state.typing_edits import TypedEdit
 
-Save = Callable[[Edit, Callable[[str], object]], None]
+Save = Callable[[Change, Callable[[str], object]], None]
 
 
 class Composer(Vertical):
@@ -33,7 +34,7 @@ class Composer(Vertical):
     def __init__(self, session: Session, save: Save) -> None:
         super().__init__(classes="pane")
         self._session, self._save = session, save
-        self._intent: Intent | None = None
+        self._intent: TypedEdit | None = None
         self._back: Widget | None = None
         self._about: list[Content] = []
         self.line = Line(id="line")
@@ -50,7 +51,7 @@ class Composer(Vertical):
         if self._intent is None:
             self._write(about)
 
-    def open(self, intent: Intent, typed: str | None = None) -> None:
+    def open(self, intent: TypedEdit, typed: str | None = None) -> None:
         if self._intent is None:
             self._back = self.screen.focused
         self._intent, self.border_title = intent, paint.plain(intent.title)

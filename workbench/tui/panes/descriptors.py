@@ -7,26 +7,26 @@ from textual.message import Message
 
 from descriptor_store import origins
 from descriptor_store.authoring.lint.linter import LintFinding
+from descriptor_store.changes import Place
 from descriptor_store.common.text import listing
 from descriptor_store.pack import Descriptor, PackClass, Variant
 from workbench.tui.kit import paint
 from workbench.tui.kit.rows import Rows
 from workbench.tui.state import inspecting
-from workbench.tui.state.inspecting import Appraisal
-from workbench.tui.state.intents import Spot, spots_of
+from workbench.tui.state.inspecting import ClassFigures
 from workbench.tui.state.session import Session
 
 _ORIGINS = {"person": "person", "llm": "LLM", "import": "import"}
 _WITH_ORIGINS = 50
 
 
-class Descriptors(Rows[Spot]):
+class Descriptors(Rows[Place]):
     class Inspected(Message):
         """Lint or worth has come in."""
 
     def __init__(self, session: Session) -> None:
         super().__init__(
-            self._draw_spot,
+            self._draw_place,
             id="descriptors",
             header=self._heading,
             key=lambda s: (s.variant, s.text),
@@ -35,8 +35,8 @@ class Descriptors(Rows[Spot]):
         self.add_class("pane")
         self._session = session
         self.cls: PackClass | None = None
-        self.findings: dict[Spot, list[LintFinding]] = {}
-        self.appraisal: Appraisal | None = None
+        self.findings: dict[Place, list[LintFinding]] = {}
+        self.appraisal: ClassFigures | None = None
 
     def on_mount(self) -> None:
         self._session.watch("figures", self._appraise)
@@ -45,7 +45,7 @@ class Descriptors(Rows[Spot]):
         is_other = not (cls and self.cls and cls.name == self.cls.name)
         self.cls, self.appraisal = cls, None
         self.border_title = paint.plain(cls.name if cls else "Descriptors")
-        self.show(spots_of(cls) if cls else [], from_top=is_other)
+        self.show(_places(cls) if cls else [], from_top=is_other)
         session = self._session
         if cls is None or not session.is_started:  # Lint imports NumPy, and the first paint comes first.
             session.jobs.drop("lint")
@@ -54,27 +54,27 @@ class Descriptors(Rows[Spot]):
             session.jobs.latest("lint", work, self._linted, afterwards=True)
         self._appraise()
 
-    def about(self, spot: Spot) -> list[Content]:
+    def about(self, place: Place) -> list[Content]:
         """The most urgent first: a small terminal shows only the first lines."""
-        variant = self._variant(spot)
-        found = [paint.plain(f"! {f.rule}: {f.message}", paint.WARN) for f in self.findings.get(spot, ())]
-        if spot.text is not None or not variant.descriptors:
-            found.append(_labelled("Prompt", inspecting.prompt_at(self._session.pack, spot)))
-        if spot.index is not None:
-            found.append(_labelled("Origin", origins.describe(variant.descriptors[spot.index].origin)))
-        if worth := self.appraisal and self.appraisal.worth.get(spot):
+        variant = self._variant(place)
+        found = [paint.plain(f"! {f.rule}: {f.message}", paint.WARN) for f in self.findings.get(place, ())]
+        if place.text is not None or not variant.descriptors:
+            found.append(_labelled("Prompt", inspecting.prompt_at(self._session.pack, place)))
+        if place.index is not None:
+            found.append(_labelled("Origin", origins.describe(variant.descriptors[place.index].origin)))
+        if worth := self.appraisal and self.appraisal.worth.get(place):
             parts = [f"{worth.own:+,} in its class" if worth.own else "", paint.movers(worth.classes, 4)]
             summary = "; ".join(filter(None, parts)) or "no dev image depends on it alone"
             found.append(_labelled("Worth", summary))
             if worth.groups:
                 found.append(_labelled("Groups", paint.movers(worth.groups, 8)))
-        if spot.text is None and self.appraisal:
-            found += _confusions(self.appraisal, spot)
+        if place.text is None and self.appraisal:
+            found += _confusions(self.appraisal, place)
         return found
 
-    def _variant(self, spot: Spot) -> Variant:
+    def _variant(self, place: Place) -> Variant:
         assert self.cls
-        return self.cls.variants[self.cls.variant_index(spot.variant)]
+        return self.cls.variants[self.cls.variant_index(place.variant)]
 
     def _appraise(self) -> None:
         session, reading = self._session, self._session.fresh_reading
@@ -87,12 +87,12 @@ class Descriptors(Rows[Spot]):
         # If it cannot be measured, the figures say why.
         session.jobs.latest("worth", work, self._appraised, failed=lambda _: None, afterwards=True)
 
-    def _linted(self, findings: dict[Spot, list[LintFinding]]) -> None:
+    def _linted(self, findings: dict[Place, list[LintFinding]]) -> None:
         self.findings = findings
         self.redraw()
         self.post_message(self.Inspected())
 
-    def _appraised(self, appraisal: Appraisal | None) -> None:
+    def _appraised(self, appraisal: ClassFigures | None) -> None:
         self.appraisal = appraisal
         self.redraw()
         self.post_message(self.Inspected())
@@ -102,26 +102,36 @@ class Descriptors(Rows[Spot]):
         worth = [paint.cell("worth", 5)] if self._session.attachment.data else []
         return paint.line(width, paint.plain("variants and descriptors"), *origin, *worth)
 
-    def _draw_spot(self, spot: Spot, width: int) -> list[Content]:
-        variant, cells = self._variant(spot), []
-        descriptor = None if spot.index is None else variant.descriptors[spot.index]
+    def _draw_place(self, place: Place, width: int) -> list[Content]:
+        variant, cells = self._variant(place), []
+        descriptor = None if place.index is None else variant.descriptors[place.index]
         if width >= _WITH_ORIGINS:
             origin = _ORIGINS[descriptor.origin.kind] if descriptor and descriptor.origin else ""
             cells.append(paint.cell(origin, 6, paint.MUTED))
         if self._session.attachment.data:
-            worth = self.appraisal and self.appraisal.worth.get(spot)
+            worth = self.appraisal and self.appraisal.worth.get(place)
             cells.append(paint.cell(paint.signed(worth.net) if worth else "", 5))
         if descriptor is None:
-            return paint.lines(width, _variant_title(spot, variant), *cells)
-        flag = paint.plain("! ", f"bold {paint.WARN}") if spot in self.findings else "  "
+            return paint.lines(width, _variant_title(place, variant), *cells)
+        flag = paint.plain("! ", f"bold {paint.WARN}") if place in self.findings else "  "
         return paint.lines(width, _descriptor_text(descriptor), *cells, lead=flag)
 
 
-def _variant_title(spot: Spot, variant: Variant) -> Content:
+def _places(cls: PackClass) -> list[Place]:
+    places = []
+    for variant in cls.variants:
+        places.append(Place(cls.name, variant.name))
+        places += [
+            Place(cls.name, variant.name, d.text, index) for index, d in enumerate(variant.descriptors)
+        ]
+    return places
+
+
+def _variant_title(place: Place, variant: Variant) -> Content:
     remarks = [f"offset {variant.offset:+.3g}"] if variant.offset else []
     remarks += [] if variant.descriptors else ["bare name"]
     remark = f"  {', '.join(remarks)}" if remarks else ""
-    return paint.plain(spot.variant or spot.cls, paint.HEADING) + paint.plain(remark, paint.MUTED)
+    return paint.plain(place.variant or place.class_name, paint.HEADING) + paint.plain(remark, paint.MUTED)
 
 
 def _descriptor_text(descriptor: Descriptor) -> Content:
@@ -133,13 +143,13 @@ def _labelled(label: str, text: str) -> Content:
     return paint.plain(f"{label} ", paint.MUTED) + paint.plain(text)
 
 
-def _confusions(appraisal: Appraisal, spot: Spot) -> list[Content]:
-    lost = [f"{m.variant or m.taken_by} {len(m.rows):,}" for m in appraisal.lost] if not spot.variant else []
-    taken = [f"{m.label} {len(m.rows):,}" for m in appraisal.taken if m.variant == spot.variant]
+def _confusions(appraisal: ClassFigures, place: Place) -> list[Content]:
+    lost = [f"{m.variant or m.taken_by} {len(m.rows):,}" for m in appraisal.lost] if not place.variant else []
+    taken = [f"{m.label} {len(m.rows):,}" for m in appraisal.taken if m.variant == place.variant]
     found = [_labelled("Loses images to", listing(lost, 4))] if lost else []
     found += [_labelled("Takes images of", listing(taken, 4))] if taken else []
     return found or (
         []
-        if spot.variant
+        if place.variant
         else [paint.plain("No dev image is mistaken for it, or it for another.", paint.MUTED)]
     )

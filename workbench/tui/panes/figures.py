@@ -18,7 +18,7 @@ from workbench.tui.state.session import Session
 
 if TYPE_CHECKING:
     from audits.statistics.rows import Row
-    from workbench.tui.state.bench import Measured, Reading
+    from workbench.tui.state.live import LiveFigures, Measured
 
 _ROOMY, _WITH_INTERVALS = 42, 50
 
@@ -59,7 +59,7 @@ def absence(session: Session) -> Content:
     )
 
 
-def losers(reading: "Reading") -> list[Figure]:
+def losers(reading: "LiveFigures") -> list[Figure]:
     """Those that the last edit cost, then those that are below the reference."""
     lost = {row.name: row for row in (*reading.step.losers, *reading.total.losers)}
     step, total = (
@@ -68,7 +68,7 @@ def losers(reading: "Reading") -> list[Figure]:
     return [Figure(row, step.get(name), total.get(name)) for name, row in lost.items()]
 
 
-def groups(reading: "Reading") -> list[Figure | str]:
+def groups(reading: "LiveFigures") -> list[Figure | str]:
     """The worst served at the reference first, so that rows stay put from edit to edit."""
     step, total = reading.step, reading.total
     listed: list[Figure | str] = [Figure(total.overall, step.overall, total.overall)]
@@ -80,7 +80,7 @@ def groups(reading: "Reading") -> list[Figure | str]:
     return listed
 
 
-def gap_line(reading: "Reading") -> str:
+def gap_line(reading: "LiveFigures") -> str:
     by = reading.dev.groupings[0].title if reading.dev.groupings else None
     named = [row for row in reading.total.groups if row.by == by and row.name is not None]
     rates = [row.accuracy_after or 0 for row in named]

@@ -7,7 +7,7 @@ from textual.content import Content
 from workbench.tui.kit import paint
 from workbench.tui.kit.rows import Rows
 from workbench.tui.panes.figures import ImagesWanted
-from workbench.tui.state.inspecting import Appraisal
+from workbench.tui.state.inspecting import ClassFigures
 
 if TYPE_CHECKING:
     from audits.statistics.rows import Row
@@ -21,7 +21,7 @@ class Profile(Rows["Row | tuple[str, int] | str"]):
         self.add_class("pane")
         self.border_title = "This class on dev"
 
-    def show_appraisal(self, appraisal: Appraisal | None) -> None:
+    def show_appraisal(self, appraisal: ClassFigures | None) -> None:
         if appraisal is None:
             self.show([])
             return

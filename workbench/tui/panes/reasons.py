@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 from textual.content import Content
 
+from descriptor_store.changes import Place
 from workbench.tui.kit import paint
 from workbench.tui.kit.page import Passage, draw_passage
 from workbench.tui.kit.rows import Rows
-from workbench.tui.state.intents import Spot
 
 if TYPE_CHECKING:
     from audits.predict.explain import Explanation
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Reason:
-    spot: Spot
+    place: Place
     text: str
     similarity: float
     fill: float
@@ -36,7 +36,7 @@ class Reasons(Rows[Passage | Reason]):
             items.append(Passage(f"{role} {side.title}", f"bold {tone}", remark=sentences.arithmetic(side)))
             items += [
                 Reason(
-                    Spot(side.label, side.variant, part.descriptor),
+                    Place(side.label, side.variant, part.descriptor),
                     sentences.part_name(side, part),
                     part.similarity,
                     explanation.fill(part.similarity),

@@ -12,6 +12,7 @@ from textual.content import Content
 from textual.screen import Screen
 from textual.widgets import Static
 
+from descriptor_store.changes import Place
 from descriptor_store.common.text import counted
 from workbench.tui.kit import paint
 from workbench.tui.kit.bars import KeyBar
@@ -21,13 +22,12 @@ from workbench.tui.kit.picture import Picture
 from workbench.tui.kit.rows import Rows
 from workbench.tui.panes.reasons import Reason, Reasons
 from workbench.tui.state import viewer
-from workbench.tui.state.intents import Spot
 from workbench.tui.state.session import Session
 
 if TYPE_CHECKING:
     from PIL import Image
 
-    from workbench.tui.state.shelves import Card, Shelf
+    from workbench.tui.state.image_sets import ImageSet, ShownImage
 
 _TONES = {
     "broken": paint.BAD,
@@ -39,7 +39,7 @@ _TONES = {
 _LARGEST_SIDE = 512
 
 
-class Gallery(Screen[Spot | None]):
+class Gallery(Screen[Place | None]):
     """Closes with the descriptor that the user wants to edit, if any."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -53,14 +53,14 @@ class Gallery(Screen[Spot | None]):
         Binding("right,l", "app.focus('reasons')", show=False),
     ]
 
-    def __init__(self, session: Session, shelf: "Shelf") -> None:
+    def __init__(self, session: Session, image_set: "ImageSet") -> None:
         super().__init__()
-        self._session, self.shelf = session, shelf
+        self._session, self.image_set = session, image_set
         self._kind: str | None = None
-        self._side = len(shelf.sides) - 1
-        self._holdout_is_open = False
+        self._side = len(image_set.sides) - 1
+        self._holdout: list[ShownImage] = []
         self._heading = Static(id="shelf", markup=False)
-        self.cards: Rows[Card] = Rows(_draw, id="cards", key=lambda card: card.row)
+        self.cards: Rows[ShownImage] = Rows(_draw, id="cards", key=lambda card: card.row)
         self.picture = Picture()
         self.reasons = Reasons()
 
@@ -82,8 +82,8 @@ class Gallery(Screen[Spot | None]):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "holdout":
-            return bool(self.shelf.holdout) and not self._holdout_is_open
-        return action != "other_side" or len(self.shelf.sides) > 1
+            return bool(self.image_set.hidden) and not self._holdout
+        return action != "other_side" or len(self.image_set.sides) > 1
 
     def action_filter(self) -> None:
         kinds = [None, *dict.fromkeys(card.kind for card in self._all())]
@@ -96,14 +96,11 @@ class Gallery(Screen[Spot | None]):
 
     def action_open(self) -> None:
         if card := self.cards.item:
-            self._session.jobs.latest("viewer", lambda: viewer.show(self.shelf.picture(card)))
+            self._session.jobs.latest("viewer", lambda: viewer.show(self.image_set.picture(card)))
 
     def action_holdout(self) -> None:
-        def opened() -> None:
-            self._session.note_seen(
-                {s.version.pack for s in self.shelf.sides[-1:] if s.version}, holdout=True
-            )
-            self._holdout_is_open = True
+        def opened(holdout: list["ShownImage"]) -> None:
+            self._holdout = holdout
             self.refresh_bindings()
             self._list()
 
@@ -111,7 +108,8 @@ class Gallery(Screen[Spot | None]):
             "Edits made after seeing holdout images can be fitted to them. The pack's next version will "
             "record this, and audits of it will say that their figures may flatter it."
         )
-        self.app.push_screen(Form.confirm("Open the holdout?", intro, "Open", opened))
+        open_holdout = partial(self._session.jobs.in_order, self.image_set.open_holdout, opened)
+        self.app.push_screen(Form.confirm("Open the holdout?", intro, "Open", open_holdout))
 
     @on(Rows.Selected, "#cards")
     def _to_reasons(self) -> None:
@@ -120,10 +118,10 @@ class Gallery(Screen[Spot | None]):
     @on(Rows.Selected, "#reasons")
     def action_edit(self) -> None:
         if isinstance(reason := self.reasons.item, Reason):
-            self.dismiss(reason.spot)
+            self.dismiss(reason.place)
 
-    def _all(self) -> list["Card"]:
-        return [*self.shelf.cards, *(self.shelf.holdout if self._holdout_is_open else ())]
+    def _all(self) -> list["ShownImage"]:
+        return [*self.image_set.cards, *self._holdout]
 
     def _list(self) -> None:
         every = self._all()
@@ -135,14 +133,14 @@ class Gallery(Screen[Spot | None]):
             )
             for kind, count in counts
         ]
-        notes = [paint.plain(note, paint.MUTED) for note in self.shelf.notes]
+        notes = [paint.plain(note, paint.MUTED) for note in self.image_set.notes]
         self._heading.update(
             Content("\n").join(
-                [Content.assemble(paint.plain(f"{self.shelf.title} ", "bold"), *filters), *notes]
+                [Content.assemble(paint.plain(f"{self.image_set.title} ", "bold"), *filters), *notes]
             )
         )
-        hidden = 0 if self._holdout_is_open else len(self.shelf.holdout)
-        self.cards.border_title = "Dev and holdout images" if self._holdout_is_open else self.shelf.scope
+        hidden = 0 if self._holdout else self.image_set.hidden
+        self.cards.border_title = "Dev and holdout images" if self._holdout else self.image_set.scope
         self.cards.border_subtitle = f"{counted(hidden, 'holdout image')} hidden" if hidden else ""
         self.cards.show(
             [c for c in every if self._kind in (None, c.kind)], "No dev images here.", from_top=True
@@ -155,7 +153,7 @@ class Gallery(Screen[Spot | None]):
             return
 
         def load() -> "Image.Image":
-            picture = self.shelf.picture(card)
+            picture = self.image_set.picture(card)
             picture.thumbnail((_LARGEST_SIDE, _LARGEST_SIDE))
             return picture
 
@@ -169,13 +167,13 @@ class Gallery(Screen[Spot | None]):
     def _explain(self) -> None:
         if (card := self.cards.item) is None:
             return
-        side, facts = self.shelf.sides[self._side], _facts(self.shelf, card)
+        side, facts = self.image_set.sides[self._side], _facts(self.image_set, card)
         explained = partial(self.reasons.explain, f"Why, under {side.label}", facts)
         self.reasons.show(facts, from_top=True)
-        self._session.jobs.latest("explanation", partial(self.shelf.explain, card, side.pack), explained)
+        self._session.jobs.latest("explanation", partial(self.image_set.explain, card, side.pack), explained)
 
 
-def _draw(card: "Card", width: int) -> Content:
+def _draw(card: "ShownImage", width: int) -> Content:
     kind = paint.plain(f"{card.kind:<7}", _TONES.get(card.kind, paint.MUTED))
     if card.said is None:
         return paint.line(
@@ -192,6 +190,6 @@ def _draw(card: "Card", width: int) -> Content:
     return paint.line(width, name, *([paint.cell("holdout", 7, paint.WARN)] if card.is_holdout else []))
 
 
-def _facts(shelf: "Shelf", card: "Card") -> list[Passage]:
+def _facts(image_set: "ImageSet", card: "ShownImage") -> list[Passage]:
     about = [f"labelled {card.label}"] if card.label else []
-    return [Passage(card.path, "bold", remark=", ".join([*about, *shelf.groups(card)]))]
+    return [Passage(card.path, "bold", remark=", ".join([*about, *image_set.groups(card)]))]

@@ -13,6 +13,7 @@ from textual.containers import Horizontal
 from textual.content import Content
 from textual.screen import Screen
 
+from descriptor_store.changes import Place
 from workbench.tui.dialogs import data, results
 from workbench.tui.dialogs.asking import Asking
 from workbench.tui.kit import paint
@@ -22,16 +23,16 @@ from workbench.tui.kit.inputs import Line
 from workbench.tui.panes.figures import FiguresPane, ImagesWanted
 from workbench.tui.screens.gallery import Gallery
 from workbench.tui.state.attachment import Attachment
-from workbench.tui.state.intents import Spot
 from workbench.tui.state.session import Session
-from workbench.tui.tabs.audit import Audited, AuditView
+from workbench.tui.tabs.audit import AuditView
 from workbench.tui.tabs.curate import Curate
 from workbench.tui.tabs.history import History
 from workbench.tui.tabs.review import Review
 from workbench.tui.tabs.tab import View
 
 if TYPE_CHECKING:
-    from workbench.tui.state.shelves import Shelf
+    from audits.compare.findings import Audit
+    from workbench.tui.state.image_sets import ImageSet
 
 TABS = ("Curate", "Review", "History", "Audit")
 _POLL_SECONDS = 0.5
@@ -161,20 +162,22 @@ class Workspace(Screen[None]):
             results.choose_audit(self.app, self.session, self._audit)
 
     def action_save_report(self) -> None:
-        if self.audits.audited:
-            results.save_report(self.app, self.session, self.audits.audited)
+        if self.audits.audit:
+            results.save_report(self.app, self.session, self.audits.audit)
         else:
             self.notify("There is no audit to save yet: a runs one.", severity="warning")
 
-    def show_spot(self, spot: Spot | None, *, edit: bool = True) -> None:
-        if spot is None:
+    def show_place(self, place: Place | None, *, edit: bool = True) -> None:
+        if place is None:
             return
         self.action_tab(0)
-        if not self.curate.go_to(spot):
-            self.notify(f"The latest version no longer has {spot.text or spot.place!r}.", severity="warning")
+        if not self.curate.go_to(place):
+            self.notify(
+                f"The latest version no longer has {place.text or place.title!r}.", severity="warning"
+            )
         elif edit:
             self.set_focus(self.curate.descriptors)
-            (self.curate.action_edit if spot.text else self.curate.action_add)()
+            (self.curate.action_edit if place.text else self.curate.action_add)()
 
     @on(History.AuditWanted)
     def _audit_versions(self, event: History.AuditWanted) -> None:
@@ -185,17 +188,16 @@ class Workspace(Screen[None]):
     @on(ImagesWanted)
     def _live_images(self, event: ImagesWanted) -> None:
         if reading := self.session.reading:
-            from workbench.tui.state import shelves
+            from workbench.tui.state import image_sets
 
-            self._shelve(partial(shelves.of_reading, reading, event.row))
+            self._shelve(partial(image_sets.of_reading, reading, event.row))
 
     @on(AuditView.ImagesWanted)
     def _audited_images(self, event: AuditView.ImagesWanted) -> None:
-        from workbench.tui.state import shelves
+        from workbench.tui.state import image_sets
 
-        if (version := event.audited.sides[1].version) and version.pack != self.session.name:
-            self.session.note_seen({version.pack})
-        self._shelve(partial(shelves.of_audit, event.audited.audit, event.audited.sides, event.row))
+        study = self.session.study or self.session.open_study(Attachment())
+        self._shelve(partial(image_sets.of_audit, study, event.audit, event.row))
 
     @property
     def _class_name(self) -> str | None:
@@ -221,26 +223,26 @@ class Workspace(Screen[None]):
         elif not session.attachment.data:
             self.notify("This needs images: attach some first.", severity="warning")
             self.action_data()
-        elif session.bench is None or (labelled and (session.problem or session.reading is None)):
+        elif session.study is None or (labelled and (session.problem or session.reading is None)):
             self.notify(session.problem or "The figures are still being measured.", severity="warning")
         else:
             return True
         return False
 
     def _audit(self, before: str | None, after: str) -> None:
-        def done(audited: Audited) -> None:
-            self.audits.show(audited)
-            self.session.say(f"Audit of {audited.audit.after.name}: {audited.audit.verdict}")
+        def done(audit: "Audit") -> None:
+            self.audits.show(audit)
+            self.session.say(f"Audit of {audit.after.name}: {audit.verdict}")
 
         self.session.say(f"Auditing {after}…")
         results.audit(self.session, before, after, done)
 
-    def _shelve(self, work: Callable[[], "Shelf"]) -> None:
+    def _shelve(self, work: Callable[[], "ImageSet"]) -> None:
         self.session.jobs.latest("page", work, self._browse, title="Gathering images")
 
-    def _browse(self, shelf: "Shelf") -> None:
+    def _browse(self, image_set: "ImageSet") -> None:
         if self.is_current:
-            self.app.push_screen(Gallery(self.session, shelf), self.show_spot)
+            self.app.push_screen(Gallery(self.session, image_set), self.show_place)
 
     def _proposals_arrived(self, class_name: str) -> None:
         """Never switches tabs: the next key may be meant for this one, and `a` or `r` would decide unread."""
@@ -265,7 +267,7 @@ class _TopLine(ClickableLine):
             style = "bold reverse $text-primary" if view is workspace.view else ""
             tabs.append((paint.plain(label, style), f"screen.tab({index})"))
         attached = session.attachment
-        source = session.bench.collection.data.name if session.bench else Path(attached.data).name
+        source = session.study.data.name if session.study else Path(attached.data).name
         by = f" by {', '.join(attached.by)}" if attached.by else ""
         title = paint.plain(f" {session.version.ref}", "bold") + paint.plain(f"  {source}{by}", paint.MUTED)
         room = self.size.width - sum(content.cell_length for content, _ in tabs)

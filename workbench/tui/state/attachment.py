@@ -56,4 +56,4 @@ def user_path(text: str) -> Path:
     """A path as typed, or as a terminal quotes one that is dropped on it."""
     if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
         text = text[1:-1]
-    return Path(os.path.expanduser(text))  # noqa: PTH111 (Path's raises on `~nobody`)
+    return Path(os.path.expanduser(text))

@@ -4,14 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from descriptor_store import changes
 from descriptor_store.authoring import review
 from descriptor_store.authoring.lint.linter import Overlong
 from descriptor_store.authoring.proposal import Proposal
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.text import counted
 from descriptor_store.history import Conflict, Store, Version
-from descriptor_store.history.stale import edit_or_conflict
-from descriptor_store.history.store import Change
 
 # Doing a step returns the step that takes it back.
 Step = Callable[[], "Step"]
@@ -31,14 +30,16 @@ class Editor:
         self._done: list[_Entry] = []
         self._undone: list[_Entry] = []
 
-    def edit(self, change: Change, message: str) -> str:
-        return self.write(lambda: edit_or_conflict(self._store, self._name, change, message))
+    def edit(self, change: changes.Change) -> str:
+        return self.write(lambda: changes.save(self._store, self._name, change))
 
     def write(self, save: Callable[[], Version]) -> str:
         with self._store.transaction():
             head, version = self._store.head(self._name), save()
-        if version == head:
-            return "Nothing changed"
+        return "Nothing changed" if version == head else self.adopt(version)
+
+    def adopt(self, version: Version) -> str:
+        """Make a version that was saved on our behalf the next one to undo."""
         self._record(version.message, partial(self._reverse, version))
         return f"Saved @{version.number}: {version.message}"
 

@@ -6,22 +6,23 @@ from typing import TYPE_CHECKING
 
 from descriptor_store import prompts
 from descriptor_store.authoring.lint.linter import Linter, LintFinding, Overlong
+from descriptor_store.changes import Change, Place
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.pack import Pack
-from workbench.tui.state.intents import Edit, Spot
 
 if TYPE_CHECKING:
     from audits.holdout.dev import Mistake
+    from audits.improve.effects import Flips
     from audits.improve.worth import Worth
     from audits.statistics.rows import Row
-    from workbench.tui.state.bench import Reading, Trial
+    from workbench.tui.state.live import LiveFigures
 
 
 @dataclass(frozen=True)
-class Appraisal:
-    """`lost` are the class's images that others take, and `taken` the images that it takes from them."""
+class ClassFigures:
+    """One class on dev. `lost` are its images that others take, and `taken` those that it takes."""
 
-    worth: dict[Spot, "Worth"]
+    worth: dict[Place, "Worth"]
     lost: list["Mistake"]
     taken: list["Mistake"]
     cells: list["Row"]
@@ -31,53 +32,47 @@ class Appraisal:
 class Preview:
     prompt: str | None
     findings: list[LintFinding]
-    trial: "Trial | None"
+    trial: "Flips | None"
 
 
-def prompt_at(pack: Pack, spot: Spot) -> str:
-    name = spot.variant or spot.cls
-    return prompts.spoken(name) if spot.text is None else prompts.render(pack.template, name, spot.text)
+def prompt_at(pack: Pack, place: Place) -> str:
+    name = place.variant or place.class_name
+    return prompts.spoken(name) if place.text is None else prompts.render(pack.template, name, place.text)
 
 
-def lint(pack: Pack, class_name: str, overlong: Overlong) -> dict[Spot, list[LintFinding]]:
+def lint(pack: Pack, class_name: str, overlong: Overlong) -> dict[Place, list[LintFinding]]:
     found = defaultdict(list)
     for finding in Linter(pack, overlong).check_class(class_name):
-        found[Spot(class_name, finding.variant, finding.text, finding.index)].append(finding)
+        found[Place(class_name, finding.variant, finding.text, finding.index)].append(finding)
     return dict(found)
 
 
-def appraise(reading: "Reading", class_name: str) -> Appraisal:
-    from audits.improve.worth import measure_worth
+def appraise(reading: "LiveFigures", class_name: str) -> ClassFigures:
+    from audits.improve import worth
 
-    dev, scored = reading.dev, reading.now.scored
-    worth = measure_worth(dev, scored, only=class_name)
-    mistakes = dev.mistakes(scored)
-    return Appraisal(
-        {Spot(w.label, w.variant, w.descriptor, w.position): w for w in worth},
-        [mistake for mistake in mistakes if mistake.label == class_name],
-        [mistake for mistake in mistakes if mistake.taken_by == class_name],
-        reading.cells(class_name),
-    )
+    found = worth.appraise(reading.dev, reading.now.scored, class_name, with_rivals=False)
+    worths = {Place(w.label, w.variant, w.descriptor, w.position): w for w in found.worths}
+    return ClassFigures(worths, found.lost, found.taken, reading.cells(class_name))
 
 
-def preview(pack: Pack, edit: Edit, overlong: Overlong, reading: "Reading | None") -> Preview:
-    changed, spot = edit.change(pack), edit.lands
+def preview(pack: Pack, edit: Change, overlong: Overlong, reading: "LiveFigures | None") -> Preview:
+    changed, place = edit.apply(pack), edit.result
     findings = []
-    if spot and spot.text:
-        found = Linter(changed, overlong).check_class(spot.cls)
-        findings = [f for f in found if (f.variant, f.text) == (spot.variant, spot.text)]
+    if place and place.text:
+        found = Linter(changed, overlong).check_class(place.class_name)
+        findings = [f for f in found if (f.variant, f.text) == (place.variant, place.text)]
     return Preview(
-        prompt_at(changed, spot) if spot and spot.text else None, findings, measure(reading, changed)
+        prompt_at(changed, place) if place and place.text else None, findings, measure(reading, changed)
     )
 
 
-def measure(reading: "Reading | None", pack: Pack) -> "Trial | None":
+def measure(reading: "LiveFigures | None", pack: Pack) -> "Flips | None":
     """None without figures, or for a pack that cannot be scored: lint says why."""
     if reading is None:
         return None
-    from workbench.tui.state.bench import try_out
+    from audits.improve.effects import measure_flips
 
     try:
-        return try_out(reading, pack)
+        return measure_flips(reading.dev, reading.now.scored, pack)
     except WorkbenchError:
         return None

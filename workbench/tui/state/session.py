@@ -2,30 +2,30 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
+from audits.options import ModelOptions
 from descriptor_store.authoring.lint.linter import Overlong
 from descriptor_store.authoring.proposal import Proposal
 from descriptor_store.authoring.queue import pending
 from descriptor_store.history import Store, Version
 from descriptor_store.history.versions import now
 from descriptor_store.pack import Pack
-from descriptor_store.refs import Resolved, stored_version
+from descriptor_store.refs import CLASS_NAMES, Resolved, class_names_of, loaded, stored_version
 from workbench.tui.kit.jobs import Failed, Jobs, checkpoint
 from workbench.tui.state.attachment import Attachment
 from workbench.tui.state.editor import Editor
 from workbench.tui.state.starting import APP_SETTINGS
 
 if TYPE_CHECKING:
-    from workbench.api.settings import Settings
-    from workbench.tui.state.bench import Bench, Reading
+    from audits.study import Study
+    from workbench.tui.state.live import LiveFigures
 
 # `store` is any write by any process, `pack` a new latest version, `said` a sentence for the status line.
 # `writing` and `settled` enclose a change of ours, up to its figures.
 Topic = Literal["store", "pack", "figures", "proposals", "said", "writing", "settled"]
-CLASS_NAMES = "class names"
 
 
 @dataclass(frozen=True)
@@ -36,35 +36,32 @@ class Opened:
 
 
 def open_pack(store: Store, name: str) -> Opened:
-    current = stored(store, store.head(name))
+    current = loaded(store, store.head(name))
     remembered = store.settings(APP_SETTINGS) | store.settings(name)
     since = remembered.get("since")
     return Opened(current, reference_for(store, current, since) if since else current, remembered)
 
 
-def stored(store: Store, version: Version) -> Resolved:
-    return Resolved(store.load(version), version.ref, version)
-
-
 def reference_for(store: Store, current: Resolved, ref: str) -> Resolved:
-    return Resolved(current.pack.baseline(), CLASS_NAMES) if ref == CLASS_NAMES else named(store, ref)
+    return class_names_of(current) if ref == CLASS_NAMES else named(store, ref)
 
 
 def named(store: Store, ref: str) -> Resolved:
-    return stored(store, stored_version(ref, store))
+    return loaded(store, stored_version(ref, store))
 
 
 class Session:
-    def __init__(self, store: Store, jobs: Jobs, opened: Opened, settings: "Settings") -> None:
+    def __init__(self, store: Store, jobs: Jobs, opened: Opened, running: ModelOptions) -> None:
         self.store, self.jobs = store, jobs
-        self.settings: Settings = {**settings, "progress": checkpoint}
+        self.running = running
         self.current, self.reference = opened.current, opened.reference
         self.remembered = opened.remembered
         self.name = self.version.pack
         self.editor = Editor(store, self.name)
         self.attachment = Attachment.from_setting(opened.remembered.get("attachment"))
-        self.bench: Bench | None = None
-        self.reading: Reading | None = None
+        # Open on the attached data, once that has been read.
+        self.study: Study | None = None
+        self.reading: LiveFigures | None = None
         # Why there are no figures for the latest version.
         self.problem: str | None = None
         self.proposals: list[Proposal] = []
@@ -72,7 +69,6 @@ class Session:
         self.is_started = False
         self._watchers: dict[Topic, list[Callable[[], object]]] = defaultdict(list)
         self._revision: int | None = None
-        self._marked: object = None
 
     @property
     def pack(self) -> Pack:
@@ -84,7 +80,7 @@ class Session:
         return self.current.version
 
     @property
-    def fresh_reading(self) -> "Reading | None":
+    def fresh_reading(self) -> "LiveFigures | None":
         """The figures, if they are those of the latest version."""
         return self.reading if self.reading and self.reading.now.source is self.current else None
 
@@ -93,7 +89,7 @@ class Session:
         def check(prompts: list[str], model: str | None) -> dict[str, tuple[int, int]]:
             from audits.models.tokenizer import overlong_prompts
 
-            return overlong_prompts(prompts, self.settings.get("model") or model)
+            return overlong_prompts(prompts, self.running.model or model)
 
         return check
 
@@ -158,32 +154,43 @@ class Session:
         self._tell("store")
 
     def load_proposals(self, afterwards: bool = False) -> None:
-        def loaded(proposals: list[Proposal]) -> None:
+        def listed(proposals: list[Proposal]) -> None:
             if proposals != self.proposals:
                 self.proposals = proposals
                 self._tell("proposals")
 
-        self.jobs.latest("proposals", partial(pending, self.store, self.name), loaded, afterwards=afterwards)
+        self.jobs.latest("proposals", partial(pending, self.store, self.name), listed, afterwards=afterwards)
+
+    def open_study(self, attachment: Attachment) -> "Study":
+        """For a job: this brings in NumPy."""
+        from audits.study import Study
+
+        return Study(
+            self.store,
+            attachment.data or None,
+            by=attachment.by,
+            cluster=attachment.cluster,
+            reading=attachment.reading,
+            running=self.running,
+            progress=checkpoint,
+        )
 
     def attach(self, attachment: Attachment) -> None:
         """Read the data set and embed it. Editing goes on meanwhile."""
         current = self.current
-        self.attachment, self.bench, self.reading, self.problem = attachment, None, None, None
+        self.attachment, self.study, self.reading, self.problem = attachment, None, None, None
         self.jobs.drop("figures")
 
-        def was_read(bench: "Bench") -> None:
-            self.bench = bench
+        def was_read(study: "Study") -> None:
+            self.study = study
             self.remember(attachment=attachment.to_setting())
             self._tell("figures")
 
         def work() -> None:
-            from workbench.api.improving import with_guidance
-            from workbench.tui.state.bench import Bench
-
-            pack = with_guidance(self.store, current).pack
-            bench = Bench(attachment, [pack], self.settings)
-            self.jobs.partly(partial(was_read, bench))
-            bench.dev(pack)
+            study = self.open_study(attachment)
+            len(study.data)
+            self.jobs.partly(partial(was_read, study))
+            study.dev(current)
 
         self.jobs.latest(
             "data", work, lambda _: self._measure(), failed=self._no_figures, title="Reading the data"
@@ -196,21 +203,9 @@ class Session:
         self.remember(since=reference and reference.label)
         self._measure()
 
-    def note_seen(self, names: set[str], *, holdout: bool = False) -> None:
-        """Images were shown under these packs. Their next versions, and this pack's, must say so."""
-        bench, pack = self.bench, self.pack
-        assert bench
-
-        def mark() -> None:
-            record = replace(bench.dev(pack).record, holdout_opened=holdout)
-            for name in names | {self.name}:
-                self.store.mark_guided(name, record)
-
-        self.jobs.in_order(mark)
-
     def _latest(self) -> Resolved:
         head, current = self.store.head(self.name), self.current
-        return current if head == current.version else stored(self.store, head)
+        return current if head == current.version else loaded(self.store, head)
 
     def _take(self, latest: Resolved) -> bool:
         assert latest.version
@@ -224,23 +219,24 @@ class Session:
         return True
 
     def _measure(self) -> None:
-        bench, current, reference, last = self.bench, self.current, self.reference, self.reading
-        if bench is None or self.jobs.is_busy("data"):
+        study, current, reference, last = self.study, self.current, self.reference, self.reading
+        if study is None or self.jobs.is_busy("data"):
             return
 
-        def work() -> "Reading | None":
-            is_same = last and last.now.source.pack.model == current.pack.model
-            return bench.read(current, reference, last) if is_same or bench.serves([current.pack]) else None
+        def work() -> "LiveFigures | None":
+            from workbench.tui.state.live import measure
 
-        def measured(reading: "Reading | None") -> None:
+            if last and study.engine(current.pack) is not last.dev.engine:
+                return None
+            return measure(study, current, reference, last)
+
+        def measured(reading: "LiveFigures | None") -> None:
             if reading is None:  # The pack now names another model.
                 self.attach(self.attachment)
                 return
+            if self.reading is None:
+                self.jobs.latest("model", reading.dev.engine.warm_up, title="Loading the model")
             self.reading, self.problem = reading, None
-            if self._marked is not reading.dev:
-                self._marked = reading.dev
-                self.note_seen(set())
-                self.jobs.latest("model", bench.warm_up, title="Loading the model")
             self._tell("figures")
             self._tell("settled")
 

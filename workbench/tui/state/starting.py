@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from descriptor_store import changes
 from descriptor_store.authoring.class_lists import check_class_names, read_class_names
 from descriptor_store.common.errors import WorkbenchError
-from descriptor_store.common.text import counted
 from descriptor_store.history import Store, Version
 from descriptor_store.history.importing import import_file
-from descriptor_store.pack import Pack, PackClass
+from descriptor_store.pack import Pack
 from workbench.tui.state.attachment import Attachment, user_path
 
 DEMO_PACK = "emoji-demo"
@@ -58,5 +58,5 @@ def new_pack(store: Store, name: str, typed: str, file: str) -> str:
     numbered += [(f"line {number}", line) for number, line in enumerate(typed.splitlines(), 1)]
     if not (names := check_class_names(numbered)):
         raise WorkbenchError("type some class names, one a line, or name a file of them")
-    message = f"Add {counted(len(names), 'class', 'classes')}"
-    return store.fork(Pack(tuple(map(PackClass, names))), name, message).pack
+    change = changes.add_classes(names)
+    return store.fork(change.apply(Pack()), name, change.message).pack

@@ -9,7 +9,6 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.message import Message
 
-from descriptor_store.refs import Resolved
 from workbench.tui.kit import paint
 from workbench.tui.kit.page import Passage, draw_passage
 from workbench.tui.kit.rows import Rows
@@ -27,12 +26,6 @@ that guided either version."""
 _MOST_SKIPPED = 20
 _WITH_COUNTS = 110
 _FINDING_TONES = {"gained": paint.GOOD, "lost": paint.BAD, "may have lost": paint.WARN, None: paint.ACCENT}
-
-
-@dataclass(frozen=True)
-class Audited:
-    audit: "Audit"
-    sides: tuple[Resolved, Resolved]
 
 
 @dataclass(frozen=True)
@@ -58,13 +51,13 @@ class AuditView(View):
     ]
 
     class ImagesWanted(Message):
-        def __init__(self, audited: Audited, row: "Row") -> None:
+        def __init__(self, audit: "Audit", row: "Row") -> None:
             super().__init__()
-            self.audited, self.row = audited, row
+            self.audit, self.row = audit, row
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.audited: Audited | None = None
+        self.audit: Audit | None = None
         self._shows_everything = False
         self._name_width = 0
         self.chart: Rows[Passage | _Heading | _Bar] = Rows(
@@ -82,12 +75,12 @@ class AuditView(View):
         self.screen.set_focus(self.chart)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return self.audited is not None or action not in ("images", "everything")
+        return self.audit is not None or action not in ("images", "everything")
 
-    def show(self, audited: Audited) -> None:
+    def show(self, audit: "Audit") -> None:
         from audits.reports.audit import sentences
 
-        self.audited, audit = audited, audited.audit
+        self.audit = audit
         tone = paint.VERDICT_TONES[audit.verdict]
         items: list[Passage | _Heading | _Bar] = [
             Passage(
@@ -116,14 +109,14 @@ class AuditView(View):
         self.refresh_bindings()
 
     def action_everything(self) -> None:
-        if self.audited:
+        if self.audit:
             self._shows_everything = not self._shows_everything
-            self.show(self.audited)
+            self.show(self.audit)
 
     @on(Rows.Selected)
     def action_images(self) -> None:
-        if self.audited and isinstance(item := self.chart.item, _Bar):
-            self.post_message(self.ImagesWanted(self.audited, item.row))
+        if self.audit and isinstance(item := self.chart.item, _Bar):
+            self.post_message(self.ImagesWanted(self.audit, item.row))
 
     def _draw(self, item: Passage | _Heading | _Bar, width: int) -> list[Content]:
         from audits.reports.audit import sentences

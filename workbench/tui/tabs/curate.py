@@ -8,6 +8,8 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 
+from descriptor_store import changes
+from descriptor_store.changes import Change, Place
 from workbench.tui.kit.form import Choice, Field, Form, Text, Values
 from workbench.tui.kit.page import Page, Passage
 from workbench.tui.kit.rows import Rows
@@ -16,9 +18,8 @@ from workbench.tui.panes.composer import Composer
 from workbench.tui.panes.descriptors import Descriptors
 from workbench.tui.panes.figures import ImagesWanted
 from workbench.tui.panes.profile import Profile
-from workbench.tui.state import intents
+from workbench.tui.state import typing_edits
 from workbench.tui.state.inspecting import prompt_at
-from workbench.tui.state.intents import Edit, Spot
 from workbench.tui.state.session import Session
 from workbench.tui.tabs.tab import View
 
@@ -68,87 +69,92 @@ class Curate(View):
         self.screen.set_focus(self.class_list.rows)
 
     @property
-    def spot(self) -> Spot | None:
+    def place(self) -> Place | None:
         """What a key acts on: the class unless the focus is among its descriptors."""
         self._show_class()  # A quick key can overtake the message that the cursor has moved.
         cls = self.class_list.rows.item
         return (
-            Spot(cls.name) if cls and self.screen.focused is not self.descriptors else self.descriptors.item
+            Place(cls.name) if cls and self.screen.focused is not self.descriptors else self.descriptors.item
         )
 
-    def go_to(self, spot: Spot) -> bool:
-        if not self.class_list.go_to(spot.cls):
+    def go_to(self, place: Place) -> bool:
+        if not self.class_list.go_to(place.class_name):
             return False
         self._show_class()
-        found = self.descriptors.go_to(lambda own: (own.variant, own.text) == (spot.variant, spot.text))
+        found = self.descriptors.go_to(lambda own: (own.variant, own.text) == (place.variant, place.text))
         self._describe()
         return found
 
-    def save(self, edit: Edit, failed: Callable[[str], object] | None = None) -> None:
+    def save(self, edit: Change, failed: Callable[[str], object] | None = None) -> None:
         moves = self.class_list.rows.moves, self.descriptors.moves
 
         def landed() -> None:
             # A user who has moved on meanwhile is not called back.
-            spot = edit.lands if moves == (self.class_list.rows.moves, self.descriptors.moves) else None
-            if spot and self.go_to(spot) and spot != Spot(spot.cls) and self.class_list.rows.has_focus:
+            place = edit.result if moves == (self.class_list.rows.moves, self.descriptors.moves) else None
+            if (
+                place
+                and self.go_to(place)
+                and place != Place(place.class_name)
+                and self.class_list.rows.has_focus
+            ):
                 self.screen.set_focus(self.descriptors)
 
         session = self.session
-        session.write(lambda: session.editor.edit(edit.change, edit.message), landed, failed)
-        if edit.lands:
-            session.expect(prompt_at(session.pack, edit.lands))
+        session.write(lambda: session.editor.edit(edit), landed, failed)
+        if edit.result:
+            session.expect(prompt_at(session.pack, edit.result))
 
     def action_add(self) -> None:
-        if spot := self.spot:
-            self.composer.open(intents.add_descriptor(spot))
+        if place := self.place:
+            self.composer.open(typing_edits.add_descriptor(place))
 
     def action_add_variant(self) -> None:
-        if spot := self.spot:
-            self.composer.open(intents.add_variant(spot))
+        if place := self.place:
+            self.composer.open(typing_edits.add_variant(place))
 
     def action_add_class(self) -> None:
-        self.composer.open(intents.add_class())
+        self.composer.open(typing_edits.add_class())
 
     def action_edit(self) -> None:
-        if spot := self.spot:
-            self.composer.open(intents.reword(spot))
+        if place := self.place:
+            self.composer.open(typing_edits.reword(place))
 
     def action_reweigh(self) -> None:
-        if spot := self.spot:
-            self.composer.open(intents.reweigh(spot, self.session.pack))
+        if place := self.place:
+            self.composer.open(typing_edits.reweigh(place, self.session.pack))
 
     def action_remove(self) -> None:
-        if (spot := self.spot) is None:
+        if (place := self.place) is None:
             return
-        if spot.text is not None or spot.variant is not None:
-            self.save(intents.remove(spot))
+        if place.text is not None or place.variant is not None:
+            self.save(changes.remove(place))
             return
-        intro = f"This removes {spot.cls!r} with all its variants and descriptors. u brings it back."
+        intro = f"This removes {place.class_name!r} with all its variants and descriptors. u brings it back."
         self.app.push_screen(
-            Form.confirm("Remove the class?", intro, "Remove", lambda: self.save(intents.remove(spot)))
+            Form.confirm("Remove the class?", intro, "Remove", lambda: self.save(changes.remove(place)))
         )
 
     def action_shift(self, step: int) -> None:
-        if (spot := self.spot) and spot.text is not None:
-            self.save(intents.shift(spot, step))
+        if (place := self.place) and place.text is not None:
+            self.save(changes.shift(place, step))
 
     def action_move(self) -> None:
-        spot, cls, pack = self.spot, self.descriptors.cls, self.session.pack
-        if spot is None or spot.text is None or cls is None:
+        place, cls, pack = self.place, self.descriptors.cls, self.session.pack
+        if place is None or place.text is None or cls is None:
             self.complain("Put the cursor on the descriptor to move.")
             return
-        others = [(v.name or cls.name, v.name or cls.name) for v in cls.variants if v.name != spot.variant]
+        others = [(v.name or cls.name, v.name or cls.name) for v in cls.variants if v.name != place.variant]
 
-        def target(values: Values) -> Spot:
+        def target(values: Values) -> Place:
             to = pack.classes[pack.class_index(values["class"] or cls.name)]
             chosen = values.get("variant") if to is cls else None
-            return Spot(to.name, to.variants[to.variant_index(chosen)].name)
+            return Place(to.name, to.variants[to.variant_index(chosen)].name)
 
         fields: list[Field] = [
             *([Choice("variant", "To the variant", others)] if others else []),
             Text("class", "Or to the class" if others else "To the class", suggestions=pack.class_names),
         ]
-        form = Form("Move", fields, target, lambda to: self.save(intents.move(spot, to)), intro=spot.text)
+        form = Form("Move", fields, target, lambda to: self.save(changes.move(place, to)), intro=place.text)
         self.app.push_screen(form)
 
     def action_search(self) -> None:
@@ -158,7 +164,7 @@ class Curate(View):
         self.class_list.next_order()
 
     def action_images(self) -> None:
-        if row := self.spot and self.class_list.figure_of(self.spot.cls):
+        if row := self.place and self.class_list.figure_of(self.place.class_name):
             self.post_message(ImagesWanted(row))
         else:
             self.complain(
@@ -166,10 +172,10 @@ class Curate(View):
             )
 
     def action_details(self) -> None:
-        if spot := self.spot:
-            passages = [Passage(content.plain) for content in self.descriptors.about(spot)]
+        if place := self.place:
+            passages = [Passage(content.plain) for content in self.descriptors.about(place)]
             self.app.push_screen(
-                Page(spot.text or spot.place, passages or [Passage("Nothing is measured yet.")])
+                Page(place.text or place.title, passages or [Passage("Nothing is measured yet.")])
             )
 
     def on_descendant_focus(self) -> None:
@@ -204,6 +210,6 @@ class Curate(View):
     @on(Descriptors.Inspected)
     @on(Rows.Highlighted, "#descriptors")
     def _describe(self) -> None:
-        spot = self.descriptors.item
+        place = self.descriptors.item
         self.profile.show_appraisal(self.descriptors.appraisal)
-        self.composer.describe(self.descriptors.about(spot) if spot else [])
+        self.composer.describe(self.descriptors.about(place) if place else [])

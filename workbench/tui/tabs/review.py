@@ -28,7 +28,7 @@ from workbench.tui.state.session import Session
 from workbench.tui.tabs.tab import View
 
 if TYPE_CHECKING:
-    from workbench.tui.state.bench import Trial
+    from audits.improve.effects import Flips
 
 _NOTHING = """Nothing waits for review.
 
@@ -87,7 +87,7 @@ class Review(View):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.class_name: str | None = None
-        self.trials: dict[int, Trial | None] = {}
+        self.trials: dict[int, Flips | None] = {}
         self._findings: dict[int, dict[int, list[LintFinding]]] = {}
         self._class_names: list[str] = []
         self._heading = Static(id="subject", markup=False)
@@ -250,7 +250,7 @@ class Review(View):
         self._findings = findings
         self._redraw()
 
-    def _measured(self, proposal_id: int, trial: "Trial | None") -> None:
+    def _measured(self, proposal_id: int, trial: "Flips | None") -> None:
         self.trials[proposal_id] = trial
         self._redraw()
 
@@ -263,7 +263,11 @@ class Review(View):
         if entry.part:
             return self._draw_part(proposal, entry.part, width, [], "  - ")
         trial = self.trials.get(proposal.id)
-        net = [paint.cell(paint.signed(trial.fixed - trial.broken).stylize("bold"), 4)] if trial else []
+        net = (
+            [paint.cell(paint.signed(trial.fixed.total() - trial.broken.total()).stylize("bold"), 4)]
+            if trial
+            else []
+        )
         if proposal.whole_variant:
             drawn = paint.lines(width, paint.plain(proposal.variant or "", paint.HEADING), *net)
         else:

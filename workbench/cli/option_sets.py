@@ -1,4 +1,4 @@
-"""Sets of options that the commands which run a model have in common."""
+"""Sets of options that several commands take whole: for the model, the data and the LLMs."""
 
 import functools
 import inspect
@@ -6,27 +6,18 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from audits.options import DataOptions
+from audits.options import DataOptions, ModelOptions
+from descriptor_store.history import Store
 from workbench.cli.options import StorePath
 from workbench.cli.output import progress_bars
 
 if TYPE_CHECKING:
-    from workbench.api.settings import Settings
-
-REF_HELP = "pack, pack@3, pack@tag, or a descriptor file."
-Ref = Annotated[str, typer.Argument(metavar="REF", help=REF_HELP)]
-Data = Annotated[Path, typer.Argument(metavar="DATA", help="A manifest, or a folder of class folders.")]
-By = Annotated[
-    list[str] | None, typer.Option(metavar="COLUMN", help="The column of groups. Several are also crossed.")
-]
-Cluster = Annotated[
-    str | None,
-    typer.Option(metavar="COLUMN", help="The column of households, sites or other related images."),
-]
+    from audits.study import Study
+    from descriptor_store.providers import Provider
 
 
 def _model_option(metavar: str | None, text: str) -> Any:
@@ -41,6 +32,8 @@ def _data_option(name: str, metavar: str, text: str) -> Any:
 
 @dataclass(frozen=True)
 class Running:
+    """The model's options, and the store."""
+
     model: Annotated[
         str | None,
         _model_option("NAME", "An open_clip name or a folder. Default: the pack's, else ViT-B/32."),
@@ -58,11 +51,63 @@ class Running:
     ] = None
     store: StorePath = None
 
+    @property
+    def options(self) -> ModelOptions:
+        return ModelOptions(self.model, self.device, self.precision, self.decoder)
+
     @contextmanager
-    def settings(self) -> Iterator["Settings"]:
-        """The API's keywords, with progress bars that last as long as the block."""
-        with progress_bars() as progress:
-            yield cast("Settings", vars(self) | {"progress": progress})
+    def study(
+        self,
+        data: str | Path | None = None,
+        reading: DataOptions | None = None,
+        by: list[str] | None = None,
+        cluster: str | None = None,
+    ) -> Iterator["Study"]:
+        """A study whose progress bars last as long as the block."""
+        from audits.study import Study
+
+        with Store(self.store) as store, progress_bars() as progress:
+            yield Study(
+                store,
+                data,
+                by=by or (),
+                cluster=cluster,
+                reading=reading,
+                running=self.options,
+                progress=progress,
+            )
+
+
+@dataclass(frozen=True)
+class Asking:
+    """Which LLMs to ask, and how."""
+
+    specs: Annotated[
+        list[str],
+        typer.Option(
+            "--provider",
+            metavar="KIND:MODEL",
+            help="openai:MODEL, anthropic:MODEL, local:MODEL or local:MODEL@URL. Repeat it to ask several.",
+        ),
+    ]
+    hint: Annotated[str | None, typer.Option(help='The domain of the classes, such as "birds".')] = None
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="Ask again, and pay again, where a reply is kept.")
+    ] = False
+    concurrency: Annotated[
+        int | None,
+        typer.Option(min=1, max=64, help="Requests at once for each provider. Default: 8, or 2 for local."),
+    ] = None
+    max_tokens: Annotated[
+        int | None, typer.Option(min=16, help="The longest reply. Default: 16,000, or 2,048 for local.")
+    ] = None
+    timeout: Annotated[float, typer.Option(min=0.01, max=86_400, help="Seconds to wait for one reply.")] = 180
+
+    def providers(self) -> list["Provider"]:
+        from descriptor_store.providers import ProviderOptions, parse_provider
+
+        options = ProviderOptions(self.max_tokens, self.concurrency, self.timeout)
+        return [parse_provider(spec, options) for spec in self.specs]
 
 
 def _reading(
@@ -92,13 +137,13 @@ def _reading(
     )
 
 
-_BUILDERS: dict[object, Callable[..., object]] = {Running: Running, DataOptions: _reading}
+_BUILDERS: dict[object, Callable[..., object]] = {Running: Running, Asking: Asking, DataOptions: _reading}
 
 
 def with_option_sets(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer each `Running` or `DataOptions` parameter as the options that it is built from."""
-    own = inspect.signature(command).parameters.values()
-    sets = {p.name: _BUILDERS[p.annotation] for p in own if p.annotation in (Running, DataOptions)}
+    """Show Typer each `Running`, `Asking` or `DataOptions` parameter as the options that it is built from."""
+    declared = inspect.signature(command).parameters.values()
+    sets = {p.name: _BUILDERS[p.annotation] for p in declared if p.annotation in list(_BUILDERS)}
     members = {name: inspect.signature(build).parameters for name, build in sets.items()}
 
     @functools.wraps(command)
@@ -108,9 +153,8 @@ def with_option_sets(command: Callable[..., None]) -> Callable[..., None]:
         }
         command(**values, **built)
 
-    parameters = [p for p in own if p.name not in sets] + [
-        p for own in members.values() for p in own.values()
-    ]
+    parameters = [p for p in declared if p.name not in sets]
+    parameters += [p for options in members.values() for p in options.values()]
     expanded.__signature__ = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in parameters])  # type: ignore[attr-defined]
     expanded.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return expanded

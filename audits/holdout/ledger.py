@@ -1,0 +1,77 @@
+"""What has been seen under which pack. Only `Study` keeps this ledger, and it writes before it shows."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from audits.arrays import Mask, UInt8Array
+from audits.holdout.collection import Collection
+from audits.holdout.split import choose_rule, dev_mask, dev_record, guiding_mask, is_listed, listed
+from descriptor_store.history import Store, data_sets
+from descriptor_store.history.database import ReadOnlyStore
+from descriptor_store.pack import DevRecord, SplitRule, merged_records
+from descriptor_store.refs import Resolved
+
+
+class Ledger:
+    """The dev records of a store's packs. A pack in a file has its own records, and can gain none."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def with_seen(self, source: Resolved) -> Resolved:
+        """The pack with every record that an edit of it must carry."""
+        seen = self._store.seen(source.version.pack) if source.version else ()
+        records = merged_records([*source.pack.guided_by, *seen])
+        return replace(source, pack=replace(source.pack, guided_by=records))
+
+    def show_dev(self, sources: Sequence[Resolved], collection: Collection, record: DevRecord) -> None:
+        """Record that the dev images of this split are seen."""
+        if any(source.version for source in sources):
+            with suppress(ReadOnlyStore), self._store.transaction():
+                data_sets.keep_images(self._store, record.data, listed(collection.readable_digests))
+                self._mark(sources, [record])
+
+    def dev_images(
+        self, sources: Sequence[Resolved], collection: Collection, label_column: str | None
+    ) -> Mask | None:
+        """The images that may be shown: those seen before, or else a new split's if there are labels."""
+        records = self._records(sources)
+        if (seen := guiding_mask(collection, records) & collection.images.readable).any():
+            self._mark(sources, records)
+            return seen
+        if label_column is None:
+            return None
+        rule = choose_rule(collection, records)
+        if (dev := dev_mask(collection, rule)).any():
+            self.show_dev(sources, collection, dev_record(collection, rule, dev, label_column))
+        return dev
+
+    def show_all(self, sources: Sequence[Resolved], data: str = "") -> None:
+        """Record that a holdout is open. `data` names it for packs that no images have guided yet."""
+        records = self._records(sources) or [DevRecord(data, SplitRule(), images=b"")]
+        self._mark(sources, [replace(record, holdout_opened=True) for record in records])
+
+    def show_images(self, source: Resolved, digests: UInt8Array) -> None:
+        """Record that a holdout is open if one of these images, which the user picked, is in it."""
+        is_dev, is_split = np.zeros((2, len(digests)), bool)
+        for record in self._records([source]):
+            is_dev |= is_listed(digests, record.images)
+            is_split |= is_listed(digests, data_sets.images_of(self._store, record.data))
+        # Data that was split in another store is known by its dev images alone.
+        if (is_split & ~is_dev).any() or (is_dev.any() and not is_dev.all()):
+            self.show_all([source])
+
+    def _records(self, sources: Sequence[Resolved]) -> list[DevRecord]:
+        records = (record for source in sources for record in self.with_seen(source).pack.guided_by)
+        return list(merged_records(replace(record, tuned=False) for record in records))
+
+    def _mark(self, sources: Sequence[Resolved], records: Sequence[DevRecord]) -> None:
+        for name in {source.version.pack for source in sources if source.version}:
+            known = self._store.seen(name)
+            if merged_records([*known, *records]) != known:
+                # A store that cannot be written gets no next version either.
+                with suppress(ReadOnlyStore):
+                    self._store.mark_guided(name, *records)

@@ -1,0 +1,369 @@
+"""The use cases. The command line, the Python API and the app all work through a `Study`."""
+
+import threading
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from audits.arrays import Mask
+from audits.compare.audit import run_audit
+from audits.compare.findings import Audit
+from audits.data import Dataset, read_dataset
+from audits.data.check import Checked, check_data
+from audits.data.labels import Classes, match_labels
+from audits.embedding.ranks import Embedded, prefill
+from audits.engine import Engine
+from audits.export import Exported, export_pack
+from audits.holdout.collection import Collection
+from audits.holdout.dev import DevSet
+from audits.holdout.ledger import Ledger
+from audits.images.batches import picture_of
+from audits.improve.suggest import Suggested, suggest_edits
+from audits.improve.tuning.saving import Tuned, check_target, save_tuning
+from audits.improve.tuning.selection import tune_pack
+from audits.improve.worth import Appraisal, appraise
+from audits.models.backend import find_model
+from audits.options import DataOptions, ModelOptions
+from audits.predict.classify import Prediction, classify_images, gather
+from audits.predict.explain import Explanation, explain_vectors
+from audits.predict.search import TOP, Search, query_for, search_collection
+from audits.reports.audit import markdown, page, per_image
+from audits.reports.audit.files import ReportFile
+from audits.reports.explain import pictures
+from descriptor_store import refs
+from descriptor_store.common import limits
+from descriptor_store.common.errors import WorkbenchError, located
+from descriptor_store.common.outputs import Guard
+from descriptor_store.common.progress import Progress, silent
+from descriptor_store.history import Store
+from descriptor_store.pack import Pack
+from descriptor_store.providers import Provider
+from descriptor_store.refs import Ref, Resolved
+
+
+class Study:
+    """A store, a data set and the models that see it. Each is read or loaded on first use, and then kept.
+
+    No method shows how single images fare before the store has recorded it. Threads may share a study.
+    """
+
+    def __init__(
+        self,
+        store: Store,
+        data: str | Path | None = None,
+        *,
+        by: str | Sequence[str] = (),
+        cluster: str | None = None,
+        reading: DataOptions | None = None,
+        running: ModelOptions | None = None,
+        progress: Progress = silent,
+    ) -> None:
+        self.store = store
+        self._origin, self._reading = data, reading or DataOptions()
+        self._by, self._cluster = [by] if isinstance(by, str) else list(by), cluster
+        self._running, self._progress = running or ModelOptions(), progress
+        self._ledger = Ledger(store)
+        self._embedding = threading.RLock()
+        self._engines: dict[object, Engine] = {}
+        self._collections: dict[Engine, Collection] = {}
+        self._dev_sets: dict[tuple[Engine, str, str | None], DevSet] = {}
+
+    @cached_property
+    def data(self) -> Dataset:
+        if self._origin is None:
+            raise WorkbenchError("this needs a data set")
+        return read_dataset(self._origin, self._reading)
+
+    def resolve(self, ref: Ref) -> Resolved:
+        return refs.resolve(ref, self.store)
+
+    def engine(self, *packs: Pack) -> Engine:
+        """The chosen model, else the one that the packs name."""
+        named = list(dict.fromkeys(pack.model for pack in packs if pack.model))
+        if not self._running.model and len({find_model(name).hash for name in named}) > 1:
+            raise WorkbenchError(
+                f"the packs name different models, {' and '.join(named)}; choose one with --model"
+            )
+        return self._engine_of(self._running.model or next(iter(named), None))
+
+    def collection(self, engine: Engine) -> Collection:
+        with self._embedding:
+            if engine not in self._collections:
+                self._collections[engine] = Collection.embed(engine, self.data, self._by, self._cluster)
+            return self._collections[engine]
+
+    def dev(self, ref: Ref, salt: str | None = None, *, beside: Sequence[Resolved] = ()) -> DevSet:
+        """The dev images, recorded as seen under this pack and under those that are shown `beside` it."""
+        source = self.resolve(ref)
+        engine = self.engine(source.pack)
+        key = (engine, source.version.pack if source.version else source.label, salt)
+        with self._embedding:
+            if key not in self._dev_sets:
+                match_labels(self.data, Classes(source.pack))
+                dev = DevSet(engine, self.collection(engine), self._ledger.with_seen(source).pack, salt)
+                self._ledger.show_dev([source], dev.collection, dev.record)
+                self._dev_sets[key] = dev
+        dev = self._dev_sets[key]
+        self._ledger.show_dev(beside, dev.collection, dev.record)
+        return dev
+
+    def check(self, ref: Ref | None = None) -> Checked:
+        return check_data(
+            self.data, None if ref is None else self.resolve(ref).pack, self._by, self._progress
+        )
+
+    def embed(self) -> Embedded:
+        return prefill(self.engine(), self.data)
+
+    def classify(
+        self, ref: Ref, images: Iterable[str | Path], *, top: int = 1, multi: bool = False
+    ) -> list[Prediction]:
+        source, (paths, sources) = self.resolve(ref), gather(images)
+        predictions, digests = classify_images(
+            self.engine(source.pack), source.pack, paths, sources, top, multi
+        )
+        self._ledger.show_images(source, digests)
+        return predictions
+
+    def explain(
+        self,
+        ref: Ref,
+        image: str | Path,
+        *,
+        rival: str | None = None,
+        picture: str | Path | None = None,
+        force: bool = False,
+    ) -> Explanation:
+        source, file = self.resolve(ref), Path(image).absolute()
+        pack, guard = source.pack, self._guard([source], force, [file])
+        if output := picture and pictures.picture_output(picture, "explanation"):
+            guard.check(output)
+        rivals = [] if rival is None else [pack.classes[pack.class_index(rival)].name]
+        engine = self.engine(pack)
+        embedded = engine.embed_images([str(file)])
+        if embedded.failures:
+            raise WorkbenchError(f"{image}: {embedded.failures[0]}")
+        [explanation] = explain_vectors(engine, pack, embedded.vectors, [rivals])
+        self._ledger.show_images(source, embedded.digests)
+        if output:
+            with located(image):
+                photo = picture_of(str(file), embedded.digests[0])
+            guard.write(output, pictures.encoded(pictures.explanation_picture(explanation, photo), output))
+        return explanation
+
+    def search(
+        self,
+        ref: Ref | None,
+        name: str,
+        *,
+        descriptors: Sequence[str] = (),
+        with_name: bool = True,
+        top: int = TOP,
+        sheet: str | Path | None = None,
+        open_holdout: bool = False,
+        force: bool = False,
+    ) -> Search:
+        """Rank images. Where the pack has a holdout in this data, only dev images, unless `open_holdout`."""
+        sources = [] if ref is None else [self._ledger.with_seen(self.resolve(ref))]
+        pack = sources[0].pack if sources else None
+        if top < 1:
+            raise WorkbenchError("ask for at least 1 result")
+        guard = self._guard(sources, force, self.data.files)
+        if output := sheet and pictures.picture_output(sheet, "contact sheet"):
+            guard.check(output)
+            limits.check_limit(min(top, len(self.data)), pictures.SHEET_IMAGES, "images on a contact sheet")
+        query = query_for(pack, name, descriptors, with_name)
+        engine = self.engine(query)
+        engine.prototypes(query)  # Prompts are checked before the long wait for the images.
+        collection, label_column = self.collection(engine), None
+        if sources and sources[0].version:
+            with suppress(WorkbenchError):  # Data that the pack cannot be audited on needs no holdout.
+                label_column = match_labels(self.data, Classes(sources[0].pack)).column
+        dev = None if open_holdout else self._ledger.dev_images(sources, collection, label_column)
+        result = search_collection(engine, collection, pack, query, top, dev)
+        if dev is None and label_column:
+            self._ledger.show_all(sources, collection.content_hash(label_column))
+        elif dev is None and sources:
+            self._ledger.show_images(sources[0], collection.readable_digests)
+        if output:
+            guard.write(output, pictures.encoded(pictures.contact_sheet(result, collection), output))
+        return result
+
+    def audit(
+        self,
+        after: Ref,
+        before: Ref | None = None,
+        *,
+        controls: int = 3,
+        seed: int = 0,
+        reports: Sequence[ReportFile] = (),
+        force: bool = False,
+    ) -> Audit:
+        """Compare two packs, record the result, and save its reports. No `before` means class names."""
+        later = self.resolve(after)
+        earlier = refs.class_names_of(later) if before is None else self.resolve(before)
+        self._guard([earlier, later], force, self.data.files).check(*(file.output for file in reports))
+        result = self._compare(self.engine(earlier.pack, later.pack), earlier, later, controls, seed)
+        if later.version:
+            try:
+                self.store.record_audit(result.to_json(), earlier.version, later.version)
+            except WorkbenchError as error:  # A read-only store is no reason to withhold the result.
+                result = replace(result, notes=[*result.notes, f"This audit was not recorded: {error}"])
+        for file in reports:
+            self.report(result, file, force=force)
+        return result
+
+    def compare_models(self, ref: Ref, models: Sequence[str]) -> list[Audit]:
+        """Class names against descriptors, for each model. Nothing is recorded."""
+        source = self.resolve(ref)
+        return [
+            self._compare(self._engine_of(name), refs.class_names_of(source), source, 0, 0) for name in models
+        ]
+
+    def report(self, audit: Audit, file: ReportFile, *, force: bool = False) -> None:
+        guard = self._guard(audit.images.sides, force, audit.images.collection.data.files)
+        guard.check(file.output)
+        if file.format == "markdown":
+            data = markdown.render(audit).encode()
+        else:
+            shown = self.browsable(audit, open_holdout=file.shows_holdout)
+            data = (
+                per_image.render(audit)
+                if file.format == "csv"
+                else page.render(self.engine_behind(audit), audit, shown, file).encode()
+            )
+        guard.write(file.output, data)
+
+    def browsable(self, audit: Audit, *, open_holdout: bool = False) -> Mask:
+        """The images of an audit that may be shown: the dev images or, if asked, the audited ones."""
+        images = audit.images
+        if open_holdout:
+            self._ledger.show_all(images.sides, audit.data.hash)
+            return images.audited
+        dev = self._ledger.dev_images(images.sides, images.collection, images.labels.column)
+        assert dev is not None
+        return dev & images.classes.in_both[images.labels.classes]
+
+    def engine_behind(self, audit: Audit) -> Engine:
+        """The model that made an audit, which explains its images."""
+        engine = self._engine_of(self._running.model or audit.model.name)
+        if engine.model.hash != audit.model.hash:
+            raise WorkbenchError(f"the model {audit.model.name} has changed since the audit; run it again")
+        return engine
+
+    def worth(self, ref: Ref, *, only: str | None = None, salt: str | None = None) -> Appraisal:
+        source = self.resolve(ref)
+        if only is not None:
+            source.pack.class_index(only)  # A typing mistake fails before the wait for the images.
+        dev = self.dev(source, salt)
+        result = appraise(dev, dev.score(source.pack), only)
+        if source.version:
+            return result
+        unrecorded = (
+            f"{source.label} is not in the store, so later audits cannot know that these images guided your "
+            "edits. Import it first, and edit it there."
+        )
+        return replace(result, notes=[*result.notes, unrecorded])
+
+    def suggest(
+        self,
+        name: str,
+        providers: Sequence[Provider],
+        *,
+        only: str | None = None,
+        cells: int = 5,
+        salt: str | None = None,
+        hint: str | None = None,
+        fresh: bool = False,
+        cancel: threading.Event | None = None,
+    ) -> Suggested:
+        source = refs.loaded(self.store, self.store.head(name))
+        if only is not None:
+            source.pack.class_index(only)
+        return suggest_edits(
+            self.store,
+            name,
+            self.dev(source, salt),
+            providers,
+            cells=cells,
+            only=only,
+            hint=hint,
+            fresh=fresh,
+            progress=self._progress,
+            cancel=cancel,
+        )
+
+    def tune(
+        self,
+        ref: Ref,
+        save_as: str | None = None,
+        *,
+        salt: str | None = None,
+        message: str | None = None,
+        overwrite: bool = False,
+        cancel: threading.Event | None = None,
+    ) -> Tuned:
+        source = self._ledger.with_seen(self.resolve(ref))
+        if save_as is not None:
+            check_target(self.store, save_as, source, overwrite)
+        dev, saved = self.dev(source, salt), None
+        tuning = tune_pack(dev, source.pack, progress=self._progress, cancel=cancel)
+        if save_as is not None:
+            saved = save_tuning(self.store, save_as, source, tuning, message, overwrite)
+            self._ledger.show_dev([refs.loaded(self.store, saved)], dev.collection, dev.record)
+        return Tuned(source.label, source.version, tuning, saved)
+
+    def export(
+        self,
+        ref: Ref,
+        path: str | Path,
+        format_name: str | None = None,
+        *,
+        lossy: bool = False,
+        dataset: str | None = None,
+        force: bool = False,
+    ) -> Exported:
+        """Write a pack to a file, with the record of all images that were seen under it."""
+        source = self._ledger.with_seen(self.resolve(ref))
+        return export_pack(
+            self.store,
+            source,
+            Path(path).expanduser(),
+            self._guard([source], force),
+            format_name=format_name,
+            lossy=lossy,
+            model=self._running.model,
+            dataset=dataset,
+            progress=self._progress,
+        )
+
+    def _compare(self, engine: Engine, before: Resolved, after: Resolved, controls: int, seed: int) -> Audit:
+        # All that can be checked is, before the long wait for the images.
+        if controls < 0 or seed < 0:
+            raise WorkbenchError("the number of controls and the seed cannot be negative")
+        limits.check_limit(controls, limits.CONTROLS, "controls")
+        match_labels(self.data, Classes(after.pack, before.pack))
+        for side in (after, before):
+            with located(side.label):
+                engine.prototypes(side.pack)
+        collection = self.collection(engine)
+        return run_audit(
+            engine, collection, before, after, controls=controls, seed=seed, store=self.store.path
+        )
+
+    def _engine_of(self, model: str | None) -> Engine:
+        running = self._running
+        engine = self._engines.get(model) or Engine(
+            model,
+            device=running.device,
+            precision=running.precision,
+            decoder=running.decoder,
+            progress=self._progress,
+        )
+        return self._engines.setdefault(model, engine)
+
+    def _guard(self, sources: Sequence[Resolved], force: bool, files: Sequence[Path] = ()) -> Guard:
+        packs = [source.file for source in sources if source.file]
+        return Guard([self.store.path, Path(f"{self.store.path}-journal"), *packs, *files], force)

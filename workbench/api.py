@@ -1,0 +1,254 @@
+"""The Python API. Each function opens a `Study` for one use case, and `workbench` exports it."""
+
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypedDict, Unpack
+
+from audits.compare.findings import Audit
+from audits.compare.gate import gate as gate
+from audits.data.check import Checked
+from audits.embedding.ranks import Embedded
+from audits.improve.suggest import Suggested
+from audits.improve.tuning.saving import Tuned
+from audits.improve.worth import Appraisal
+from audits.options import PAPER_MODELS, DataOptions, ModelOptions
+from audits.predict.classify import Prediction
+from audits.predict.explain import Explanation
+from audits.predict.search import TOP, Search
+from audits.reports.audit.files import ReportFile
+from audits.study import Study
+from descriptor_store.common.progress import Progress, silent
+from descriptor_store.history import Store
+from descriptor_store.pack import Pack
+from descriptor_store.providers import Provider, parse_provider
+from descriptor_store.refs import Ref
+
+Columns = str | Sequence[str]
+
+
+class Settings(TypedDict, total=False):
+    """Keywords that every function here takes. Each defaults as its command-line option does."""
+
+    model: str | None
+    device: str | None
+    precision: str | None
+    decoder: str | None
+    store: str | Path | None
+    progress: Progress
+
+
+@contextmanager
+def _study(settings: Settings, data: str | Path | None = None, **choices: Any) -> Iterator[Study]:
+    if unknown := settings.keys() - Settings.__optional_keys__:
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    model = settings.get("model")
+    running = ModelOptions(
+        model=str(model) if isinstance(model, Path) else model,
+        device=settings.get("device"),
+        precision=settings.get("precision"),
+        decoder=settings.get("decoder"),
+    )
+    with Store(settings.get("store")) as store:
+        yield Study(store, data, running=running, progress=settings.get("progress", silent), **choices)
+
+
+def load_pack(ref: Ref, **settings: Unpack[Settings]) -> Pack:
+    """A stored version (`pack`, `pack@3`, `pack@tag`), or the pack in a file."""
+    with _study(settings) as study:
+        return study.resolve(ref).pack
+
+
+def check(
+    data: str | Path,
+    pack: Ref | None = None,
+    *,
+    by: Columns = (),
+    reading: DataOptions | None = None,
+    **settings: Unpack[Settings],
+) -> Checked:
+    """Find unreadable files, copies, unknown labels and thin groups. No model is loaded."""
+    with _study(settings, data, by=by, reading=reading) as study:
+        return study.check(pack)
+
+
+def embed(data: str | Path, *, reading: DataOptions | None = None, **settings: Unpack[Settings]) -> Embedded:
+    """Fill the cache, so that later audits of this data start at once."""
+    with _study(settings, data, reading=reading) as study:
+        return study.embed()
+
+
+def classify(
+    ref: Ref,
+    images: str | Path | Iterable[str | Path],
+    *,
+    top: int = 1,
+    multi: bool = False,
+    **settings: Unpack[Settings],
+) -> list[Prediction]:
+    """A prediction for each image. A folder or a manifest stands for all of its images.
+
+    With `multi`, regions are scored too, and `objects` holds each class found.
+    """
+    with _study(settings) as study:
+        return study.classify(
+            ref, [images] if isinstance(images, str | Path) else images, top=top, multi=multi
+        )
+
+
+def explain(
+    ref: Ref,
+    image: str | Path,
+    *,
+    rival: str | None = None,
+    picture: str | Path | None = None,
+    force: bool = False,
+    **settings: Unpack[Settings],
+) -> Explanation:
+    """Why the image gets its class and not the rival. `picture` is a file to draw the chart in."""
+    with _study(settings) as study:
+        return study.explain(ref, image, rival=rival, picture=picture, force=force)
+
+
+def search(
+    ref: Ref | None,
+    name: str,
+    data: str | Path,
+    *,
+    descriptors: str | Sequence[str] = (),
+    with_name: bool = True,
+    by: Columns = (),
+    top: int = TOP,
+    sheet: str | Path | None = None,
+    open_holdout: bool = False,
+    force: bool = False,
+    reading: DataOptions | None = None,
+    **settings: Unpack[Settings],
+) -> Search:
+    """The best images for a class, or for `descriptors`, which need no pack. `sheet` is a file to draw."""
+    texts = [descriptors] if isinstance(descriptors, str) else descriptors
+    with _study(settings, data, by=by, reading=reading) as study:
+        return study.search(
+            ref,
+            name,
+            descriptors=texts,
+            with_name=with_name,
+            top=top,
+            sheet=sheet,
+            open_holdout=open_holdout,
+            force=force,
+        )
+
+
+def audit(
+    data: str | Path,
+    after: Ref,
+    before: Ref | None = None,
+    *,
+    by: Columns = (),
+    cluster: str | None = None,
+    controls: int = 3,
+    seed: int = 0,
+    reading: DataOptions | None = None,
+    **settings: Unpack[Settings],
+) -> Audit:
+    """Compare two packs on labelled images. Without `before`, compare with the bare class names."""
+    with _study(settings, data, by=by, cluster=cluster, reading=reading) as study:
+        return study.audit(after, before, controls=controls, seed=seed)
+
+
+def report(
+    result: Audit,
+    path: str | Path,
+    *,
+    format: str | None = None,
+    thumbnails: bool = False,
+    open_holdout: bool = False,
+    force: bool = False,
+    **settings: Unpack[Settings],
+) -> bool:
+    """Save an audit as `html`, `markdown` or `csv`; by default, as the file's name ends.
+
+    Returns whether the file shows holdout images. Audits of a stored pack's later edits then mention it.
+    """
+    file = ReportFile.named(path, format, thumbnails, open_holdout)
+    with _study({**settings, "store": result.store}) as study:
+        study.report(result, file, force=force)
+    return file.shows_holdout
+
+
+def compare_models(
+    data: str | Path,
+    ref: Ref,
+    models: Sequence[str] = PAPER_MODELS,
+    *,
+    reading: DataOptions | None = None,
+    **settings: Unpack[Settings],
+) -> list[Audit]:
+    """The paper's comparison: class names against descriptors, for each model. Nothing is recorded."""
+    with _study(settings, data, reading=reading) as study:
+        return study.compare_models(ref, models)
+
+
+def worth(
+    ref: Ref,
+    data: str | Path,
+    *,
+    by: Columns = (),
+    only: str | None = None,
+    cluster: str | None = None,
+    salt: str | None = None,
+    reading: DataOptions | None = None,
+    **settings: Unpack[Settings],
+) -> Appraisal:
+    """What leaving out each descriptor and variant does on dev, and which variants take whose images.
+
+    `only` narrows it to one class. A stored pack's next version records that these images guided it.
+    """
+    with _study(settings, data, by=by, cluster=cluster, reading=reading) as study:
+        return study.worth(ref, only=only, salt=salt)
+
+
+def suggest(
+    pack: str,
+    data: str | Path,
+    providers: str | Sequence[str | Provider],
+    *,
+    by: Columns = (),
+    only: str | None = None,
+    cells: int = 5,
+    cluster: str | None = None,
+    salt: str | None = None,
+    hint: str | None = None,
+    fresh: bool = False,
+    cancel: threading.Event | None = None,
+    reading: DataOptions | None = None,
+    **settings: Unpack[Settings],
+) -> Suggested:
+    """Ask LLMs about a stored pack's worst cells on dev, and queue their proposals with measured effects."""
+    named = [providers] if isinstance(providers, str) else providers
+    chosen = [parse_provider(spec) if isinstance(spec, str) else spec for spec in named]
+    with _study(settings, data, by=by, cluster=cluster, reading=reading) as study:
+        return study.suggest(
+            pack, chosen, only=only, cells=cells, salt=salt, hint=hint, fresh=fresh, cancel=cancel
+        )
+
+
+def tune(
+    ref: Ref,
+    data: str | Path,
+    save_as: str | None = None,
+    *,
+    by: Columns = (),
+    cluster: str | None = None,
+    salt: str | None = None,
+    message: str | None = None,
+    overwrite: bool = False,
+    cancel: threading.Event | None = None,
+    reading: DataOptions | None = None,
+    **settings: Unpack[Settings],
+) -> Tuned:
+    """Fit weights and offsets on dev, and save the result as the next version of the pack `save_as`."""
+    with _study(settings, data, by=by, cluster=cluster, reading=reading) as study:
+        return study.tune(ref, save_as, salt=salt, message=message, overwrite=overwrite, cancel=cancel)
