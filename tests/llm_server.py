@@ -9,6 +9,7 @@ A script gets a `Call` and returns a JSON value or text for the model to say, a 
 import json
 import sys
 import threading
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -47,7 +48,7 @@ class Said:
 
 @dataclass
 class Http:
-    """A raw response. A status of None drops the connection."""
+    """A raw response. A status of None drops the connection. A `bytes` iterator is sent piece by piece."""
 
     status: int | None
     body: object = ""
@@ -105,6 +106,11 @@ class _Handler(BaseHTTPRequestHandler):
             said = result if isinstance(result, Said) else Said(_text(result))
             result = Http(200, _ENVELOPES[call.kind](said))
         if result.status is None:
+            return
+        if isinstance(result.body, Iterator):
+            self.send_response(result.status)
+            self.end_headers()
+            self.wfile.writelines(result.body)
             return
         payload = _text(result.body).encode()
         self.send_response(result.status)

@@ -12,8 +12,8 @@ PAPER_QUESTION = "What are useful features for distinguishing a {category} in a 
 _FRAGMENTS = "Each is a noun phrase of a few words that does not name the category"
 _SENTENCES = "Each is one short sentence that names what it describes"
 _LIMITS = "Give only what can be seen, and nothing about any person's skin colour, gender or ethnicity."
-# For servers that ignore the schema. With numbers to count by, small models also know when to stop.
-DESCRIPTORS_FORM = "Answer with a numbered list and nothing else."
+# Many servers do not show the schema to the model, and some ignore it.
+DESCRIPTORS_FORM = 'Answer in JSON as {"descriptors": [...]}, a list of strings, and nothing else.'
 VARIANTS_FORM = (
     'Answer in JSON as {"variants": [{"name": ..., "descriptors": [...]}]}, '
     "or else with each name as a heading above a list with a dash before each descriptor."

@@ -1,27 +1,21 @@
-"""What all providers share: their options, their failures, and keeping keys out of what they return."""
+"""What all providers share: their options, reading their errors, and keeping keys out of what they return."""
 
 import json
 import os
+import re
 import textwrap
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from types import ModuleType
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 import schemas
-from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.pack_json import content_hash
 from descriptor_store.providers.endpoint import Endpoint, redact
+from descriptor_store.providers.failures import NO_CREDIT, ProviderError, requested_pause, timed_out
 
-# What a failure says about the next request: nothing, that it may fail too, or that it will.
-Reach = Literal["reply", "service", "provider"]
 _CONNECT_SECONDS = 5.0
-
-
-class ProviderError(WorkbenchError):
-    def __init__(self, message: str, reach: Reach = "reply") -> None:
-        super().__init__(message)
-        self.reach = reach
 
 
 @dataclass(frozen=True)
@@ -63,6 +57,7 @@ class Provider(ABC):
         self.concurrency = self.options.concurrency or self.default_concurrency
         self.endpoint = Endpoint(url or os.environ.get(self.url_variable) or self.default_url, self.name)
         self._key = next(filter(None, (os.environ.get(v, "").strip() for v in self.key_variables)), "")
+        self._client: Any = None
 
     @property
     def identity(self) -> str:
@@ -78,11 +73,13 @@ class Provider(ABC):
 
     def complete(self, prompt: str, schema_name: str) -> Completion:
         """Ask once, for a reply under the named schema. Any thread may call this after `connect`."""
-        schema = {key: value for key, value in schemas.load(schema_name).items() if key != "$schema"}
+        schema = _without_local_keywords(schemas.load(schema_name))
         try:
-            completion = self._complete(prompt, schema_name, schema)
-        except self._sdk.APIStatusError as error:
-            raise self._refused(error) from None  # The SDK's errors hold the request, and so the key.
+            response = self._send(prompt, schema_name, schema)
+            self._check_for_error(response)
+            completion = self._completion(response)
+        except self._sdk.APIStatusError as error:  # The SDK's errors hold the request, and so the key.
+            raise self._refused(error.status_code, error.body, error.response.headers) from None
         except self._sdk.APIConnectionError as error:
             raise self._unreachable(error) from None
         except (self._sdk.APIError, ValueError, TypeError, AttributeError, LookupError, RecursionError):
@@ -92,20 +89,28 @@ class Provider(ABC):
         text = redact(completion.text, self._secrets).encode(errors="replace").decode()
         return replace(completion, text=text)
 
-    @abstractmethod
     def connect(self) -> None:
-        """Import the SDK and make the client. This takes about a second and sends nothing."""
+        """Import the SDK and make the client, once. This takes about a second and sends nothing."""
+        self._client = self._client or self._new_client()
 
     @abstractmethod
-    def _complete(self, prompt: str, schema_name: str, schema: dict[str, Any]) -> Completion: ...
+    def _new_client(self) -> Any: ...
+
+    @abstractmethod
+    def _send(self, prompt: str, schema_name: str, schema: dict[str, Any]) -> Any: ...
+
+    @abstractmethod
+    def _completion(self, response: Any) -> Completion: ...
 
     def _client_options(self, sdk: ModuleType) -> dict[str, Any]:
         self._sdk = sdk
         return {
             "base_url": self.endpoint.base_url,
             "default_query": self.endpoint.query,
-            "timeout": sdk.Timeout(self.options.timeout, connect=_CONNECT_SECONDS),
-            "max_retries": self.options.retries,
+            "timeout": sdk.Timeout(
+                self.options.timeout, connect=min(_CONNECT_SECONDS, self.options.timeout / 2)
+            ),
+            "max_retries": 0,  # The runner retries: the SDKs wait in silence, however long they are told to.
             # A proxy from the environment cannot reach this machine's own ports.
             "http_client": sdk.DefaultHttpxClient(trust_env=not self.endpoint.is_loopback),
         }
@@ -126,32 +131,56 @@ class Provider(ABC):
     def _declined(self, reason: object) -> str:
         return f"the model refused: {self._quote(reason or 'it gave no reason')}"
 
-    def _refused(self, error: Any) -> ProviderError:
-        status, body = error.status_code, error.body
+    def _check_for_error(self, received: Any) -> None:
+        """Raise an error that came under HTTP 200, as gateways send it once they have begun to answer."""
+        if getattr(received, "error", None):
+            error = received.to_dict(warnings=False)["error"]
+            code = str(error.get("code")) if isinstance(error, dict) else ""
+            failure = self._refused(int(code) if re.fullmatch("[45][0-9][0-9]", code) else 200, error, {})
+            raise replace(failure, may_be_billed=failure.reach != "provider")
+
+    def _refused(self, status: int, body: object, headers: Mapping[str, str]) -> ProviderError:
+        words = body[0] if isinstance(body, list) and body else body
         for field in ("error", "message", "detail"):
-            body = body.get(field, body) if isinstance(body, dict) else body
-        said = f"(HTTP {status}: {self._quote(body)})" if body else f"(HTTP {status})"
+            words = words.get(field, words) if isinstance(words, dict) else words
+        said = f"(HTTP {status}: {self._quote(words)})" if words else f"(HTTP {status})"
         if status == 401:
             return ProviderError(f"the key was refused; check {self.key_variables[0]} {said}", "provider")
-        if status == 402 or "insufficient_quota" in str(error.body):
-            return ProviderError(f"the account is out of credit {said}", "provider")
+        if status == 402 or NO_CREDIT.search(str(body)):
+            return ProviderError(f"the account is out of credit or at its spend limit {said}", "provider")
         if status == 404:
             return ProviderError(f"no such model at {self.endpoint.address}; check both {said}", "provider")
-        if status == 429:
-            return ProviderError(
-                f"rate limit reached; run again later or lower --concurrency {said}", "service"
-            )
-        what = "the server failed" if status >= 500 else "the server rejected the request"
-        return ProviderError(f"{what} {said}", "service")
+        if 300 <= status < 500 and status not in (408, 409, 429):
+            return ProviderError(f"the server rejected the request {said}", "service")
+        what = (
+            "rate limit reached; run again later or lower --concurrency"
+            if status == 429
+            else "the server failed"
+        )
+        return ProviderError(
+            f"{what} {said}",
+            "service",
+            transient=headers.get("x-should-retry") != "false",
+            pause=requested_pause(headers),
+            may_be_billed=status in (504, 524),  # A gateway gave up, and the model may have gone on.
+        )
 
     def _unreachable(self, error: Exception) -> ProviderError:
         address = self.endpoint.address
         if type(error.__cause__).__name__ in ("ConnectError", "ConnectTimeout", "ProxyError"):
-            cause = self._quote(str(error.__cause__))
-            return ProviderError(f"cannot reach {address} ({cause}); is the server running?", "provider")
+            message = f"cannot reach {address} ({self._quote(str(error.__cause__))}); is the server running?"
+            return ProviderError(message, "provider", transient=True)
         if isinstance(error, self._sdk.APITimeoutError):
-            return ProviderError(f"no reply within {self.options.timeout:g} s; raise --timeout", "service")
-        return ProviderError(f"the connection to {address} broke off", "service")
+            return timed_out(self.options.timeout)
+        message = f"the connection to {address} broke off"
+        return ProviderError(message, "service", transient=True, may_be_billed=True)
+
+
+def _without_local_keywords(schema: Any) -> Any:
+    """A schema as servers get it. Gemini rejects a large `maxItems`, so only the reply is held to that."""
+    if not isinstance(schema, dict):
+        return schema
+    return {k: _without_local_keywords(v) for k, v in schema.items() if k not in ("$schema", "maxItems")}
 
 
 def token_count(usage: object, field: str) -> int:

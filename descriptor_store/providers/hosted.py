@@ -11,20 +11,25 @@ class OpenAIProvider(Provider):
     url_variable = "OPENAI_BASE_URL"
     default_url = "https://api.openai.com/v1"
 
-    def connect(self) -> None:
+    def _new_client(self) -> Any:
         import openai
 
-        self._client = openai.OpenAI(api_key=self._key, **self._client_options(openai))
+        return openai.OpenAI(api_key=self._key, **self._client_options(openai))
 
-    def _complete(self, prompt: str, schema_name: str, schema: dict[str, Any]) -> Completion:
-        response = self._client.responses.create(
+    def _send(self, prompt: str, schema_name: str, schema: dict[str, Any]) -> Any:
+        return self._client.responses.create(
             model=self.model,
             input=prompt,
             max_output_tokens=self.max_tokens,
             store=False,  # Or OpenAI keeps the exchange for at least 30 days.
             text={"format": {"type": "json_schema", "name": schema_name, "schema": schema, "strict": True}},
         )
-        parts = [part for item in response.output if item.type == "message" for part in item.content]
+
+    def _completion(self, response: Any) -> Completion:
+        # `output_text` would join the model's commentary, and any earlier attempt, to its answer.
+        messages = [item for item in response.output if item.type == "message" and item.phase != "commentary"]
+        parts = messages[-1].content if messages else []
+        text = "".join(part.text or "" for part in parts if part.type == "output_text")
         reason = response.incomplete_details.reason if response.incomplete_details else None
         fault = None
         if refusals := [part.refusal for part in parts if part.type == "refusal"]:
@@ -34,10 +39,11 @@ class OpenAIProvider(Provider):
         elif reason == "max_output_tokens":
             fault = self._cut_off()
         elif response.status not in (None, "completed"):
-            cause = response.error.message if response.error else reason or response.status
-            fault = f"the reply was cut off: {self._quote(cause)}"
-        tokens = token_count(response.usage, "input_tokens"), token_count(response.usage, "output_tokens")
-        return Completion(response.output_text, *tokens, fault)
+            fault = f"the reply was cut off: {self._quote(reason or response.status)}"
+        usage = response.usage
+        return Completion(
+            text, token_count(usage, "input_tokens"), token_count(usage, "output_tokens"), fault
+        )
 
 
 class AnthropicProvider(Provider):
@@ -46,28 +52,34 @@ class AnthropicProvider(Provider):
     url_variable = "ANTHROPIC_BASE_URL"
     default_url = "https://api.anthropic.com"
 
-    def connect(self) -> None:
+    def _new_client(self) -> Any:
         import anthropic
 
-        self._client = anthropic.Anthropic(api_key=self._key, **self._client_options(anthropic))
+        return anthropic.Anthropic(api_key=self._key, **self._client_options(anthropic))
 
-    def _complete(self, prompt: str, schema_name: str, schema: dict[str, Any]) -> Completion:
-        message = self._client.messages.create(
+    def _send(self, prompt: str, schema_name: str, schema: dict[str, Any]) -> Any:
+        return self._client.messages.create(
             model=self.model,
             max_tokens=self.max_tokens,
             messages=[{"role": "user", "content": prompt}],
             output_config={"format": {"type": "json_schema", "schema": self._sdk.transform_schema(schema)}},
+            # Without its own, a client with the default time-out refuses to send a large `max_tokens`.
+            timeout=self._client.timeout,
         )
-        text = "".join(block.text for block in message.content if block.type == "text")
+
+    def _completion(self, response: Any) -> Completion:
+        text = "".join(block.text for block in response.content if block.type == "text")
         fault = None
-        if message.stop_reason == "refusal":
-            details = message.stop_details
+        if response.stop_reason == "refusal":
+            details = response.stop_details
             fault = self._declined(details and (details.explanation or details.category))
-        elif message.stop_reason == "max_tokens":
+        elif response.stop_reason == "max_tokens":
             fault = self._cut_off()
-        elif message.stop_reason == "schema_enforcement_failed":
+        elif response.stop_reason == "schema_enforcement_failed":
             fault = "malformed reply: the server could not hold it to the schema"
-        elif message.stop_reason != "end_turn":
-            fault = f"the reply was cut off: {self._quote(message.stop_reason)}"
-        tokens = token_count(message.usage, "input_tokens"), token_count(message.usage, "output_tokens")
-        return Completion(text, *tokens, fault)
+        elif response.stop_reason != "end_turn":
+            fault = f"the reply was cut off: {self._quote(response.stop_reason)}"
+        usage = response.usage
+        return Completion(
+            text, token_count(usage, "input_tokens"), token_count(usage, "output_tokens"), fault
+        )

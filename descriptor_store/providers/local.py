@@ -1,11 +1,21 @@
 """Any server that speaks OpenAI's Chat Completions: Ollama, llama.cpp, vLLM."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
+from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.common.files import parse_json
 from descriptor_store.providers.base import Completion, Provider, token_count
+from descriptor_store.providers.failures import NO_CREDIT
 
-_ABOUT_SCHEMAS = re.compile("response.format|schema|grammar|structured", re.IGNORECASE)
+# The fields that some servers reject, and the words in which they do.
+_DISPUTED = {
+    "max_tokens": re.compile("max_completion_tokens"),
+    "reasoning_effort": re.compile("reasoning|think", re.IGNORECASE),
+    "response_format": re.compile("response.format|schema|grammar|structured", re.IGNORECASE),
+}
+_NORMAL_ENDS = ("stop", "eos", "eos_token", "end_turn", "stop_sequence", "complete")
 
 
 class LocalProvider(Provider):
@@ -16,13 +26,13 @@ class LocalProvider(Provider):
     needs_key = False
     default_max_tokens = 2_048
     default_concurrency = 2  # Most answer one request at a time, and the queued ones would time out.
-    _takes_schemas = True
+    _left_out: frozenset[str] | None = None  # Known once the server has taken a request.
 
-    def connect(self) -> None:
+    def _new_client(self) -> Any:
         import openai
 
         class Anonymous(openai.OpenAI):
-            """The SDK's own headers include the environment's organisation, project and custom ones."""
+            """A client without the environment's organisation, project and custom headers."""
 
             @property
             def default_headers(self) -> dict[str, str | openai.Omit]:
@@ -30,37 +40,57 @@ class LocalProvider(Provider):
 
         # Without a placeholder the SDK would send OPENAI_API_KEY.
         key = self._key or "no-key"
-        self._client = Anonymous(api_key=key, admin_api_key=key, **self._client_options(openai))
+        return Anonymous(api_key=key, admin_api_key=key, **self._client_options(openai))
 
-    def _complete(self, prompt: str, schema_name: str, schema: dict[str, Any]) -> Completion:
-        response = self._chat(prompt, {"name": schema_name, "schema": schema, "strict": True})
+    def _send(self, prompt: str, schema_name: str, schema: dict[str, Any]) -> Any:
+        """Send the request, and again without each field that the server rejects. That costs nothing."""
+        form = {"type": "json_schema", "json_schema": {"name": schema_name, "schema": schema, "strict": True}}
+        wanted = {"response_format": form, "max_tokens": self.max_tokens}
+        if self.max_tokens <= self.default_max_tokens:  # Ollama reasons unasked, and would use them all.
+            wanted["reasoning_effort"] = "none"
+        left_out = self._left_out or frozenset()
+        while True:
+            fields = {name: value for name, value in wanted.items() if name not in left_out}
+            if "max_tokens" in left_out:
+                fields["max_completion_tokens"] = self.max_tokens
+            try:
+                messages = [{"role": "user", "content": prompt}]
+                response = self._client.chat.completions.create(model=self.model, messages=messages, **fields)
+            except self._sdk.APIStatusError as error:
+                said = str(error.body)
+                sent = [name for name in _DISPUTED if name in fields]
+                suspects = [name for name in sent if _DISPUTED[name].search(said)]
+                if self._left_out is None:  # Some servers do not say what they reject.
+                    suspects += [name for name in sent if name != "max_tokens"]
+                if error.status_code not in (400, 422, 501) or NO_CREDIT.search(said) or not suspects:
+                    raise
+                left_out |= {suspects[0]}
+            else:
+                self._left_out = left_out
+                return response
+
+    def _completion(self, response: Any) -> Completion:
         choice = response.choices[0]
-        fault = None
-        if choice.message.refusal or choice.finish_reason == "content_filter":
-            fault = self._declined(choice.message.refusal or "a content filter stopped it")
-        elif choice.finish_reason == "length":
-            fault = self._cut_off()
+        self._check_for_error(choice)
         text = choice.message.content or ""
         if not isinstance(text, str):
             text = "".join(part["text"] for part in text if part["type"] == "text")
+        end = (choice.finish_reason or "").lower()
+        fault = None
+        if choice.message.refusal or end == "content_filter":
+            fault = self._declined(choice.message.refusal or "a content filter stopped it")
+        elif end in ("length", "max_tokens"):
+            fault = self._cut_off()
+        elif end not in _NORMAL_ENDS and (end or not _is_json(text)):
+            fault = f"the reply may be cut off: its finish_reason is {self._quote(choice.finish_reason)}"
         usage = response.usage
-        tokens = token_count(usage, "prompt_tokens"), token_count(usage, "completion_tokens")
-        return Completion(text, *tokens, fault)
+        return Completion(
+            text, token_count(usage, "prompt_tokens"), token_count(usage, "completion_tokens"), fault
+        )
 
-    def _chat(self, prompt: str, schema: dict[str, Any]) -> Any:
-        request: dict[str, Any] = {
-            "model": self.model,
-            "messages": [{"role": "user", "content": prompt}],
-            "max_tokens": self.max_tokens,  # The older name, which every such server knows.
-        }
-        if self._takes_schemas:
-            structured: dict[str, Any] = dict(
-                request, response_format={"type": "json_schema", "json_schema": schema}
-            )
-            try:
-                return self._client.chat.completions.create(**structured)
-            except self._sdk.APIStatusError as error:
-                if error.status_code not in (400, 422, 501) or not _ABOUT_SCHEMAS.search(str(error.body)):
-                    raise
-                self._takes_schemas = False
-        return self._client.chat.completions.create(**request)
+
+def _is_json(text: str) -> bool:
+    """Whether the text is one JSON value, whose last bracket shows that it is whole."""
+    with suppress(WorkbenchError):
+        return isinstance(parse_json(text), dict | list)
+    return False

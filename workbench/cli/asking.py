@@ -33,6 +33,8 @@ def note_run(run: "Run[Any]") -> None:
         parts = [counted(usage.answered, "new reply", "new replies")]
         parts += [f"{count:,} {label}" for label, count in counts.items() if count]
         tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
+        if usage.uncounted:
+            tokens += f", and {counted(usage.uncounted, 'request')} of unknown cost"
         stopped = "; stopped early, as the rest would fail too" if usage.stopped else ""
         note(f"{name}: {', '.join(parts)}; {tokens}{stopped}")
 

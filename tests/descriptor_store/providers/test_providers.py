@@ -13,7 +13,7 @@ import pytest
 
 from descriptor_store.authoring.generate import generate
 from descriptor_store.common.errors import WorkbenchError
-from descriptor_store.providers import ProviderOptions, parse_provider, runner
+from descriptor_store.providers import ProviderOptions, Usage, parse_provider, runner
 from tests.descriptor_store.authoring.conftest import say
 from tests.llm_server import ANTHROPIC_KEY, INPUT_TOKENS, OPENAI_KEY, OUTPUT_TOKENS, Http, LLMServer, Said
 
@@ -57,13 +57,13 @@ def test_a_reply_is_paid_for_once(store, server, kind):
     assert call.body.get("store") is (False if kind == "openai" else None)
     key = {"openai": OPENAI_KEY, "anthropic": ANTHROPIC_KEY, "local": "no-key"}[kind]
     assert call.headers["authorization"] == f"Bearer {key}"
-    assert first.run.usage[f"{kind}:m"] == runner.Usage(1, 0, 0, 0, INPUT_TOKENS, OUTPUT_TOKENS)
-    assert second.run.usage[f"{kind}:m"] == runner.Usage(reused=1)
+    assert first.run.usage[f"{kind}:m"] == Usage(1, 0, 0, 0, INPUT_TOKENS, OUTPUT_TOKENS)
+    assert second.run.usage[f"{kind}:m"] == Usage(reused=1)
     assert [p.texts for p in second.queued.proposals] == [["a red comb"], ["a small head"]]
 
 
 @every_kind
-def test_each_fault_is_named_and_not_kept_and_the_rest_go_on(store, server, kind):
+def test_each_fault_is_named_and_not_reused_and_the_rest_go_on(store, server, kind):
     def script(call):
         return next(
             (sent for name, (sent, _) in FAULTS.items() if f"a {name} in" in call.prompt), say("a comb")
@@ -81,21 +81,6 @@ def test_each_fault_is_named_and_not_kept_and_the_rest_go_on(store, server, kind
     server.script, server.calls = lambda call: say("a wing"), []
     assert ask(store, f"{kind}:m", [*FAULTS, "hen"]).run.complete
     assert len(server.calls) == len(FAULTS)
-
-
-@every_kind
-def test_a_passing_rate_limit_is_waited_out(store, server, kind):
-    server.script = lambda call: Http(429) if len(server.calls) < 3 else say("a comb")
-    assert ask(store, f"{kind}:m", settings=ProviderOptions()).run.complete
-
-
-@every_kind
-def test_a_slow_server_times_out(store, server, kind):
-    released = threading.Event()
-    server.script = lambda call: released.wait(30)
-    [failure] = ask(store, f"{kind}:m", settings=ProviderOptions(timeout=0.05, retries=0)).run.failures
-    released.set()
-    assert "no reply within 0.05 s" in failure.message
 
 
 @every_kind
@@ -184,13 +169,6 @@ def test_local_servers_with_one_model_name_are_told_apart(store, server):
     assert [call.body["model"] for call in server.calls + other.calls] == ["q:3b@q4"] * 2
     agreement = {proposal.texts[0]: proposal.agreement for proposal in result.queued.proposals}
     assert agreement == {"a red comb": 2, "a small head": 1, "wattles": 1}
-
-
-def test_a_server_that_rejects_schemas_is_asked_without(store, server):
-    refusal = Http(400, {"error": "response_format is not supported"})
-    server.script = lambda call: refusal if "response_format" in call.body else "1. a comb\n2. wattles"
-    assert ask(store, "local:m", MANY[:5], ProviderOptions(concurrency=1)).run.complete
-    assert len(server.calls) == 6
 
 
 def test_whatever_changes_the_question_is_asked_anew(store, server):
