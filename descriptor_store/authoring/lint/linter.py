@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from descriptor_store import prompts
-from descriptor_store.authoring.lint.demographic import Subject
+from descriptor_store.authoring.lint.demographic import DemographicRule
 from descriptor_store.authoring.lint.non_visual import non_visual_claim
 from descriptor_store.authoring.similarity import gist, stem, wording, words
 from descriptor_store.common.text import listing
@@ -63,11 +63,11 @@ class Linter:
     def _check(self, cls: PackClass, variant: str | None, texts: Sequence[str]) -> list[LintFinding]:
         rendered = [prompts.render(self._pack.template, variant or cls.name, text) for text in texts]
         overlong = self._overlong(rendered, self._pack.model) if texts else {}
-        subject = Subject(cls.name, variant, list(texts))
+        demographic = DemographicRule(cls.name, variant, texts)
         earlier = _Earlier()
         findings = []
         for index, (text, prompt) in enumerate(zip(texts, rendered)):
-            messages = {"demographic": subject.tie(text)}
+            messages = {"demographic": demographic.tie(text)}
             if prompt in overlong:
                 tokens, context = overlong[prompt]
                 messages["overlong"] = f"the prompt has {tokens} tokens, and the model reads only {context}"

@@ -44,6 +44,12 @@ def rules(name, text, variant=None, beside=()):
         ("athlete", "an African American teenager"),
         ("grocer", "Middle Eastern"),
         ("gardener", "typically Hispanic"),
+        ("surgeon", "adult males in blue"),
+        ("welder", "usually male"),
+        ("welder", "a male with dark hair"),
+        ("suspect", "a black male"),
+        ("soldier", "a male with a crest"),
+        ("farmer", "a dark-skinned worker with a cow"),
     ],
 )
 def test_wording_about_kinds_of_people(name, text):
@@ -75,6 +81,22 @@ def test_wording_about_kinds_of_people(name, text):
 )
 def test_harmless_wording(name, text, variant, beside):
     assert rules(name, text, variant, beside) == []
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["a white crest on the male", "a cinnamon crest on the female"],
+        ["adult males have a blue head", "females are plain green"],
+        ["a black moustache stripe (males only)"],
+        ["the female is duller", "male: a red throat", "in breeding males, a dark hood"],
+        ["a uniform brown back", "a stout bill", "long wings", "a brown female", "the male on a reed"],
+        ["males are larger", "adults have white spots", "a yellowish band in the female"],
+    ],
+)
+@pytest.mark.parametrize("name", ["northern flicker", "painted bunting", "Gadwall", "kudu"])
+def test_the_sex_of_animals_is_left_alone(name, texts):
+    assert Linter(pack_of({name: texts}), overlong_prompts).check_pack() == []
 
 
 @pytest.mark.parametrize("name", ["farmer", "dog walker"])
