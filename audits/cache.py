@@ -69,6 +69,8 @@ def keys_from_digests(digests: UInt8Array) -> UInt64Array:
 
 
 class ShardTable:
+    """The records of one type in one folder of the cache."""
+
     def __init__(self, folder: Path, record: DTypeLike) -> None:
         self._folder = folder
         self._record = np.dtype(record)
@@ -115,7 +117,7 @@ class ShardTable:
             known = {
                 name: self._keys[name] if name in self._keys else self._read_keys(name) for name in names
             }
-            held = self._keys = {name: own for name, own in known.items() if own is not None}
+            held = self._keys = {name: shard for name, shard in known.items() if shard is not None}
         complete = len(held) == len(names)
         if not held or not len(keys):
             return {}, complete

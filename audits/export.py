@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from audits.engine import Engine
-from audits.models.backend import find_model
+from audits.models.backend import ModelChoice, find_model
+from audits.models.open_clip import open_clip_arguments
 from descriptor_store import pack_json
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.local_paths import LOCAL_MODEL, anchored_model, portable_model
@@ -41,7 +42,7 @@ def export_pack(
     *,
     format_name: str | None,
     lossy: bool,
-    model: str | None,
+    model: ModelChoice,
     dataset: str | None,
     progress: Progress,
 ) -> Exported:
@@ -52,9 +53,7 @@ def export_pack(
     version = source.version
     audit = store.audits(version.pack).get(version.number) if version else None
     audited_model = (audit or {}).get("model", {})
-    pack = replace(
-        source.pack, model=anchored_model(model) if model else source.pack.model or audited_model.get("name")
-    )
+    pack = replace(source.pack, model=_name_of(model) or source.pack.model or audited_model.get("name"))
     lost = writing.losses(pack, format_name)
     if writing.is_tuned(pack) and not _is_same_model(source.pack.model, pack.model):
         lost.append(f"the model that it was tuned for, {source.pack.model}")
@@ -65,7 +64,7 @@ def export_pack(
         )
 
     if format_name == "safetensors":
-        engine = Engine(pack.model, progress=progress)
+        engine = Engine(model or pack.model, progress=progress)
         if audited_model and not (model or source.pack.model):
             _check_unchanged(engine, audited_model)
         files = {path: _safetensors(pack, audit, engine)}
@@ -80,6 +79,12 @@ def export_pack(
     for output in reversed(outputs):  # The file that was asked for is replaced last.
         guard.write(output, files[output.path])
     return Exported(source.label, format_name, list(files), lost, _notes(pack, format_name, lost))
+
+
+def _name_of(model: ModelChoice) -> str | None:
+    if not model:
+        return None
+    return anchored_model(str(model)) if isinstance(model, str | Path) else model.name
 
 
 def _is_same_model(one: str | None, other: str | None) -> bool:
@@ -118,10 +123,11 @@ def _safetensors(pack: Pack, audit: Document | None, engine: Engine) -> bytes:
     from safetensors.numpy import save
 
     prototypes, model = engine.prototypes(pack), engine.model
+    architecture, pretrained = open_clip_arguments(model.name)
     metadata = {
         "model": portable_model(model.name),
-        "architecture": portable_model(model.architecture),
-        "pretrained": model.pretrained or "",
+        "architecture": portable_model(architecture),
+        "pretrained": pretrained,
         "model_hash": model.hash,
         "pack_hash": pack_json.pack_hash(pack),
         "classes": json.dumps(pack.class_names),

@@ -3,6 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from audits.models.backend import ModelChoice
 
 PAPER_MODELS = ("ViT-B-32", "ViT-B-16", "ViT-L-14")
 
@@ -11,7 +15,7 @@ PAPER_MODELS = ("ViT-B-32", "ViT-B-16", "ViT-L-14")
 class ModelOptions:
     """Which model runs, and how. None leaves the choice to the pack and the machine."""
 
-    model: str | None = None
+    model: "ModelChoice" = None
     device: str | None = None
     precision: str | None = None
     decoder: str | None = None

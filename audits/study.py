@@ -13,7 +13,7 @@ from audits.compare.findings import Audit
 from audits.data import Dataset, read_dataset
 from audits.data.check import Checked, check_data
 from audits.data.labels import Classes, match_labels
-from audits.embedding.ranks import Embedded, prefill
+from audits.embedding.ranks import Embedded, embed_share
 from audits.engine import Engine
 from audits.export import Exported, export_pack
 from audits.holdout.collection import Collection
@@ -24,7 +24,7 @@ from audits.improve.suggest import Suggested, suggest_edits
 from audits.improve.tuning.saving import Tuned, check_target, save_tuning
 from audits.improve.tuning.selection import tune_pack
 from audits.improve.worth import Appraisal, appraise
-from audits.models.backend import find_model
+from audits.models.backend import ModelChoice, find_model
 from audits.options import DataOptions, ModelOptions
 from audits.predict.classify import Prediction, classify_images, gather
 from audits.predict.explain import Explanation, explain_vectors
@@ -115,7 +115,7 @@ class Study:
         )
 
     def embed(self) -> Embedded:
-        return prefill(self.engine(), self.data)
+        return embed_share(self.engine().embed_images, self.data.sources, self.data.paths)
 
     def classify(
         self, ref: Ref, images: Iterable[str | Path], *, top: int = 1, multi: bool = False
@@ -353,7 +353,7 @@ class Study:
             engine, collection, before, after, controls=controls, seed=seed, store=self.store.path
         )
 
-    def _engine_of(self, model: str | None) -> Engine:
+    def _engine_of(self, model: ModelChoice) -> Engine:
         running = self._running
         engine = self._engines.get(model) or Engine(
             model,

@@ -4,6 +4,8 @@ Targets, with 1,000 classes, 5,800 descriptors and 17,000 dev images on 2 cores:
 worth within 10 seconds, and neither needs as much memory as the images-by-descriptors matrix, 390 MB.
 """
 
+import os
+import tempfile
 import time
 import tracemalloc
 
@@ -36,4 +38,5 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as os.environ["WORKBENCH_CACHE"]:
+        main()

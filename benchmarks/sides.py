@@ -33,14 +33,15 @@ def _plain(model):
 
     from audits.models.backend import find_model
 
-    found = find_model(model)
+    found = find_model(model).checkpoint
     plain, transform = open_clip.create_model_from_pretrained(found.architecture, found.pretrained)
     return plain.eval(), transform, open_clip.get_tokenizer(found.architecture)
 
 
 def our_images(model, paths, runtime):
     engine = _engine(model, **runtime)
-    engine.encoder.encode_images(np.zeros((8, *engine.model.preprocess["size"], 3), np.uint8))
+    size = engine.model.preprocessing
+    engine.model.encode_images(np.zeros((8, size.height, size.width, 3), np.uint8), engine.runtime)
     seconds, images = best_of(2, _uncached(lambda: engine.embed_images(paths)))
     return seconds, images.vectors.astype(np.float32)
 
@@ -82,7 +83,7 @@ def peer_images(model, paths, device):
 
 def our_prompts(model, prompts):
     engine = _engine(model, device="cpu")
-    engine.encoder.encode_prompts(["warm"], [engine.tokenize("warm")])
+    engine.warm_up()
     seconds, vectors = best_of(1, _uncached(lambda: engine.embed_prompts(prompts)))
     return seconds, vectors[:PEER_PROMPTS]
 

@@ -1,8 +1,8 @@
-"""Packs, engines and collections over made-up vectors, for tests and benchmarks that need no model."""
+"""Packs, models and collections over made-up vectors, for tests and benchmarks that need no weights."""
 
+import uuid
 import zlib
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from audits.data.groups import column_groups, groupings
 from audits.embedding.images import EmbeddedImages
 from audits.engine import Engine
 from audits.holdout.collection import Collection
+from audits.models.clip_tokenizer import clip_tokenizer
+from audits.models.preprocessing import Preprocessing
 from descriptor_store.common.tables import Table
 from descriptor_store.pack import Descriptor, Pack, PackClass, Variant
 
@@ -23,17 +25,27 @@ def direction(text, width):
     return unit(np.random.default_rng(zlib.crc32(text.encode())).normal(size=width))
 
 
-class MadeUpEngine(Engine):
-    """`vector_of` turns a prompt into its embedding."""
+class MadeUpModel:
+    """A `Model` whose embeddings come from plain functions. It keeps what it was asked to encode."""
 
-    def __init__(self, vector_of, width):
-        super().__init__(device="cpu")
-        self.model = SimpleNamespace(name="made-up", width=width, context=77)
-        self.vector_of, self.asked = vector_of, []
+    name, context, logit_scale, preprocessing = "made-up", 77, 100.0, Preprocessing(32, 32)
 
-    def embed_prompts(self, prompts, **_):
-        self.asked += prompts
-        return np.array([*map(self.vector_of, prompts)], np.float32).reshape(-1, self.model.width)
+    def __init__(self, width=8, of_prompt=None, of_image=None):
+        self.width, self.hash = width, uuid.uuid4().hex  # No two share cache entries.
+        self._of_prompt = of_prompt or (lambda prompt: direction(prompt, width))
+        self._of_image = of_image or (lambda pixels: direction(pixels.tobytes().hex(), width))
+        self.prompts, self.image_batches = [], []
+
+    def tokenize(self, prompt):
+        return clip_tokenizer()(prompt)
+
+    def encode_images(self, pixels, runtime):
+        self.image_batches.append(len(pixels))
+        return np.array([*map(self._of_image, pixels)], np.float32)
+
+    def encode_text(self, prompts, tokens, runtime):
+        self.prompts += prompts
+        return np.array([*map(self._of_prompt, prompts)], np.float32)
 
 
 def collection_of(engine, vectors, by=(), cluster=None, **columns):
@@ -65,10 +77,11 @@ class World:
             for variant, look in zip(built[-1].variants, looks[c]):
                 for prompt, _ in Pack().prompts(built[-1], variant):
                     mix = random.uniform(0, 0.25) * look + random.normal(0.3, 0.02) * common
-                    own = direction(prompt, width)
-                    known[prompt] = unit(mix + own - (own @ common) * common)
+                    stray = direction(prompt, width)
+                    known[prompt] = unit(mix + stray - (stray @ common) * common)
         self.pack = Pack(tuple(built))
-        self.engine = MadeUpEngine(lambda text: known.get(text, direction(text, width)), width)
+        model = MadeUpModel(width, lambda text: known.get(text, direction(text, width)))
+        self.engine = Engine(model, device="cpu")
         self.labels, self.kinds = random.integers(0, classes, images), random.integers(0, variants, images)
         blur = noise * 0.15 * unit(random.normal(size=(images, width))) * (width / 64) ** 0.5
         self.vectors = unit(common + 0.3 * looks[self.labels, self.kinds] + blur)

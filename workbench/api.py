@@ -13,6 +13,7 @@ from audits.embedding.ranks import Embedded
 from audits.improve.suggest import Suggested
 from audits.improve.tuning.saving import Tuned
 from audits.improve.worth import Appraisal
+from audits.models.backend import ModelChoice
 from audits.options import PAPER_MODELS, DataOptions, ModelOptions
 from audits.predict.classify import Prediction
 from audits.predict.explain import Explanation
@@ -31,7 +32,7 @@ Columns = str | Sequence[str]
 class Settings(TypedDict, total=False):
     """Keywords that every function here takes. Each defaults as its command-line option does."""
 
-    model: str | None
+    model: ModelChoice
     device: str | None
     precision: str | None
     decoder: str | None
@@ -43,9 +44,8 @@ class Settings(TypedDict, total=False):
 def _study(settings: Settings, data: str | Path | None = None, **choices: Any) -> Iterator[Study]:
     if unknown := settings.keys() - Settings.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-    model = settings.get("model")
     running = ModelOptions(
-        model=str(model) if isinstance(model, Path) else model,
+        model=settings.get("model"),
         device=settings.get("device"),
         precision=settings.get("precision"),
         decoder=settings.get("decoder"),

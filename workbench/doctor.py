@@ -14,10 +14,12 @@ from audits.scoring.prototypes import Prototypes
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.text import counted
 from descriptor_store.history import Store
+from descriptor_store.providers.base import Provider
 from descriptor_store.providers.hosted import AnthropicProvider, OpenAIProvider
+from descriptor_store.providers.local import LocalProvider
 
 _PACKAGES = ("descriptor-workbench", "torch", "open_clip_torch", "triton", "pillow", "textual")
-_KEYS = {provider.kind: provider.key_variables[0] for provider in (OpenAIProvider, AnthropicProvider)}
+_PROVIDERS = (OpenAIProvider, AnthropicProvider, LocalProvider)
 
 
 @dataclass(frozen=True)
@@ -28,18 +30,23 @@ class Fact:
 
 
 def examine(store: Store) -> list[Fact]:
-    """Nothing is sent anywhere, and of a key only its presence is told."""
+    """The facts of this installation. Nothing is sent anywhere, and of a key only its presence is told."""
     versions = ", ".join(f"{name} {_version(name)}" for name in _PACKAGES)
-    providers = [
-        f"{name}: {key} is {'set' if os.environ.get(key) else 'not set'}" for name, key in _KEYS.items()
-    ]
     return [
         Fact("versions", f"Python {platform.python_version()}, {versions}"),
         *_hardware(),
         _cache(),
         _store(store),
-        Fact("providers", "; ".join([*providers, "local: needs no key"])),
+        Fact("providers", "; ".join(map(_keys, _PROVIDERS))),
     ]
+
+
+def _keys(provider: type[Provider]) -> str:
+    states = [
+        f"{variable} is {'set' if os.environ.get(variable, '').strip() else 'not set'}"
+        for variable in provider.key_variables
+    ]
+    return f"{provider.kind}: {', '.join(states if provider.needs_key else ['needs no key', *states])}"
 
 
 def _version(package: str) -> str:

@@ -18,6 +18,7 @@ from audits.images.decode import decode, fit
 from audits.images.phash import HASHER, phashes_of
 from audits.images.sources import identify, read_source, readable_mask
 from audits.models.devices import cores
+from audits.models.preprocessing import Preprocessing
 from audits.statistics.grouping import NO_GROUP, Grouping
 from audits.statistics.paired import wilson
 from descriptor_store.common.errors import WorkbenchError, located
@@ -28,7 +29,7 @@ from descriptor_store.pack import Pack
 # With fewer images, an accuracy of 50% is not known to within 17 points.
 THIN = 30
 _BATCH = 256
-_SKETCH = {"size": 64, "resize_mode": "shortest", "interpolation": "bilinear"}
+_SKETCH = Preprocessing(64, 64, interpolation="bilinear")
 # Without embeddings to confirm a likeness, 8 by 8 thumbnails must agree within this many levels of 255.
 _SAME_SKETCH = 2.0
 _RECORD = np.dtype([("phash", np.uint64), ("sketch", np.uint8, 8 * 8 * 3)])

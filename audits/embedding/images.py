@@ -1,19 +1,21 @@
 """Embedding a collection of images through the cache."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from audits.arrays import Float16Array, Float32Array, Mask, UInt8Array, UInt64Array
+from audits.arrays import Float16Array, Indices, Mask, UInt8Array, UInt64Array
 from audits.cache import KEY_BYTES, ShardTable, entry_folder, keys_from_digests
 from audits.images.batches import Loader
+from audits.images.copies import link_copies
 from audits.images.phash import HASHER
 from audits.images.sources import Source, identify, readable_mask
 from audits.models.backend import Model
 from audits.models.devices import Runtime
+from audits.scoring.numpy_backend import widen
 from descriptor_store.common.progress import Progress
+
+_LEAST_COSINE_OF_COPIES = 0.9
 
 
 @dataclass(frozen=True)
@@ -35,38 +37,41 @@ class EmbeddedImages:
         return readable_mask(len(self.vectors), self.failures)
 
 
+def picture_ids(images: EmbeddedImages) -> Indices:
+    """A number for each image, which its copies share. Every unreadable image has its own."""
+
+    def confirm(left: Indices, right: Indices) -> Mask:
+        cosines = np.einsum("ij,ij->i", widen(images.vectors[left]), widen(images.vectors[right]))
+        return np.asarray(cosines >= _LEAST_COSINE_OF_COPIES)
+
+    return link_copies(images.digests, images.phashes, images.readable, confirm)
+
+
 def image_table(model: Model, runtime: Runtime) -> ShardTable:
     record = np.dtype([("vector", np.float16, model.width), ("phashes", np.uint64, 2)])
     return ShardTable(entry_folder("images", model.hash, HASHER, runtime.decoder, runtime.precision), record)
 
 
-def embed_images(
-    sources: list[Source],
-    model: Model,
-    runtime: Runtime,
-    encode: Callable[[Any], Float32Array],
-    progress: Progress,
-) -> EmbeddedImages:
-    """`encode` is not called, and so no model is loaded, if every readable image is in the cache."""
+def embed_images(sources: list[Source], model: Model, runtime: Runtime, progress: Progress) -> EmbeddedImages:
+    """Embed what the cache lacks. If that is nothing, the model is not loaded."""
     digests, failures = identify(sources, progress)
     keys = keys_from_digests(digests)
     table = image_table(model, runtime)
     records, found = table.get(keys)
     found[list(failures)] = True
     missing = np.flatnonzero(~found)
-    _, first, copy_of = np.unique(keys[missing].view(f"V{KEY_BYTES}").ravel(), True, True)
+    contents = keys[missing].view(f"V{KEY_BYTES}").ravel()
+    _, first, copy_of = np.unique(contents, return_index=True, return_inverse=True)
     originals = missing[first]
 
     done, embedded = len(sources) - len(originals), 0
     if len(originals):
         progress("Embedding images", done, len(sources))
-    for batch in Loader(sources, digests, model.preprocess, runtime).batches(np.sort(originals)):
+    for batch in Loader(sources, digests, model.preprocessing, runtime).batches(np.sort(originals)):
         failures |= batch.failures
         if len(batch.rows):
-            records["vector"][batch.rows], records["phashes"][batch.rows] = (
-                encode(batch.pixels),
-                batch.phashes,
-            )
+            records["vector"][batch.rows] = model.encode_images(batch.pixels, runtime)
+            records["phashes"][batch.rows] = batch.phashes
             table.put(keys[batch.rows], records[batch.rows])
         done, embedded = done + len(batch.rows) + len(batch.failures), embedded + len(batch.rows)
         progress("Embedding images", done, len(sources))

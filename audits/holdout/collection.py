@@ -12,10 +12,10 @@ from audits.arrays import Indices, UInt8Array
 from audits.data import Dataset
 from audits.data.dataset import factorize
 from audits.data.groups import column_groups, groupings
-from audits.embedding.images import EmbeddedImages
+from audits.embedding.images import EmbeddedImages, picture_ids
 from audits.engine import Engine
 from audits.images.batches import picture_of
-from audits.images.copies import digest_words, picture_ids
+from audits.images.copies import digest_words
 from audits.statistics.grouping import Grouping
 from descriptor_store.common.errors import WorkbenchError, located
 from descriptor_store.pack_json import canonical_json

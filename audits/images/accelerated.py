@@ -5,7 +5,6 @@ import sys
 import threading
 import warnings
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 import torch
@@ -16,9 +15,10 @@ from torch.utils.data import DataLoader, Dataset
 
 from audits.arrays import Indices, UInt8Array, UInt64Array
 from audits.images.batches import Batch, Loader, collate
-from audits.images.decode import fit, input_size, is_simple_fit, placement
+from audits.images.decode import fit, is_simple_fit, placement
 from audits.images.phash import SIDE, centre_square, thumbnail_phash
 from audits.models.devices import cores
+from audits.models.preprocessing import Preprocessing
 
 _FEWEST_BATCHES = 8
 
@@ -43,7 +43,7 @@ def in_processes(loader: Loader, rows: Indices, size: int) -> Iterable[Batch] | 
     may_fork = sys.platform == "linux" and threading.current_thread() is threading.main_thread()
     if not may_fork or len(rows) < _FEWEST_BATCHES * size:
         return None
-    height, width = input_size(loader.preprocess)
+    height, width = loader.preprocessing.height, loader.preprocessing.width
     if shutil.disk_usage("/dev/shm").free < 4 * workers * size * height * width * 3:  # Containers have 64 MB.
         return None
     return DataLoader(
@@ -56,15 +56,15 @@ def in_processes(loader: Loader, rows: Indices, size: int) -> Iterable[Batch] | 
     )
 
 
-def fit_quickly(picture: Image.Image, preprocess: dict[str, Any]) -> UInt8Array:
+def fit_quickly(picture: Image.Image, preprocessing: Preprocessing) -> UInt8Array:
     """`decode.fit` in half the time. A few pixels in 1,000 round the other way, less than 16 bits change."""
-    if not is_simple_fit(picture.size, preprocess):
-        return fit(picture, preprocess)
-    return _fitted(torch.from_numpy(np.array(picture)).permute(2, 0, 1), preprocess).numpy()
+    if not is_simple_fit(picture.size, preprocessing):
+        return fit(picture, preprocessing)
+    return _fitted(torch.from_numpy(np.array(picture)).permute(2, 0, 1), preprocessing).numpy()
 
 
 def decode_jpegs(
-    files: Iterable[bytes], preprocess: dict[str, Any], device: str
+    files: Iterable[bytes], preprocessing: Preprocessing, device: str
 ) -> tuple[Tensor, UInt64Array]:
     """Model input, left on the device, and perceptual hashes, of files that pass `is_plain_jpeg`."""
     from torchvision.io import decode_jpeg
@@ -75,7 +75,7 @@ def decode_jpegs(
     inputs, thumbnails = [], []
     for picture in pictures:
         channels = picture.float()
-        inputs.append(_fitted(channels, preprocess))
+        inputs.append(_fitted(channels, preprocessing))
         left, top, right, bottom = centre_square(channels.shape[2], channels.shape[1])
         centre = channels[:, top:bottom, left:right]
         thumbnails += [F.adaptive_avg_pool2d(view, SIDE) for view in (centre, channels)]
@@ -84,10 +84,10 @@ def decode_jpegs(
     return torch.stack(inputs).round_().clamp_(0, 255).byte(), phashes.reshape(-1, 2)
 
 
-def _fitted(channels: Tensor, preprocess: dict[str, Any]) -> Tensor:
+def _fitted(channels: Tensor, preprocessing: Preprocessing) -> Tensor:
     (width, height), (left, top, right, bottom) = placement(
-        (channels.shape[2], channels.shape[1]), preprocess
+        (channels.shape[2], channels.shape[1]), preprocessing
     )
-    method = "bilinear" if preprocess["interpolation"] == "bilinear" else "bicubic"
+    method = "bilinear" if preprocessing.interpolation == "bilinear" else "bicubic"
     resized = F.interpolate(channels[None], (height, width), mode=method, antialias=True)
     return resized[0, :, top:bottom, left:right].permute(1, 2, 0)

@@ -15,6 +15,7 @@ from audits.images.decode import decode, fit, is_plain_jpeg
 from audits.images.phash import Phashes, phashes_of
 from audits.images.sources import Source, read_source
 from audits.models.devices import Runtime, cores
+from audits.models.preprocessing import Preprocessing
 from descriptor_store.common.errors import WorkbenchError
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ class Batch(NamedTuple):
 class Loader:
     sources: list[Source]
     digests: UInt8Array
-    preprocess: dict[str, Any]
+    preprocessing: Preprocessing
     runtime: Runtime
 
     def batches(self, rows: Indices) -> Iterator[Batch]:
@@ -59,17 +60,17 @@ class Loader:
             data = _unchanged(self.sources[row], self.digests[row])
             # The content picks the decoder, so that an image gets the same embedding in every run.
             is_devices = may_defer and self.runtime.decoder == "mixed" and self.digests[row, -1] % 2
-            if is_devices and is_plain_jpeg(data, self.preprocess):
+            if is_devices and is_plain_jpeg(data, self.preprocessing):
                 return data
             picture = decode(data)
         except WorkbenchError as error:
             return str(error)
         if self.runtime.precision == "fp32":
-            pixels = fit(picture, self.preprocess)
+            pixels = fit(picture, self.preprocessing)
         else:
             from audits.images.accelerated import fit_quickly
 
-            pixels = fit_quickly(picture, self.preprocess)
+            pixels = fit_quickly(picture, self.preprocessing)
         return pixels, phashes_of(picture)
 
     def _decode_on_device(self, jpegs: dict[int, bytes]) -> Batch:
@@ -77,7 +78,7 @@ class Loader:
 
         rows = np.array(list(jpegs))
         try:
-            return Batch(rows, *decode_jpegs(jpegs.values(), self.preprocess, self.runtime.device), {}, {})
+            return Batch(rows, *decode_jpegs(jpegs.values(), self.preprocessing, self.runtime.device), {}, {})
         except RuntimeError:  # One bad file fails the lot, and only Pillow says which.
             return collate(rows, [self.load(row, may_defer=False) for row in jpegs])
 

@@ -6,13 +6,9 @@ from itertools import combinations
 import numpy as np
 
 from audits.arrays import Indices, Mask, UInt8Array, UInt64Array
-from audits.embedding.images import EmbeddedImages
-from audits.scoring.scores import widen
 
-# Two files show one picture if both their perceptual hashes and their embeddings are this close.
-_MOST_BITS = 6
-_LEAST_COSINE = 0.9
-_MOST_BITS_UNCONFIRMED = 4
+# How far apart the perceptual hashes of one picture may be: with other evidence, and without.
+_MOST_BITS, _MOST_BITS_UNCONFIRMED = 6, 4
 _COMPARE_ALL_UP_TO = 4096
 _NEIGHBOURS = 4
 
@@ -22,22 +18,12 @@ def digest_words(digests: UInt8Array) -> UInt64Array:
     return np.ascontiguousarray(digests[:, :8]).view(">u8").ravel().astype(np.uint64)
 
 
-def picture_ids(images: EmbeddedImages) -> Indices:
-    """A number for each image, which its copies share. Every unreadable image has its own."""
-
-    def confirm(left: Indices, right: Indices) -> Mask:
-        cosines = np.einsum("ij,ij->i", widen(images.vectors[left]), widen(images.vectors[right]))
-        return np.asarray(cosines >= _LEAST_COSINE)
-
-    return link_copies(images.digests, images.phashes, images.readable, confirm)
-
-
 def link_copies(
     digests: UInt8Array, phashes: UInt64Array, readable: Mask, confirm: Callable[[Indices, Indices], Mask]
 ) -> Indices:
     """Equal files are copies, and so are pairs with like perceptual hashes that `confirm` agrees to."""
     rows = np.flatnonzero(readable)
-    _, first, file_of = np.unique(digest_words(digests)[rows], True, True)
+    _, first, file_of = np.unique(digest_words(digests)[rows], return_index=True, return_inverse=True)
     originals = rows[first]
     left, right = (originals[side] for side in _similar_phashes(phashes[originals]))
     alike = np.zeros(len(left), bool)

@@ -3,13 +3,13 @@
 import io
 import warnings
 from functools import cache, lru_cache
-from typing import Any
 
 import numpy as np
 import PIL
 from PIL import ExifTags, Image, ImageCms
 
 from audits.arrays import UInt8Array
+from audits.models.preprocessing import Preprocessing
 from descriptor_store.common import limits
 from descriptor_store.common.errors import WorkbenchError
 
@@ -17,21 +17,7 @@ from descriptor_store.common.errors import WorkbenchError
 DECODER = f"2 pillow {PIL.__version__}"
 
 # Raster formats only: Pillow would hand PostScript to another program.
-_FORMATS = [
-    "JPEG",
-    "PNG",
-    "WEBP",
-    "GIF",
-    "BMP",
-    "TIFF",
-    "AVIF",
-    "HEIF",
-    "JPEG2000",
-    "PPM",
-    "ICO",
-    "PSD",
-    "TGA",
-]
+_FORMATS = "JPEG PNG WEBP GIF BMP TIFF AVIF HEIF JPEG2000 PPM ICO PSD TGA".split()  # noqa: SIM905
 _MOST_SCALED_PIXELS = 4_000_000
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -68,16 +54,10 @@ def decode(data: bytes) -> Image.Image:
     return picture if turn is None else picture.transpose(turn)
 
 
-def input_size(preprocess: dict[str, Any]) -> Size:
-    """The model's input as (height, width)."""
-    size = preprocess["size"]
-    return (size, size) if isinstance(size, int) else (size[0], size[1])
-
-
-def placement(size: Size, preprocess: dict[str, Any]) -> tuple[Size, tuple[int, int, int, int]]:
+def placement(size: Size, preprocessing: Preprocessing) -> tuple[Size, tuple[int, int, int, int]]:
     """The width and height to which open_clip scales a picture, and the box that it keeps of that."""
-    height, width = input_size(preprocess)
-    mode = preprocess["resize_mode"]
+    height, width = preprocessing.height, preprocessing.width
+    mode = preprocessing.resize_mode
     ratios = size[0] / width, size[1] / height
     if mode == "squash":
         scaled = [width, height]
@@ -90,13 +70,13 @@ def placement(size: Size, preprocess: dict[str, Any]) -> tuple[Size, tuple[int, 
     return (scaled[0], scaled[1]), (left, top, left + kept[0], top + kept[1])
 
 
-def is_simple_fit(size: Size, preprocess: dict[str, Any]) -> bool:
+def is_simple_fit(size: Size, preprocessing: Preprocessing) -> bool:
     """Whether one resize and a crop are all that the picture needs."""
-    (width, height), _ = placement(size, preprocess)
-    return preprocess["resize_mode"] != "longest" and width * height <= _MOST_SCALED_PIXELS
+    (width, height), _ = placement(size, preprocessing)
+    return preprocessing.resize_mode != "longest" and width * height <= _MOST_SCALED_PIXELS
 
 
-def is_plain_jpeg(data: bytes, preprocess: dict[str, Any]) -> bool:
+def is_plain_jpeg(data: bytes, preprocessing: Preprocessing) -> bool:
     """Whether any JPEG decoder shows what a viewer does: whole, upright, sRGB, and of ordinary size.
 
     Decoders smooth colour differently, which only shrinking the picture hides.
@@ -107,18 +87,20 @@ def is_plain_jpeg(data: bytes, preprocess: dict[str, Any]) -> bool:
         image = Image.open(io.BytesIO(data), formats=["JPEG"])
     except Exception:  # `decode` will say what is wrong.
         return False
-    is_ordinary = min(image.size) >= 1.5 * max(input_size(preprocess)) and max(image.size) <= 2048
+    is_ordinary = (
+        min(image.size) >= 1.5 * max(preprocessing.height, preprocessing.width) and max(image.size) <= 2048
+    )
     is_bare = not image.info.keys() & {"icc_profile", "adobe", "mp"} and _orientation(image) == 1
-    return image.mode == "RGB" and is_ordinary and is_bare and is_simple_fit(image.size, preprocess)
+    return image.mode == "RGB" and is_ordinary and is_bare and is_simple_fit(image.size, preprocessing)
 
 
-def fit(picture: Image.Image, preprocess: dict[str, Any]) -> UInt8Array:
+def fit(picture: Image.Image, preprocessing: Preprocessing) -> UInt8Array:
     """Resize and crop or pad, to the very pixels that open_clip gives."""
-    height, width = input_size(preprocess)
-    scaled, box = placement(picture.size, preprocess)
+    height, width = preprocessing.height, preprocessing.width
+    scaled, box = placement(picture.size, preprocessing)
     kept = box[2] - box[0], box[3] - box[1]
     method = (
-        Image.Resampling.BILINEAR if preprocess["interpolation"] == "bilinear" else Image.Resampling.BICUBIC
+        Image.Resampling.BILINEAR if preprocessing.interpolation == "bilinear" else Image.Resampling.BICUBIC
     )
     if scaled[0] * scaled[1] <= _MOST_SCALED_PIXELS:
         fitted = picture.resize(scaled, method).crop(box)
@@ -126,7 +108,7 @@ def fit(picture: Image.Image, preprocess: dict[str, Any]) -> UInt8Array:
         x0, y0, x1, y1 = (edge * side / whole for edge, side, whole in zip(box, picture.size * 2, scaled * 2))
         fitted = picture.resize(kept, method, (x0, y0, x1, y1))
     if kept != (width, height):
-        canvas = Image.new("RGB", (width, height), (preprocess.get("fill_color", 0),) * 3)
+        canvas = Image.new("RGB", (width, height), (preprocessing.fill_color,) * 3)
         canvas.paste(fitted, ((width - kept[0]) // 2, (height - kept[1]) // 2))
         fitted = canvas
     return np.asarray(fitted)
@@ -134,9 +116,9 @@ def fit(picture: Image.Image, preprocess: dict[str, Any]) -> UInt8Array:
 
 @cache
 def _set_up_pillow() -> None:
-    import pillow_heif
+    import pi_heif
 
-    pillow_heif.register_heif_opener()
+    pi_heif.register_heif_opener()
     # Pillow refuses at twice this number, and its warnings on size and metadata name no file.
     if Image.MAX_IMAGE_PIXELS is not None:
         Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, limits.IMAGE_PIXELS // 2)

@@ -11,12 +11,12 @@ from PIL import Image
 
 from audits.arrays import Float64Array
 from audits.images.decode import DECODER, fit
+from audits.models.preprocessing import Preprocessing
 
 # Part of the cache's key: raise the number with any change to the hashes.
 HASHER = f"2 of {DECODER}"
 SIDE = 32
 _COSINES = np.cos(np.outer(np.arange(8), np.arange(SIDE) + 0.5) * np.pi / SIDE)
-_CLIP_INPUT = {"size": 224, "interpolation": "bicubic", "resize_mode": "shortest"}
 # Rounding a thumbnail moves a frequency by about 5, which decides the bits of a picture as flat as this.
 _FAINT_FREQUENCY = 25
 
@@ -54,7 +54,7 @@ def _frequencies_within(grey: Image.Image, box: tuple[int, int, int, int]) -> Fl
 
 
 def _frequencies_as_input(picture: Image.Image, resize_mode: str) -> Float64Array:
-    return _frequencies(Image.fromarray(fit(picture, _CLIP_INPUT | {"resize_mode": resize_mode})))
+    return _frequencies(Image.fromarray(fit(picture, Preprocessing(resize_mode=resize_mode))))
 
 
 def _frequencies(picture: Image.Image) -> Float64Array:

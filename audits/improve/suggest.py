@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from audits.arrays import Indices, Mask
-from audits.engine import OverlongPrompts
+from audits.embedding.prompts import OverlongPrompts
 from audits.holdout.dev import DevSet, Scored
 from audits.improve.effects import measure_flips
 from audits.statistics.grouping import CROSS, Grouping

@@ -3,11 +3,13 @@
 import gzip
 import html
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import islice, pairwise
 from pathlib import Path
 
 import regex
+
+from audits.models.checkpoint import open_clip_file
 
 _MERGES = 48_894
 _WORD_END = "</w>"
@@ -54,3 +56,13 @@ class ClipTokenizer:
                 break
             parts[at : at + 2] = [parts[at] + parts[at + 1]]
         return [self._ids[part] for part in parts]
+
+
+@cache
+def clip_tokenizer() -> ClipTokenizer:
+    return ClipTokenizer(open_clip_file("bpe_simple_vocab_16e6.txt.gz"))
+
+
+def as_text(prompt: str) -> str:
+    """Disarm a literal `<end_of_text>`, at which open_clip's tokenizer would make the model stop reading."""
+    return re.sub(r"(?i)((?:start|end)_of_text)(?=\S)", r"\1 ", prompt)

@@ -1,4 +1,4 @@
-"""A loaded model: pixels and prompts in, unit vectors out."""
+"""A loaded open_clip model: pixels and prompts in, unit vectors out."""
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -12,10 +12,10 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from audits.arrays import Float32Array, UInt8Array
-from audits.models.backend import Model
+from audits.models.checkpoint import Checkpoint
+from audits.models.clip_tokenizer import as_text
 from audits.models.devices import Runtime
 from audits.models.lanes import in_lanes
-from audits.models.tokenizer import as_text
 from audits.models.towers import ImageTower, TextTower
 from audits.models.transformer import Weights
 from descriptor_store.common.errors import WorkbenchError
@@ -26,19 +26,22 @@ _SPLIT_IMAGES, _SPLIT_PROMPTS = 8, 64
 
 
 class Encoder:
-    """Each tower loads on first use. Text always runs in float32, so that a pack is one matrix everywhere."""
+    """A checkpoint's towers on one device, each loaded on first use.
 
-    def __init__(self, model: Model, runtime: Runtime) -> None:
-        if not model.is_current():
+    Text always runs in float32, so that a pack is one matrix everywhere.
+    """
+
+    def __init__(self, checkpoint: Checkpoint, runtime: Runtime) -> None:
+        if not checkpoint.is_current():
             raise WorkbenchError(
-                f"the files of the model {model.name} changed while it was in use; run again"
+                f"the files of the model {checkpoint.name} changed while it was in use; run again"
             )
-        self._model = model
+        self._checkpoint = checkpoint
         self._device = torch.device(runtime.device)
         self._dtype = _DTYPES[runtime.precision]
         self._loading = threading.RLock()
         self._most_images: int | None = None
-        mean, std = (torch.tensor(model.preprocess[key], device=self._device) for key in ("mean", "std"))
+        mean, std = (torch.tensor(checkpoint.preprocess[key], device=self._device) for key in ("mean", "std"))
         self._scale, self._shift = 1 / (255 * std), -mean / std
 
     def encode_images(self, pixels: UInt8Array | Tensor) -> Float32Array:
@@ -64,7 +67,7 @@ class Encoder:
                 self._most_images = len(part) // 2
         return np.concatenate(parts)
 
-    def encode_prompts(self, prompts: Sequence[str], tokens: Sequence[Sequence[int]]) -> Float32Array:
+    def encode_text(self, prompts: Sequence[str], tokens: Sequence[Sequence[int]]) -> Float32Array:
         with self._loading:
             tower = self._text_tower
         if tower is not None:
@@ -78,15 +81,15 @@ class Encoder:
         vectors = F.normalize(features.float(), dim=-1).cpu().numpy()
         if not (np.abs(np.linalg.norm(vectors, axis=1) - 1) < 0.01).all():
             raise WorkbenchError(
-                f"the model {self._model.name} gave embeddings that are zero or not finite; "
+                f"the model {self._checkpoint.name} gave embeddings that are zero or not finite; "
                 "its weights are damaged, or it needs --precision fp32"
             )
         return vectors
 
     @cached_property
     def _image_tower(self) -> Callable[[Tensor], Tensor]:
-        if ImageTower.serves(self._model.config):
-            return ImageTower(Weights(self._state, "", self._device, self._dtype), self._model.config)
+        if ImageTower.serves(self._checkpoint.config):
+            return ImageTower(Weights(self._state, "", self._device, self._dtype), self._checkpoint.config)
         plain = self._plain
 
         def run(pixels: Tensor) -> Any:
@@ -97,23 +100,29 @@ class Encoder:
 
     @cached_property
     def _text_tower(self) -> TextTower | None:
-        if TextTower.serves(self._model.config):
-            return TextTower(Weights(self._state, "", self._device, torch.float32), self._model.config)
+        if TextTower.serves(self._checkpoint.config):
+            return TextTower(Weights(self._state, "", self._device, torch.float32), self._checkpoint.config)
         _ = self._plain  # Loaded here, under the lock.
         return None
 
     @cached_property
     def _state(self) -> Mapping[str, Tensor]:
-        return load_file(self._model.weights) if self._model.mappable else dict(self._plain.state_dict())
+        return (
+            load_file(self._checkpoint.weights)
+            if self._checkpoint.mappable
+            else dict(self._plain.state_dict())
+        )
 
     @cached_property
     def _plain_tokenizer(self) -> Any:
-        from audits.models.open_clip import load_tokenizer
+        from audits.models.loading import load_tokenizer
 
-        return load_tokenizer(self._model)
+        return load_tokenizer(self._checkpoint)
 
     @cached_property
     def _plain(self) -> Any:
-        from audits.models.open_clip import load_plain
+        from audits.models.loading import load_plain
 
-        return load_plain(self._model).to(self._device)
+        return load_plain(
+            self._checkpoint.architecture, self._checkpoint.config, self._checkpoint.weights
+        ).to(self._device)

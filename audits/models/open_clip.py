@@ -1,162 +1,95 @@
-"""Everything that asks open_clip about a model: its name, files and settings, and loading it whole."""
+"""open_clip's models behind the `Model` protocol. open_clip and torch are imported only to compute."""
 
-import hashlib
 import json
-import logging
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import asdict
+from functools import cached_property
+from typing import TYPE_CHECKING
 
-import open_clip
-import torch
-from open_clip.factory import _find_checkpoint_in_dir
-from open_clip.pretrained import download_pretrained_from_hf
-from safetensors import safe_open
-
-from audits.models.backend import HUB_PREFIX, Model, file_state, open_clip_file
-from descriptor_store.common.errors import WorkbenchError
-from descriptor_store.common.local_paths import LOCAL_MODEL
-from descriptor_store.common.text import did_you_mean, listing
+from audits.arrays import Float32Array, UInt8Array
+from audits.cache import entry_folder, write_entry
+from audits.models.checkpoint import HUB_PREFIX, Checkpoint
+from audits.models.clip_tokenizer import as_text, clip_tokenizer
+from audits.models.devices import Runtime
+from audits.models.preprocessing import Preprocessing
+from descriptor_store.common.local_paths import LOCAL_MODEL, anchored_model
 from descriptor_store.pack_json import content_hash
 
-_CONFIG_FILE = "open_clip_config.json"
-_PREPROCESS_KEYS = ("mean", "std", "interpolation", "resize_mode", "fill_color")
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from audits.models.encoder import Encoder
 
 
-def inspect_model(name: str) -> Model:
-    """Fetch a model's files if need be, and describe them."""
-    with _explained(name):
-        architecture, tag = (name, None) if name.startswith((LOCAL_MODEL, HUB_PREFIX)) else _known_name(name)
-        weights, preprocess, sources = _files(architecture, tag)
-        watched = {
-            str(path): file_state(str(path)) for path in [weights, open_clip_file("version.py"), *sources]
-        }
-        config = open_clip.get_model_config(architecture) | _activation(architecture, tag)
-        if "vision_cfg" not in config:
-            raise WorkbenchError(f"the model {name} does not read images")
-        with torch.device("meta"):
-            skeleton = open_clip.create_model(
-                architecture, load_weights=False, device="meta", pretrained_text=False
-            )
-        preprocess = open_clip.get_model_preprocess_cfg(skeleton) | {
-            key: preprocess[key] for key in _PREPROCESS_KEYS if preprocess.get(key) is not None
-        }
-        # A folder can hold its own tokenizer, whose files decide text embeddings too.
-        tokenizer_files = [
-            p for p in sources if re.search(r"token|vocab|merges|\.model$", p.name) and p.is_file()
-        ]
-        return Model(
-            name=f"{architecture}/{tag}" if tag else architecture,
-            architecture=architecture,
-            pretrained=tag,
-            hash=content_hash([*map(_sha256, [weights, *tokenizer_files]), config, preprocess]),
-            weights=str(weights),
-            config=config,
-            preprocess=preprocess,
-            context=(config.get("text_cfg") or config["multimodal_cfg"]).get("context_length", 77),
-            mappable=_shapes(weights)
-            == {key: list(value.shape) for key, value in skeleton.state_dict().items()},
-            watched=watched,
+class OpenClipModel:
+    """A model that open_clip knows, loaded on a device when it first has to encode there."""
+
+    def __init__(self, name: str) -> None:
+        self.checkpoint = checkpoint = _checkpoint(anchored_model(name))
+        config, preprocess = checkpoint.config, checkpoint.preprocess
+        self.name, self.hash, self.logit_scale = checkpoint.name, checkpoint.hash, checkpoint.logit_scale
+        self.width: int = config["embed_dim"]
+        self.context: int = (config.get("text_cfg") or config["multimodal_cfg"]).get("context_length", 77)
+        size = preprocess["size"]
+        height, width = (size, size) if isinstance(size, int) else size
+        self.preprocessing = Preprocessing(
+            height, width, preprocess["resize_mode"], preprocess["interpolation"], preprocess["fill_color"]
         )
+        self._encoders: dict[Runtime, Encoder] = {}
+        self._loading = threading.Lock()
+
+    def tokenize(self, prompt: str) -> list[int]:
+        return self._tokenizer(prompt)
+
+    def encode_images(self, pixels: "UInt8Array | Tensor", runtime: Runtime) -> Float32Array:
+        return self._encoder(runtime).encode_images(pixels)
+
+    def encode_text(
+        self, prompts: Sequence[str], tokens: Sequence[Sequence[int]], runtime: Runtime
+    ) -> Float32Array:
+        return self._encoder(runtime).encode_text(prompts, tokens)
+
+    def _encoder(self, runtime: Runtime) -> "Encoder":
+        from audits.models.encoder import Encoder
+
+        with self._loading:
+            if runtime not in self._encoders:
+                self._encoders[runtime] = Encoder(self.checkpoint, runtime)
+            return self._encoders[runtime]
+
+    @cached_property
+    def _tokenizer(self) -> Callable[[str], list[int]]:
+        text_config = self.checkpoint.config.get("text_cfg", {})
+        is_siglip = "siglip" in self.checkpoint.architecture.lower()
+        if text_config and not is_siglip and not any("tokenizer" in key for key in text_config):
+            return clip_tokenizer()
+        from audits.models.loading import load_tokenizer
+
+        tokenizer = load_tokenizer(self.checkpoint)
+        return lambda prompt: list(tokenizer.encode(as_text(prompt), add_special_tokens=True))
 
 
-def load_plain(model: Model) -> Any:
-    """open_clip's own model, on the CPU, with exactly the weights that `model` describes."""
-    with _explained(model.name):
-        plain = open_clip.create_model(
-            model.architecture,
-            load_weights=False,
-            pretrained_text=False,
-            force_quick_gelu=model.config.get("quick_gelu", False),
-        )
-        open_clip.load_checkpoint(plain, model.weights, strict=True)
-    return plain.eval().requires_grad_(False)
+def open_clip_arguments(name: str) -> tuple[str, str]:
+    """The `model_name` and `pretrained` with which open_clip loads the model of this full name."""
+    if name.startswith((LOCAL_MODEL, HUB_PREFIX)):
+        return name, ""
+    architecture, _, pretrained = name.partition("/")
+    return architecture, pretrained
 
 
-def load_tokenizer(model: Model) -> Any:
-    with _explained(model.name):
-        return open_clip.get_tokenizer(model.architecture)
+def _checkpoint(name: str) -> Checkpoint:
+    """The named model's facts, which are cached while its files stay the same."""
+    note = entry_folder("models", name) / "checkpoint.json"
+    with suppress(OSError, ValueError, TypeError, KeyError):
+        kept = json.loads(note.read_bytes())
+        checkpoint = Checkpoint(**kept["facts"])
+        if kept["checksum"] == content_hash(kept["facts"]) and checkpoint.is_current():
+            return checkpoint
 
+    from audits.models.loading import inspect_checkpoint
 
-def _known_name(name: str) -> tuple[str, str]:
-    """Architecture and weights tag from `ViT-B-32/laion2b_e16`, `ViT-B-32:openai` or OpenAI's `ViT-B/32`."""
-    architectures = {known.lower(): known for known in open_clip.list_models()}
-    spelt = re.sub(r"(?i)^(ViT-\w)/(\d+)", r"\1-\2", name).replace("@336px", "-336")
-    first, _, tag = spelt.replace(":", "/").partition("/")
-    if first.lower() not in architectures:
-        hint = did_you_mean(first, architectures.values())
-        raise WorkbenchError(f"{name!r} is neither a folder nor a model that open_clip knows{hint}")
-    architecture = architectures[first.lower()]
-    tags = open_clip.list_pretrained_tags_by_model(architecture)
-    tag = tag.lower().replace("-", "_") or (tags[0] if len(tags) == 1 else "openai")
-    if tag not in tags:
-        choices = listing([f"{architecture}/{known}" for known in tags], 20) or "none"
-        raise WorkbenchError(f"open_clip has no weights {tag!r} for {architecture}; it has {choices}")
-    if (
-        _activation(architecture, tag).get("quick_gelu")
-        and f"{architecture}-quickgelu" in architectures.values()
-    ):
-        architecture += "-quickgelu"
-    return architecture, tag
-
-
-def _activation(architecture: str, tag: str | None) -> dict[str, bool]:
-    """open_clip only warns when weights that were trained with QuickGELU are run without it."""
-    quick = tag and open_clip.get_pretrained_cfg(architecture, tag).get("quick_gelu")
-    return {"quick_gelu": True} if quick else {}
-
-
-def _files(architecture: str, tag: str | None) -> tuple[Path, dict[str, Any], list[Path]]:
-    """The weights, the preprocessing that goes with them, and the other files that matter."""
-    if architecture.startswith(LOCAL_MODEL):
-        folder = Path(architecture.removeprefix(LOCAL_MODEL))
-        found = _find_checkpoint_in_dir(folder)
-        if not found or not (folder / _CONFIG_FILE).is_file():
-            raise WorkbenchError(f"{folder}: a model folder needs {_CONFIG_FILE} and a weights file")
-        return Path(found), _preprocess_in(folder / _CONFIG_FILE), [folder, *sorted(folder.iterdir())]
-    if tag:
-        preprocess = open_clip.get_pretrained_cfg(architecture, tag)
-        weights = Path(open_clip.download_pretrained(preprocess))
-    else:
-        repository = architecture.removeprefix(HUB_PREFIX)
-        preprocess = _preprocess_in(Path(download_pretrained_from_hf(repository, _CONFIG_FILE)))
-        weights = Path(download_pretrained_from_hf(repository))
-    # In a Hugging Face cache, this folder changes when a newer revision arrives.
-    return weights, preprocess, [weights.parent.parent] if weights.parent.parent.name == "snapshots" else []
-
-
-def _preprocess_in(config_file: Path) -> dict[str, Any]:
-    return dict(json.loads(config_file.read_bytes()).get("preprocess_cfg", {}))
-
-
-def _shapes(weights: Path) -> dict[str, list[int]]:
-    if weights.suffix != ".safetensors":
-        return {}
-    with safe_open(weights, "pt") as file:
-        return {key: file.get_slice(key).get_shape() for key in file.keys()}  # noqa: SIM118 (no dict)
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-@contextmanager
-def _explained(name: str) -> Iterator[None]:
-    """Turn whatever open_clip raises into a message, and mute its warning that a skeleton has no weights."""
-    logger = logging.getLogger("open_clip")
-    level = logger.level
-    logger.setLevel(logging.CRITICAL)
-    try:
-        yield
-    except WorkbenchError:
-        raise
-    except Exception as error:
-        detail = " ".join(str(error).split())
-        raise WorkbenchError(
-            f"cannot load the model {name}: {detail[:400]}{'...' * (len(detail) > 400)}"
-        ) from error
-    finally:
-        logger.setLevel(level)
+    facts = json.loads(json.dumps(asdict(inspect_checkpoint(name))))
+    write_entry(note, json.dumps({"facts": facts, "checksum": content_hash(facts)}).encode())
+    return Checkpoint(**facts)

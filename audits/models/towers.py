@@ -27,30 +27,36 @@ _STRIP_TOKENS = 160
 
 
 class ImageTower:
+    """A vision transformer that is read at its class token."""
+
     @staticmethod
     def serves(config: dict[str, Any]) -> bool:
-        own = config["vision_cfg"]
-        sizes = (own.get(key, 1) for key in ("layers", "patch_size"))
+        settings = config["vision_cfg"]
+        sizes = (settings.get(key, 1) for key in ("layers", "patch_size"))
         return (
             set(config) <= _MODEL_KEYS
-            and set(own) <= _IMAGE_KEYS
+            and set(settings) <= _IMAGE_KEYS
             and all(type(size) is int for size in sizes)
         )
 
     def __init__(self, weights: Weights, config: dict[str, Any]) -> None:
-        own = weights.under("visual.")
-        kernel = own["conv1.weight"]
+        tower = weights.under("visual.")
+        kernel = tower["conv1.weight"]
         width, _, self._patch, _ = kernel.shape
         self._embed = Linear(
-            kernel.permute(0, 2, 3, 1).reshape(width, -1), kernel.new_zeros(width), own.dtype
+            kernel.permute(0, 2, 3, 1).reshape(width, -1), kernel.new_zeros(width), tower.dtype
         )
-        self._start = own["positional_embedding"].clone()
-        self._start[0] += own["class_embedding"]
-        self._norm_in, self._norm_out, self._projection = own.norm("ln_pre"), own.norm("ln_post"), own["proj"]
+        self._start = tower["positional_embedding"].clone()
+        self._start[0] += tower["class_embedding"]
+        self._norm_in, self._norm_out, self._projection = (
+            tower.norm("ln_pre"),
+            tower.norm("ln_post"),
+            tower["proj"],
+        )
         settings = config["vision_cfg"]
         heads = width // settings.get("head_width", 64)
         self._transformer = Transformer(
-            own, settings.get("layers", 12), heads, config.get("quick_gelu", False)
+            tower, settings.get("layers", 12), heads, config.get("quick_gelu", False)
         )
 
     def __call__(self, pixels: Tensor) -> Tensor:
@@ -72,18 +78,20 @@ class _Strip:
 
 
 class TextTower:
-    """A causal tower never looks ahead: padding can go, and `hen, which has` is computed once."""
+    """A text transformer that never looks ahead, so it skips padding and computes `hen, which has` once."""
 
     @staticmethod
     def serves(config: dict[str, Any]) -> bool:
         return set(config) <= _MODEL_KEYS and set(config["text_cfg"]) <= _TEXT_KEYS
 
     def __init__(self, weights: Weights, config: dict[str, Any]) -> None:
-        own = weights.under("text.") if config.get("custom_text") else weights
-        self._tokens, self._positions = own["token_embedding.weight"], own["positional_embedding"]
-        self._norm_out, self._projection = own.norm("ln_final"), own["text_projection"]
+        tower = weights.under("text.") if config.get("custom_text") else weights
+        self._tokens, self._positions = tower["token_embedding.weight"], tower["positional_embedding"]
+        self._norm_out, self._projection = tower.norm("ln_final"), tower["text_projection"]
         settings, quick_gelu = config["text_cfg"], config.get("quick_gelu", False)
-        self._transformer = Transformer(own, settings.get("layers", 12), settings.get("heads", 8), quick_gelu)
+        self._transformer = Transformer(
+            tower, settings.get("layers", 12), settings.get("heads", 8), quick_gelu
+        )
 
     def __call__(self, prompts: Sequence[Sequence[int]]) -> Tensor:
         """Features of token lists that end with the end mark. Sorted lists share the most."""
@@ -113,7 +121,7 @@ def _even_strips(prompts: Sequence[Sequence[int]]) -> list[_Strip]:
     strips = list(_strips(prompts, _STRIP_TOKENS))
     mean = sum(len(strip.tokens) for strip in strips) // len(strips)
     evener = (list(_strips(prompts, limit)) for limit in range(mean + 2, _STRIP_TOKENS, 3))
-    return next((own for own in evener if len(own) <= len(strips)), strips)
+    return next((layout for layout in evener if len(layout) <= len(strips)), strips)
 
 
 def _strips(prompts: Sequence[Sequence[int]], limit: int) -> Iterator[_Strip]:

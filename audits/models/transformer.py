@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
+from typing import cast
 
 import torch
 import torch.nn.functional as F
@@ -17,13 +19,24 @@ def prefers_onednn() -> bool:
     return bool(torch.backends.cpu.get_cpu_capability() == "AVX512")
 
 
+@cache
 def _has_onednn(dtype: torch.dtype) -> bool:
-    is_x86 = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
-    if not (is_x86 and torch.backends.mkldnn.is_available()):
+    """Whether oneDNN's packed product works here. Its calls are private to torch, so they are tried."""
+    if dtype == torch.float16 or torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"):
         return False
-    return dtype == torch.float32 or (
-        dtype == torch.bfloat16 and torch.ops.mkldnn._is_mkldnn_bf16_supported()
-    )
+    x = torch.arange(16, dtype=dtype).view(4, 4) % 5
+    try:
+        return torch.equal(_packed_product(x, _pack(x), x[0]), F.linear(x, x, x[0]))
+    except (AttributeError, RuntimeError, TypeError):
+        return False
+
+
+def _pack(weight: Tensor) -> Tensor:
+    return cast(Tensor, torch.ops.mkldnn._reorder_linear_weight(weight, 1024))
+
+
+def _packed_product(x: Tensor, packed: Tensor, bias: Tensor) -> Tensor:
+    return cast(Tensor, torch.ops.mkldnn._linear_pointwise(x, packed, bias, "none", [], ""))
 
 
 @dataclass(frozen=True)
@@ -79,8 +92,7 @@ class Linear:
         x = x.to(self._bias.dtype)
         if packed is None:
             return torch.addmm(self._bias, x, self._weight.T, alpha=self._gain)
-        result: Tensor = torch.ops.mkldnn._linear_pointwise(x, packed, self._bias, "none", [], "")
-        return result
+        return _packed_product(x, packed, self._bias)
 
     def _packed_for(self, x: Tensor) -> Tensor | None:
         """oneDNN's copy of the weight, where it is the faster: for few rows, it takes half the time.
@@ -88,12 +100,13 @@ class Linear:
         A command that encodes one edit would lose more by packing, so that waits for a second.
         """
         is_small = len(x) <= _FEW_ROWS
-        self._small_calls += is_small
-        if not self._has_onednn or not (self._small_calls > 1 if is_small else self._prefers_onednn):
+        if is_small:
+            self._small_calls += 1
+        is_faster = self._small_calls > 1 if is_small else self._prefers_onednn
+        if not (self._has_onednn and is_faster):
             return None
         if self._packed is None:
-            scaled = (self._exact * self._gain).to(self._bias.dtype).contiguous()
-            self._packed = torch.ops.mkldnn._reorder_linear_weight(scaled, 1024)
+            self._packed = _pack((self._exact * self._gain).to(self._bias.dtype).contiguous())
         return self._packed
 
 

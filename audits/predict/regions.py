@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from audits.arrays import Float32Array, Float64Array, Indices, Mask, UInt8Array
+from audits.embedding.windows import Windows
 from audits.engine import Engine
-from audits.images.crops import Box, Windows, embed_windows
+from audits.images.crops import Box
 from audits.images.sources import Source
 from audits.scoring.prototypes import Prototypes
 from audits.scoring.scores import Winners
@@ -16,7 +17,6 @@ from descriptor_store.pack import Pack, PackClass
 # A window's vote goes to nobody if it looks more like this than like any class.
 _BACKGROUND = "a plain background"
 _BACKGROUND_LEAD = 0.02
-_LOGIT_SCALE = 100  # CLIP's.
 _CANDIDATES = 10
 _LEAST_VOTE = 0.3
 _LEAST_GROUND = 0.04  # Of the largest window.
@@ -40,15 +40,12 @@ def find_classes(
     # An offset that all classes share changes no prediction, so it must not change this either.
     lead = _BACKGROUND_LEAD + float(np.median(prototypes.offsets))
 
-    def encode(pixels: UInt8Array) -> Float32Array:
-        return engine.encoder.encode_images(pixels)
-
     def report(done: int) -> None:
         engine.progress("Embedding regions", start + done, len(sources))
 
     for start in range(0, len(sources), _IMAGES_AT_ONCE):
         span = slice(start, start + _IMAGES_AT_ONCE)
-        embedded = embed_windows(sources[span], digests[span], engine.model, engine.runtime, encode, report)
+        embedded = engine.embed_windows(sources[span], digests[span], report)
         readable = [own.vectors for own in embedded if isinstance(own, Windows)]
         vectors = np.concatenate(readable or [prototypes.vectors[:0]])
         winners = engine.topk(vectors, prototypes, _CANDIDATES)
@@ -59,12 +56,13 @@ def find_classes(
                 yield own
                 continue
             rows = slice(first, first := first + len(own.boxes))
-            yield elect(own.boxes, Winners._make(part[rows] for part in winners), background[rows])
+            candidates = Winners._make(part[rows] for part in winners)
+            yield elect(own.boxes, candidates, background[rows], engine.model.logit_scale)
 
 
-def elect(boxes: list[Box], winners: Winners, background: Float32Array) -> list[Find]:
+def elect(boxes: list[Box], winners: Winners, background: Float32Array, logit_scale: float) -> list[Find]:
     """From each window's best classes and its score as background. If none wins, the top score does."""
-    logits = _LOGIT_SCALE * np.column_stack([winners.scores, background]).astype(np.float64)
+    logits = logit_scale * np.column_stack([winners.scores, background]).astype(np.float64)
     odds = np.exp(logits - logits.max(axis=1, keepdims=True))
     chances = (odds / odds.sum(axis=1, keepdims=True))[:, :-1]
     classes, position = np.unique(winners.classes, return_inverse=True)

@@ -43,9 +43,10 @@ def weighted_means(texts: Float32Array, weights: Sequence[Sequence[float]], norm
     """A prototype for each list of weights, from that many consecutive unit text embeddings."""
     means = np.empty((len(weights), texts.shape[1]), np.float64)
     start = 0
-    for row, own in enumerate(weights):
-        means[row] = (np.asarray(own) / sum(own)) @ texts[start : start + len(own)]
-        start += len(own)
+    for row, row_weights in enumerate(weights):
+        end = start + len(row_weights)
+        means[row] = (np.asarray(row_weights) / sum(row_weights)) @ texts[start:end]
+        start = end
     if normalize:
         means /= np.linalg.norm(means, axis=1, keepdims=True)
     return means.astype(np.float16)

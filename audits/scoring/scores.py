@@ -1,20 +1,20 @@
 """Top-1, top-k and chosen columns. Scores exist one block of images at a time.
 
-`device` is a torch device, or None for NumPy, which spares a CPU run the import of torch.
+`device` is a torch device, or None for NumPy.
 """
 
 import importlib.util
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from audits.arrays import Float16Array, Float32Array, Indices
+from audits.scoring import numpy_backend
 from audits.scoring.prototypes import Prototypes
 
 NEAR_TIE = 2e-4
 _BLOCK_SCORES = 1 << 20
-_KERNEL_IMAGES = 1 << 18
 
 
 class Winners(NamedTuple):
@@ -35,7 +35,9 @@ def top1(images: Float16Array, prototypes: Prototypes, device: str | None = None
     distinct = np.unique(prototypes.first_copies)
     rivals = prototypes.take(distinct)
     if device and uses_kernel(device):
-        best, scores = fused_top1(images, rivals, device)
+        from audits.scoring import torch_backend
+
+        best, scores = torch_backend.fused_top1(images, rivals, device)
     else:
         best, scores = np.empty(len(images), np.int64), np.empty(len(images), np.float32)
         for span, block in blocks(images, rivals, device):
@@ -64,22 +66,6 @@ def updated_top1(
     if len(orphans):
         rows[orphans], _, scores[orphans] = top1(images[orphans], prototypes, device)
     return Winners(rows, prototypes.classes[rows], scores)
-
-
-def fused_top1(images: Float16Array, prototypes: Prototypes, device: str) -> tuple[Indices, Float32Array]:
-    """Top-1 rows and scores through the Triton kernel, with a bounded part of the images on the device."""
-    import torch
-
-    from audits.scoring import kernel
-
-    vectors = torch.tensor(prototypes.vectors, device=device)
-    offsets = torch.tensor(prototypes.offsets, device=device)
-    best, scores = np.empty(len(images), np.int64), np.empty(len(images), np.float32)
-    for start in range(0, len(images), _KERNEL_IMAGES):
-        span = slice(start, start + _KERNEL_IMAGES)
-        found = kernel.top1(torch.tensor(images[span], device=device), vectors, offsets)
-        best[span], scores[span] = (part.cpu().numpy() for part in found)
-    return best, scores
 
 
 def topk(images: Float16Array, prototypes: Prototypes, k: int, device: str | None = None) -> Winners:
@@ -115,7 +101,12 @@ def blocks(
 ) -> Iterator[tuple[slice, Float32Array]]:
     """Runs of images with their scores for every row. The next block overwrites the last."""
     step = max(1, min(len(images), max(256, _BLOCK_SCORES // max(len(prototypes), images.shape[1]))))
-    product = _torch_product(prototypes, device) if device else _numpy_product(prototypes, step)
+    if device:
+        from audits.scoring import torch_backend
+
+        product = torch_backend.multiplier(prototypes, device)
+    else:
+        product = numpy_backend.multiplier(prototypes, step)
     has_offsets = prototypes.offsets.any()
     for start in range(0, len(images), step):
         span = slice(start, start + step)
@@ -123,26 +114,3 @@ def blocks(
         if has_offsets:
             block += prototypes.offsets
         yield span, block
-
-
-def widen(halves: Float16Array, out: Float32Array | None = None) -> Float32Array:
-    """Finite float16 to float32, exactly, three times as fast as NumPy's own conversion."""
-    wide = np.empty(halves.shape, np.float32) if out is None else out
-    bits = wide.view(np.int32)
-    np.left_shift(halves.view(np.int16), 13, out=bits, dtype=np.int32)
-    bits &= ~0x7000_0000  # Sign extension spilled into the exponent.
-    wide *= np.float32(2.0**112)  # The difference of the two exponent biases.
-    return wide
-
-
-def _numpy_product(prototypes: Prototypes, step: int) -> Callable[[Float16Array], Float32Array]:
-    right = widen(prototypes.vectors).T
-    left, result = np.empty((step, len(right)), np.float32), np.empty((step, len(prototypes)), np.float32)
-    return lambda part: np.matmul(widen(part, left[: len(part)]), right, out=result[: len(part)])
-
-
-def _torch_product(prototypes: Prototypes, device: str) -> Callable[[Float16Array], Float32Array]:
-    import torch
-
-    right = torch.tensor(prototypes.vectors, device=device).float().T
-    return lambda part: (torch.tensor(part, device=device).float() @ right).cpu().numpy()

@@ -44,16 +44,16 @@ def test_writers_that_merge_at_once_lose_nothing(tmp_path):
     assert len(list((tmp_path / "table").iterdir())) < 60
 
 
-def test_an_interrupted_run_resumes(tmp_path, tiny_model, encoded_work):
+def test_an_interrupted_run_resumes(tmp_path, made_up):
     def interrupt(task, done, total):
         if task == "Embedding images" and done >= 64:
             raise KeyboardInterrupt
 
     paths = files(tmp_path, 100)
     with pytest.raises(KeyboardInterrupt):
-        Engine(tiny_model, device="cpu", progress=interrupt).embed_images(paths)
-    assert Engine(tiny_model, device="cpu").embed_images(paths).newly_embedded == 36
-    assert sum(encoded_work["images"]) == 100
+        Engine(made_up, device="cpu", progress=interrupt).embed_images(paths)
+    assert Engine(made_up, device="cpu").embed_images(paths).newly_embedded == 36
+    assert sum(made_up.image_batches) == 100
 
 
 @pytest.mark.parametrize("damage", ["flip", "cut", "empty", "zeros"])
@@ -89,7 +89,8 @@ def test_unchanged_files_are_not_read_but_a_changed_one_is_noticed(tmp_path, eng
     assert read == [paths[1]]
 
 
-def test_copies_and_moved_files_are_embedded_once(tmp_path, engine, encoded_work):
+def test_copies_and_moved_files_are_embedded_once(tmp_path, made_up):
+    engine = Engine(made_up, device="cpu")
     [path] = files(tmp_path, 1)
     broken = tmp_path / "broken.png"
     broken.write_text("no picture")
@@ -99,7 +100,7 @@ def test_copies_and_moved_files_are_embedded_once(tmp_path, engine, encoded_work
     assert list(images.failures) == [1, 3]
     np.testing.assert_array_equal(images.vectors[0], images.vectors[2])
     engine.embed_images([str(shutil.move(path, tmp_path / "moved"))])
-    assert encoded_work["images"] == [1]
+    assert made_up.image_batches == [1]
 
 
 def test_other_weights_settings_or_precision_get_their_own_embeddings(tmp_path):
@@ -118,14 +119,14 @@ def test_other_weights_settings_or_precision_get_their_own_embeddings(tmp_path):
     assert fresh() == 0
 
 
-def test_only_changed_prompts_are_encoded(tmp_path, tiny_model, encoded_work):
+def test_only_changed_prompts_are_encoded(tmp_path, made_up):
     data, pack = write_data(tmp_path, [("cat", ""), ("dog", "")]), tmp_path / "pack.csv"
     pack.write_text("class,descriptor\ncat,fur\ncat,whiskers\ndog,a snout\n")
-    workbench.audit(data, pack, model=tiny_model, controls=0)
-    encoded_work["prompts"].clear()
+    workbench.audit(data, pack, model=made_up, controls=0)
+    made_up.prompts.clear()
     pack.write_text("class,descriptor\ncat,fur\ncat,long whiskers\ndog,a snout\n")
-    workbench.audit(data, pack, model=tiny_model, controls=0)
-    assert encoded_work["prompts"] == ["cat, which has long whiskers"]
+    workbench.audit(data, pack, model=made_up, controls=0)
+    assert made_up.prompts == ["cat, which has long whiskers"]
 
 
 def test_a_cached_audit_imports_no_model_code(tmp_path, tiny_model):

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from audits.arrays import Float64Array, Indices, Mask
 from audits.data.labels import Labels
-from audits.improve.tuning.descent import minimize
 from audits.improve.tuning.problem import Problem, Runs
 from descriptor_store.pack import Pack
 
@@ -18,12 +18,14 @@ _UNSEEN_ALLOWANCE = 0.5
 # A class with k groups counts as k to this power classes. At 1, the classes without groups pay for it.
 _GROUPS_POWER = 0.75
 _SMALLEST_CELL = 5
+_DESCENT = {"maxiter": 120, "ftol": 1e-5}
 
 
 @dataclass(frozen=True)
 class Setting:
-    """An image's loss is (1 - p**`cap`) / `cap`, so one that cannot be won stops pulling.
+    """The constants of one fit's loss.
 
+    An image's loss is (1 - p**`cap`) / `cap`, so one that cannot be won stops pulling.
     p is its class's softmax share at `sharpness`, after giving the rivals a start of `margin` logits.
     The pulls are on the descriptors' weights, on each variant's level and on each class's.
     """
@@ -71,7 +73,7 @@ class Objective:
         self._sides = Runs.by(pairs.images * (len(self.seen) + 1) + pairs.sides + 1)
         self._images = Runs.by(pairs.images[self._sides.starts])
         side = pairs.sides[self._sides.starts]
-        self._is_own, self._is_unseen = side < 0, (side >= 0) & ~self.seen[side]
+        self._is_right, self._is_unseen = side < 0, (side >= 0) & ~self.seen[side]
         self._importance = importance(labels, groups[chosen])
         self._per_class = 1 / np.bincount(labels)[labels] / len(np.unique(labels))
         rows = self.seen[self._row_classes]
@@ -81,13 +83,17 @@ class Objective:
         self._rivalry_before = self._rivalry(self._side_scores(problem.shares, problem.levels))[0]
 
     def fit(self, setting: Setting, check: Callable[[], object] = lambda: None) -> Pack:
-        """`check` is called at every step, and may raise."""
+        """The pack at a local minimum of the loss. `check` is called at every step, and may raise."""
+        from scipy.optimize import minimize
 
         def loss(point: Float64Array) -> tuple[float, Float64Array]:
             check()
             return self.loss(point, setting)
 
-        shares, levels = self.numbers(minimize(loss, self.start))
+        # Each step would wake BLAS's threads for a tiny product, which is slow on a busy machine.
+        with threadpool_limits(1, "blas"):
+            best = minimize(loss, self.start, jac=True, method="L-BFGS-B", options=_DESCENT).x
+        shares, levels = self.numbers(best)
         if not self.seen.all():
             levels -= self._rivalry(self._side_scores(shares, levels))[0] - self._rivalry_before
         return self._problem.written(shares, levels, self.seen)
@@ -128,14 +134,16 @@ class Objective:
 
     def _mistakes(self, scores: Float64Array, setting: Setting) -> tuple[float, Float64Array]:
         """The loss for these scores of the sides, and its gradient."""
-        logits = scores - setting.margin * self._is_own
+        logits = scores - setting.margin * self._is_right
         has_unseen = not self.seen.all()
         if has_unseen:
             rivalry, by_rival = self._rivalry(scores)
             logits += self._is_unseen * (rivalry - self._rivalry_before - _UNSEEN_ALLOWANCE)
         totals, chances = self._images.soft_max(logits, setting.sharpness)
         capped = np.exp(setting.cap * setting.sharpness * (logits[self._images.starts] - totals))
-        gradient = setting.sharpness * (chances - self._is_own) * (self._importance * capped)[self._images.of]
+        gradient = (
+            setting.sharpness * (chances - self._is_right) * (self._importance * capped)[self._images.of]
+        )
         if has_unseen:
             gradient += gradient[self._is_unseen].sum() * by_rival
         return float((self._importance * (1 - capped)).sum() / setting.cap), gradient
@@ -145,7 +153,7 @@ class Objective:
 
         An image with no such class among its contenders gives its own class's score.
         """
-        last_resort = 1e3 * self._is_own + 1e6 * self._is_unseen
+        last_resort = 1e3 * self._is_right + 1e6 * self._is_unseen
         best, shares = self._images.soft_max(scores - last_resort, _RIVAL_SHARPNESS)
         return float((self._per_class * best).sum()), shares * self._per_class[self._images.of]
 

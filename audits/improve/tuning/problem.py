@@ -9,13 +9,12 @@ from scipy import sparse
 from audits.arrays import Float16Array, Float32Array, Float64Array, Indices, Mask
 from audits.data.labels import Labels
 from audits.engine import Engine
+from audits.scoring.numpy_backend import widen
 from audits.scoring.prototypes import Prototypes
-from audits.scoring.scores import blocks, widen
-from descriptor_store.pack import Descriptor, Pack
+from audits.scoring.scores import blocks
+from descriptor_store.pack import Descriptor, Pack, Variant
 
-# Scores are in hundredths of a cosine, the logits of CLIP and its kin.
-SCALE = 100.0
-_OWN_ROWS, _RIVAL_ROWS = 16, 24
+_RIGHT_ROWS, _RIVAL_ROWS = 16, 24
 _WEIGHT_DIGITS, _OFFSET_DIGITS = 2, 4
 
 
@@ -61,24 +60,26 @@ class Pairs:
 
 
 class Problem:
-    """Prompts of weight 0 are switched off: they are left out here, and stay at 0.
+    """A pack and its dev images, with scores in the model's logits. Prompts of weight 0 are left out.
 
     A row is given by its prompts' `shares`, which sum to 1, and by its `level`, its mean score over dev.
     So a change of weights does not move the row as a whole, and the two can be held back separately.
     """
 
-    def __init__(self, pack: Pack, texts: Float32Array, images: Float16Array, labels: Labels) -> None:
-        self.pack, self.labels = pack, labels
+    def __init__(
+        self, pack: Pack, texts: Float32Array, images: Float16Array, labels: Labels, logit_scale: float
+    ) -> None:
+        self.pack, self.labels, self.logit_scale = pack, labels, logit_scale
         self.prototypes = Engine.assemble(pack, texts)
-        lists = [[d.weight for d in v.descriptors] or [1.0] for cls in pack.classes for v in cls.variants]
+        lists = [row.weights for row in pack.rows()]
         weights = np.concatenate(lists)
         self.all_texts, self.texts = texts, texts[weights > 0]
         self.prompts = Runs.by(np.repeat(np.arange(len(lists)), [*map(len, lists)])[weights > 0])
         weights = weights[weights > 0]
         self.shares: Float64Array = weights / self.prompts.sum(weights)[self.prompts.of]
         self._images = images
-        self._means: Float64Array = SCALE * (self.texts @ images.mean(axis=0, dtype=np.float64))
-        self.levels = self._mean_scores(self.shares) + SCALE * self.prototypes.offsets
+        self._means: Float64Array = self.logit_scale * (self.texts @ images.mean(axis=0, dtype=np.float64))
+        self.levels = self._mean_scores(self.shares) + self.logit_scale * self.prototypes.offsets
 
     @cached_property
     def pairs(self) -> Pairs:
@@ -89,11 +90,11 @@ class Problem:
         lines = np.concatenate([[0], np.cumsum(sizes[rows])])
         values, columns = np.empty(lines[-1], np.float32), np.empty(lines[-1], np.int32)
         for row, (first, size) in enumerate(zip(self.prompts.starts, sizes)):
-            own, prompts = by_row[bounds[row] : bounds[row + 1]], np.arange(first, first + size)
-            places = lines[own, None] + np.arange(size)
+            pairs, prompts = by_row[bounds[row] : bounds[row + 1]], np.arange(first, first + size)
+            places = lines[pairs, None] + np.arange(size)
             # Too small a product to be worth waking BLAS's threads for.
-            cosines = np.einsum("ik,jk->ij", widen(self._images[images[own]]), self.texts[prompts])
-            values[places], columns[places] = SCALE * cosines - self._means[prompts], prompts
+            cosines = np.einsum("ik,jk->ij", widen(self._images[images[pairs]]), self.texts[prompts])
+            values[places], columns[places] = self.logit_scale * cosines - self._means[prompts], prompts
         matrix = sparse.csr_array((values, columns, lines), shape=(len(rows), len(self.texts)))
         return Pairs(images, rows, sides, matrix)
 
@@ -115,18 +116,21 @@ class Problem:
         # Never 0, which would switch the descriptor off for every later tuning.
         weights = np.maximum((shares * sizes).round(_WEIGHT_DIGITS), 10.0**-_WEIGHT_DIGITS)
         rounded = weights / self.prompts.sum(weights)[self.prompts.of]
-        offsets = ((levels - self._mean_scores(rounded)) / SCALE).round(_OFFSET_DIGITS) + 0.0  # Not -0.0.
-        numbers = zip(np.split(weights, self.prompts.starts[1:]), offsets.tolist())
-        written = []
-        for cls, is_fitted in zip(self.pack.classes, classes):
-            variants = []
-            for variant, (own, offset) in zip(cls.variants, numbers):
-                new = iter(own.tolist())
-                descriptors = (
-                    Descriptor(d.text, next(new), d.origin) if d.weight else d for d in variant.descriptors
-                )
-                variants.append(replace(variant, descriptors=tuple(descriptors), offset=offset))
-            written.append(replace(cls, variants=tuple(variants)) if is_fitted else cls)
+        offsets = ((levels - self._mean_scores(rounded)) / self.logit_scale).round(
+            _OFFSET_DIGITS
+        ) + 0.0  # Not -0.0.
+        variants: list[list[Variant]] = [[] for _ in self.pack.classes]
+        for row, row_weights in zip(self.pack.rows(), np.split(weights, self.prompts.starts[1:])):
+            new = iter(row_weights.tolist())
+            descriptors = tuple(
+                Descriptor(d.text, next(new), d.origin) if d.weight else d for d in row.variant.descriptors
+            )
+            tuned = replace(row.variant, descriptors=descriptors, offset=float(offsets[row.index]))
+            variants[row.class_index].append(tuned)
+        written = (
+            replace(cls, variants=tuple(variants[index])) if classes[index] else cls
+            for index, cls in enumerate(self.pack.classes)
+        )
         return replace(self.pack, classes=tuple(written))
 
     def _mean_scores(self, shares: Float64Array) -> Float64Array:
@@ -143,13 +147,15 @@ def _contenders(
         accepted = np.zeros((len(block), class_count), bool)
         for line, cell in enumerate(labels.cells[span].tolist()):
             accepted[line, labels.accepted[cell]] = True
-        is_own = accepted[:, prototypes.classes]
-        for wanted, most in ((is_own, _OWN_ROWS), (~is_own, _RIVAL_ROWS)):
+        is_right = accepted[:, prototypes.classes]
+        for wanted, most in ((is_right, _RIGHT_ROWS), (~is_right, _RIVAL_ROWS)):
             most = min(most, len(prototypes))
             rows = np.argpartition(np.where(wanted, -block, np.inf), most - 1, axis=1)[:, :most]
             image, rank = np.nonzero(np.take_along_axis(wanted, rows, axis=1))
             row = rows[image, rank]
-            found.append((image + span.start, row, np.where(is_own[image, row], -1, prototypes.classes[row])))
+            found.append(
+                (image + span.start, row, np.where(is_right[image, row], -1, prototypes.classes[row]))
+            )
     image, row, side = (np.concatenate(part) for part in zip(*found))
     order = np.lexsort((row, side, image))
     return image[order], row[order], side[order]

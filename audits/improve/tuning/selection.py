@@ -80,7 +80,7 @@ def tune_pack(
     plain = _plain(pack, seen) if is_again else pack
     given = dev.score(pack)
     start = dev.score(plain, given)
-    problem = Problem(plain, dev.engine.pack_texts(plain), dev.vectors, labels)
+    problem = Problem(plain, dev.engine.pack_texts(plain), dev.vectors, labels, dev.engine.model.logit_scale)
     groups = dev.groupings[-1].codes if dev.groupings else np.zeros_like(labels.classes)
     folds = deal_folds(dev.families, labels.classes, groups)
     fits = len(SETTINGS) * (int(folds.max()) + 1) + 1

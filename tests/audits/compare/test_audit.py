@@ -133,14 +133,14 @@ def test_renames_are_followed_both_ways(audit):
         assert (result.classes[0].name, result.classes[0].correct_before) == (name, 12)
 
 
-def test_mistakes_are_found_before_any_image_is_embedded(audit, cold_cache, encoded_work):
+def test_mistakes_are_found_before_any_image_is_embedded(audit, cold_cache):
     with pytest.raises(WorkbenchError, match=r"'hen' .* did you mean 'hens'"):
         audit(Pack((*PACK.classes[:2], described("hens", "feathers"))))
     with pytest.raises(WorkbenchError, match="did you mean 'country'"):
         audit(PACK, by="contry")
     with pytest.raises(WorkbenchError, match="shorten it"):
         audit(Pack((*PACK.classes, described("eel", "very " * 80))))
-    assert encoded_work["images"] == []
+    assert not (cold_cache / "images").exists()
 
 
 def test_hashes_follow_content_not_form(audit, data):
@@ -179,10 +179,10 @@ def test_controls_scramble_just_what_the_edit_adds():
     assert not re.search("green|eyes|apanese|bobbed", " ".join(first))
 
 
-def test_a_large_edit_has_one_random_string_a_variant(audit, cold_cache, encoded_work, monkeypatch):
+def test_a_large_edit_has_one_random_string_a_variant(audit, data, made_up, monkeypatch):
     large = Pack(tuple(described(cls.name, *(f"mark {n}" for n in range(400))) for cls in PACK.classes))
-    result = audit(large, controls=2)
-    assert len(encoded_work["prompts"]) == 1200 + 3 + 2 * 3
+    result = workbench.audit(data, large, controls=2, model=made_up)
+    assert len(made_up.prompts) == 1200 + 3 + 2 * 3
     assert "one random string" in result.notes[0] and "sample" not in result.notes[0]
     monkeypatch.setattr(controls, "_MOST_IMAGES", 10)
     result = audit(large)

@@ -20,7 +20,7 @@ def test_clean_data_passes(cli, tmp_path, pack):
     )
 
 
-def test_every_problem_is_found_at_once_without_a_model(cli, tmp_path, pack, cold_cache, encoded_work):
+def test_every_problem_is_found_at_once_without_a_model(cli, tmp_path, pack, cold_cache):
     data = write_data(tmp_path, [("cat", "north")] * 36 + [("Cat", "south"), ("dogs", "south")])
     images = tmp_path / "images"
     (images / "0.png").write_bytes((images / "0.png").read_bytes()[:200])
@@ -36,5 +36,5 @@ def test_every_problem_is_found_at_once_without_a_model(cli, tmp_path, pack, col
         ]
     assert [(own["label"], own["near_matches"]) for own in found["unknown_labels"]] == [("dogs", ["dog"])]
     assert [(row["name"], row["n"]) for row in found["thin"]] == [("south", 2), ("dogs", 1)]
-    assert (found["classes_without_images"], encoded_work["images"]) == (["dog"], [])
+    assert found["classes_without_images"] == ["dog"] and not (cold_cache / "images").exists()
     assert "images/3.png (cat) and images/37.png (dogs)" in cli("check", data, code=1).out

@@ -1,15 +1,17 @@
 import random
 from contextlib import suppress
 from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 import pytest
 
+from audits.engine import Engine
 from audits.holdout.dev import DevSet
 from descriptor_store import edits
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.pack import Descriptor, Pack, PackClass, Variant
-from tests.synthetic import MadeUpEngine, World, collection_of, direction
+from tests.synthetic import MadeUpModel, World, collection_of, direction
 
 WORDS = ["red", "round", "tall", "wet", "soft", "old"]
 WIDTH = 4
@@ -17,7 +19,7 @@ WIDTH = 4
 
 def exact_dev(pack):
     """Small whole numbers over 4, so that sums are exact and different rows often tie."""
-    engine = MadeUpEngine(lambda text: np.round(2 * direction(text, WIDTH)) / 4, WIDTH)
+    engine = Engine(MadeUpModel(WIDTH, lambda text: np.round(2 * direction(text, WIDTH)) / 4), device="cpu")
     rng = np.random.default_rng(0)
     labels = rng.choice(["a", "b", "c", "d", "['a', 'c']"], 300)
     vectors = rng.integers(-1, 2, (300, WIDTH)) / 4
@@ -74,10 +76,11 @@ def test_an_edit_encodes_only_its_own_class():
     world = World()
     dev = DevSet(world.engine, world.collection(), world.pack)
     scored = dev.score(world.pack)
-    world.engine.asked.clear()
-    dev.score(edits.add_descriptor(world.pack, "c3", "stripes"), scored)
-    assert "c3, which has stripes" in world.engine.asked
-    assert all("c3" in prompt for prompt in world.engine.asked)
+    with mock.patch.object(dev.engine, "embed_prompts", wraps=dev.engine.embed_prompts) as embed:
+        dev.score(edits.add_descriptor(world.pack, "c3", "stripes"), scored)
+    asked = [prompt for call in embed.call_args_list for prompt in call.args[0]]
+    assert "c3, which has stripes" in asked
+    assert all("c3" in prompt for prompt in asked)
 
 
 def test_figures_follow_a_rename_and_name_who_lost():

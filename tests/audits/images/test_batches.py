@@ -9,11 +9,12 @@ from audits.images.batches import Loader
 from audits.images.decode import is_plain_jpeg
 from audits.images.sources import identify
 from audits.models.devices import Runtime
+from audits.models.preprocessing import Preprocessing
 from descriptor_store.common.progress import silent
 from tests.audits.images.test_decode import tagged
 from tests.images import encoded, picture
 
-PREPROCESS = {"size": 64, "resize_mode": "shortest", "interpolation": "bicubic"}
+PREPROCESS = Preprocessing(64, 64)
 
 
 @pytest.fixture

@@ -1,3 +1,4 @@
+import io
 import struct
 import zlib
 
@@ -10,10 +11,10 @@ from hypothesis import strategies as st
 from PIL import Image, ImageCms, ImageOps
 
 from audits.images.decode import decode, fit
+from audits.models.preprocessing import Preprocessing
 from descriptor_store.common.errors import WorkbenchError
 from tests.images import encoded, picture
 
-pillow_heif.register_heif_opener()
 UPRIGHT = picture(1, (96, 64))
 GREY = UPRIGHT.convert("L")
 
@@ -29,14 +30,22 @@ def tagged(orientation):
     return exif.tobytes()
 
 
+def as_heif(image, orientation):
+    """The product has only a decoder. This writer is not registered with Pillow, where it would also read."""
+    output = io.BytesIO()
+    pillow_heif.encode("RGB", image.size, image.tobytes(), output, exif=tagged(orientation))
+    return output.getvalue()
+
+
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "TIFF", "AVIF", "HEIF"])
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_every_orientation_is_applied_once(kind, orientation):
     shown = UPRIGHT.copy()
     shown.info["exif"] = tagged(orientation)
-    assert (
-        distance(decode(encoded(UPRIGHT, kind, exif=tagged(orientation))), ImageOps.exif_transpose(shown)) < 6
+    data = (
+        as_heif(UPRIGHT, orientation) if kind == "HEIF" else encoded(UPRIGHT, kind, exif=tagged(orientation))
     )
+    assert distance(decode(data), ImageOps.exif_transpose(shown)) < 6
 
 
 @pytest.mark.parametrize(
@@ -137,9 +146,9 @@ def test_fitting_gives_open_clips_pixels(size, target, mode, method):
     image = picture(3, size)
     transform = open_clip.image_transform(target, False, 0, 1, resize_mode=mode, interpolation=method)
     wanted = (transform(image) * 255).round().permute(1, 2, 0).numpy()
-    assert (fit(image, {"size": target, "resize_mode": mode, "interpolation": method}) == wanted).all()
+    assert (fit(image, Preprocessing(*np.broadcast_to(target, 2).tolist(), mode, method)) == wanted).all()
 
 
 def test_a_sliver_is_not_blown_up():
-    settings = {"size": 224, "resize_mode": "shortest", "interpolation": "bicubic"}
+    settings = Preprocessing()
     assert (fit(Image.new("RGB", (1, 2_000_000), (9, 8, 7)), settings) == (9, 8, 7)).all()

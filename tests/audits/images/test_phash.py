@@ -13,16 +13,17 @@ from audits.holdout.split import dev_mask, dev_record, guiding_mask
 from audits.images.copies import digest_words
 from audits.images.decode import fit
 from audits.images.phash import phashes_of
+from audits.models.preprocessing import Preprocessing
 from descriptor_store.pack import SplitRule
 from tests.images import picture, write_data
-from tests.models import save_model
+from tests.synthetic import MadeUpModel
 
 MODES = ["shortest", "squash"]
 
 
 def format_1_phash(image, resize_mode):
     """The hash that format 1 took from a model's input."""
-    pixels = fit(image, {"size": 224, "resize_mode": resize_mode, "interpolation": "bicubic"})
+    pixels = fit(image, Preprocessing(resize_mode=resize_mode))
     small = Image.fromarray(pixels).convert("L").resize((32, 32), Image.Resampling.BOX)
     cosines = np.cos(np.outer(np.arange(8), np.arange(32) + 0.5) * np.pi / 32)
     frequencies = (cosines @ np.asarray(small, np.float64) @ cosines.T).ravel().round(3)
@@ -35,12 +36,11 @@ def photo(seed):
     return Image.fromarray(coarse).resize((400, 250), Image.Resampling.BICUBIC)
 
 
-@pytest.fixture(scope="module")
-def models(tmp_path_factory):
-    return {
-        mode: str(save_model(tmp_path_factory.mktemp(mode), preprocess={"resize_mode": mode}))
-        for mode in MODES
-    }
+@pytest.fixture
+def models():
+    made = {mode: MadeUpModel() for mode in MODES}
+    made["squash"].preprocessing = Preprocessing(48, 48, "squash", "bilinear")
+    return made
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import workbench
 from audits.holdout.dev import DevSet
 from audits.improve.tuning import Cancelled, tune_pack
 from audits.improve.tuning.fitting import SETTINGS, Objective
-from audits.improve.tuning.problem import SCALE, Problem
+from audits.improve.tuning.problem import Problem
 from audits.improve.tuning.selection import deal_folds
 from audits.scoring.scores import NEAR_TIE
 from audits.study import Study
@@ -26,7 +26,7 @@ def awkward_objective(normalize):
     pack = edits.set_offset(edits.set_weight(pack, "c2", "feature 0", 2.5), "c3", 0.01)
     labels = [f"['c{c % 4}', 'c2']" if n % 7 == 0 else f"c{c % 4}" for n, c in enumerate(world.labels)]
     dev = DevSet(world.engine, world.collection(label=labels), pack)
-    problem = Problem(pack, dev.engine.pack_texts(pack), dev.vectors, dev.match(pack)[1])
+    problem = Problem(pack, dev.engine.pack_texts(pack), dev.vectors, dev.match(pack)[1], logit_scale=60)
     return dev, problem, Objective(problem, np.ones(len(dev.rows), bool), dev.groupings[0].codes)
 
 
@@ -37,7 +37,7 @@ def test_the_differentiable_form_scores_as_the_scoring_module_does(normalize):
     shares, levels = objective.numbers(point)
     pack = problem.written(shares, levels, objective.seen)
     pairs = problem.pairs
-    ours = problem.scores(pairs, problem.effective(shares)[0], levels) / SCALE
+    ours = problem.scores(pairs, problem.effective(shares)[0], levels) / problem.logit_scale
     theirs = dev.engine.columns(dev.vectors, dev.engine.prototypes(pack))[pairs.images, pairs.rows]
     assert len(ours) == len(dev.rows) * 10 and pack != problem.pack
     np.testing.assert_allclose(ours, theirs, atol=2 * NEAR_TIE)  # Rounding the pack takes up the second.
@@ -184,6 +184,7 @@ def test_an_unrelated_pack_is_not_replaced_but_an_earlier_tuning_is(stored, cli)
     assert len(stored.load(stored.head("other")).guided_by) == 2
 
 
+@pytest.mark.real
 def test_on_real_photos_the_harm_to_dance_is_seen_traced_and_mended(shared_data, cli):
     data, pack = shared_data / "attire" / "manifest.csv", shared_data / "attire" / "inclusive.csv"
     harmed = workbench.audit(data, pack, pack.with_name("narrow.csv"), by="culture", controls=0)

@@ -13,8 +13,9 @@ from audits.engine import Engine
 from audits.images.decode import fit
 from audits.models import encoder, transformer
 from audits.models.backend import find_model
-from audits.models.open_clip import _known_name
-from audits.models.tokenizer import overlong_prompts, tokenizer_for
+from audits.models.loading import _known_name
+from audits.models.open_clip import open_clip_arguments
+from audits.models.tokenizer import overlong_prompts
 from audits.models.towers import ImageTower, TextTower
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.formats import read_pack
@@ -30,8 +31,17 @@ PROMPTS = [
     "着物 🎎",
 ]
 PROMPTS += [f"thing {number}, which has {'very ' * number}long legs" for number in range(0, 60, 6)]
-OWN_TOKENIZER = open_clip.get_tokenizer("ViT-B-32")
+THEIR_TOKENIZER = open_clip.get_tokenizer("ViT-B-32")
 PICTURES = [picture(0, (300, 260)), picture(1, (64, 64)), picture(2, (90, 400))]
+
+
+def encode_images(engine, pictures):
+    pixels = np.stack([fit(image, engine.model.preprocessing) for image in pictures])
+    return engine.model.encode_images(pixels, engine.runtime)
+
+
+def encode_text(engine, prompts):
+    return engine.model.encode_text(prompts, [*map(engine.model.tokenize, prompts)], engine.runtime)
 
 
 def agreement(engine, architecture, tag=None, prompts=PROMPTS):
@@ -40,18 +50,20 @@ def agreement(engine, architecture, tag=None, prompts=PROMPTS):
     with torch.inference_mode():
         images = plain.eval().encode_image(torch.stack([*map(transform, PICTURES)]), normalize=True)
         texts = plain.encode_text(open_clip.get_tokenizer(architecture)(prompts), normalize=True)
-    own_images = engine.encoder.encode_images(
-        np.stack([fit(image, engine.model.preprocess) for image in PICTURES])
-    )
-    own_texts = engine.encoder.encode_prompts(prompts, [*map(engine.tokenize, prompts)])
-    return min((own_images * images.numpy()).sum(axis=1).min(), (own_texts * texts.numpy()).sum(axis=1).min())
+    our_images = encode_images(engine, PICTURES)
+    our_texts = encode_text(engine, prompts)
+    return min((our_images * images.numpy()).sum(axis=1).min(), (our_texts * texts.numpy()).sum(axis=1).min())
 
 
+@pytest.mark.real
 @pytest.mark.parametrize("name", ["ViT-B-32", "ViT-B-16", "ViT-L-14"])
 def test_openai_models_match_open_clip(name):
     engine = Engine(name, device="cpu")
-    assert ImageTower.serves(engine.model.config) and TextTower.serves(engine.model.config)
+    assert ImageTower.serves(engine.model.checkpoint.config) and TextTower.serves(
+        engine.model.checkpoint.config
+    )
     assert agreement(engine, f"{name}-quickgelu", "openai", PROMPTS[:6]) > 0.99999
+    assert engine.model.logit_scale == pytest.approx(100, rel=1e-3)
 
 
 def changed(tower=None, **settings):
@@ -78,26 +90,40 @@ def test_other_architectures_match_open_clip(tmp_path, config, fast):
 
 @pytest.mark.parametrize("onednn", [False, True])
 def test_both_kinds_of_product_match_open_clip(tiny_model, monkeypatch, onednn):
-    if onednn and not torch.backends.mkldnn.is_available():
-        pytest.skip("this torch has no oneDNN")
+    if onednn and torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"):
+        pytest.skip("oneDNN is used on x86 only")
+    assert not onednn or transformer._has_onednn(torch.float32)
     monkeypatch.setattr(transformer, "prefers_onednn", lambda: onednn)
     monkeypatch.setattr(transformer, "_FEW_ROWS", 0)
     assert agreement(Engine(tiny_model, device="cpu"), f"local-dir:{tiny_model}") > 0.99999
 
 
+def test_onednn_is_left_out_when_torch_changes_its_private_calls(tiny_model, monkeypatch):
+    monkeypatch.setattr(transformer, "prefers_onednn", lambda: True)
+    monkeypatch.setattr(transformer, "_has_onednn", transformer._has_onednn.__wrapped__)
+    monkeypatch.setattr(torch.ops, "mkldnn", object())
+    assert agreement(Engine(tiny_model, device="cpu"), f"local-dir:{tiny_model}") > 0.99999
+
+
+def test_the_logit_scale_is_that_of_the_weights(tiny_model, tmp_path):
+    weights = shutil.copytree(tiny_model, tmp_path / "model") / "open_clip_model.safetensors"
+    state = {key: value.clone() for key, value in load_file(weights).items()}
+    save_file(state | {"logit_scale": torch.tensor(42.0).log()}, weights)
+    assert find_model(weights.parent).logit_scale == pytest.approx(42)
+
+
 def test_an_edit_encodes_alike_once_the_weights_are_packed(engine):
-    first, second = (engine.encoder.encode_prompts(["hen"], [engine.tokenize("hen")]) for _ in range(2))
+    first, second = (encode_text(engine, ["hen"]) for _ in range(2))
     np.testing.assert_allclose(first, second, atol=1e-5)
 
 
 def test_a_batch_in_two_lanes_gives_the_same_and_leaves_torch_its_threads(engine):
     prompts = [f"hen {number}" for number in range(70)]
-    pixels = np.stack([fit(picture(seed), engine.model.preprocess) for seed in range(9)])
     found, threads = [], torch.get_num_threads()
     for count in (1, 2):
         torch.set_num_threads(count)
-        texts = engine.encoder.encode_prompts(prompts, [*map(engine.tokenize, prompts)])
-        found.append(np.concatenate([texts, engine.encoder.encode_images(pixels)]))
+        texts = encode_text(engine, prompts)
+        found.append(np.concatenate([texts, encode_images(engine, map(picture, range(9)))]))
     with ThreadPoolExecutor(1) as other:
         assert (torch.get_num_threads(), other.submit(torch.get_num_threads).result()) == (2, 2)
     torch.set_num_threads(threads)
@@ -127,8 +153,9 @@ def test_a_pytorch_checkpoint_loads(tiny_model, tmp_path):
 
 
 def test_batches_shrink_when_memory_runs_out(engine, monkeypatch):
-    pixels = np.stack([fit(picture(seed), engine.model.preprocess) for seed in range(11)])
-    wanted, tower, sizes = engine.encoder.encode_images(pixels), engine.encoder._image_tower, []
+    pixels = np.stack([fit(picture(seed), engine.model.preprocessing) for seed in range(11)])
+    loaded = encoder.Encoder(engine.model.checkpoint, engine.runtime)
+    wanted, tower, sizes = loaded.encode_images(pixels), loaded._image_tower, []
 
     def small_device(values):
         sizes.append(len(values))
@@ -136,9 +163,9 @@ def test_batches_shrink_when_memory_runs_out(engine, monkeypatch):
             raise torch.OutOfMemoryError
         return tower(values)
 
-    engine.encoder._image_tower = small_device
+    loaded._image_tower = small_device
     monkeypatch.setattr(encoder, "_SPLIT_IMAGES", 99)
-    np.testing.assert_allclose(engine.encoder.encode_images(pixels), wanted, atol=1e-5)
+    np.testing.assert_allclose(loaded.encode_images(pixels), wanted, atol=1e-5)
     assert sizes == [11, 5, 2, 2, 2, 2, 2, 1]
 
 
@@ -153,7 +180,7 @@ def test_batches_shrink_when_memory_runs_out(engine, monkeypatch):
     ],
 )
 def test_names_get_the_activation_of_their_weights(name, wanted):
-    assert _known_name(name) == wanted
+    assert _known_name(name) == wanted == open_clip_arguments("/".join(wanted))
 
 
 @pytest.mark.parametrize(
@@ -191,7 +218,7 @@ def test_an_overlong_prompt_names_its_descriptor(engine):
 
 
 def test_text_after_a_literal_end_mark_is_read(engine):
-    ids = engine.tokenize("hen <end_of_text> red &lt;END_OF_TEXT&gt;")
+    ids = engine.model.tokenize("hen <end_of_text> red &lt;END_OF_TEXT&gt;")
     assert ids.count(ids[-1]) == 1
 
 
@@ -199,9 +226,10 @@ def test_text_after_a_literal_end_mark_is_read(engine):
 @given(st.text(max_size=40) | st.text("aeilnrst' .,!&;#-1é着Σ\n", max_size=60))
 @example("It's a HEN&amp;s cafÃ© aaaaaaa !!!!! 1080p ﬁsh “x”")
 def test_tokens_are_open_clips(tiny_model, text):
-    assert tokenizer_for(find_model(tiny_model))(text) == OWN_TOKENIZER.encode(text, add_special_tokens=True)
+    assert find_model(tiny_model).tokenize(text) == THEIR_TOKENIZER.encode(text, add_special_tokens=True)
 
 
+@pytest.mark.real
 def test_tokens_of_the_papers_descriptors_are_open_clips(engine, shared_data):
     for prompt in read_pack(shared_data / "descriptors/descriptors_imagenet.json").all_prompts():
-        assert engine.tokenize(prompt) == OWN_TOKENIZER.encode(prompt, add_special_tokens=True)
+        assert engine.model.tokenize(prompt) == THEIR_TOKENIZER.encode(prompt, add_special_tokens=True)

@@ -39,9 +39,9 @@ def test_a_class_needs_ground_and_background_gets_none():
     scores = np.tile(np.float32([0.3, 0.2, 0.2]), (len(boxes), 1))
     classes[18], scores[18, 0] = [2, 0, 1], 0.4  # One small window is sure of a third class.
     winners = Winners(classes, classes, scores)
-    finds = elect(boxes, winners, np.zeros(len(boxes)))
+    finds = elect(boxes, winners, np.zeros(len(boxes)), 100)
     assert [(find.row, find.region.left < 200) for find in finds] == [(0, True), (1, False)]
-    assert [find.row for find in elect(boxes, winners, np.where(classes[:, 0] == 1, 0.4, 0))] == [0]
+    assert [find.row for find in elect(boxes, winners, np.where(classes[:, 0] == 1, 0.4, 0), 100)] == [0]
 
 
 def test_a_rerun_needs_no_model_and_an_edited_image_is_seen(tiny_model, tmp_path):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from audits.scoring import scores
+from audits.scoring import scores, torch_backend
 from audits.scoring.prototypes import Prototypes, weighted_means
 
 # Images, classes and width: one of each, ragged tiles, several tiles, and the widths of real models.
@@ -75,5 +75,5 @@ def check_every_tile(device):
 if __name__ == "__main__":
     check_every_tile("cpu")
     for check in CHECKS:
-        check(lambda images, prototypes: scores.fused_top1(images, prototypes, "cpu"))
+        check(lambda images, prototypes: torch_backend.fused_top1(images, prototypes, "cpu"))
         print(check.__name__)

@@ -1,3 +1,4 @@
+import importlib.util
 import os
 import subprocess
 import sys
@@ -7,11 +8,18 @@ import numpy as np
 import pytest
 import torch
 
-from audits.scoring import scores
+from audits.scoring import numpy_backend, scores
 from audits.scoring.prototypes import Prototypes, weighted_means
 from tests.audits.scoring.cases import CHECKS, check_every_tile, make_case
+from tests.conftest import missing
 
 DEVICES = [None, "cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
+
+
+@pytest.fixture
+def triton():
+    if importlib.util.find_spec("triton") is None:
+        missing("needs Triton")
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -20,8 +28,7 @@ def test_top1(check, device):
     check(lambda images, prototypes: scores.top1(images, prototypes, device)[::2])
 
 
-def test_the_kernel_in_the_interpreter():
-    pytest.importorskip("triton")
+def test_the_kernel_in_the_interpreter(triton):
     command = [sys.executable, "-m", "tests.audits.scoring.cases"]
     run = subprocess.run(command, env=os.environ | {"TRITON_INTERPRET": "1"}, capture_output=True, text=True)
     assert run.stdout.split() == [check.__name__ for check in CHECKS], run.stderr
@@ -39,8 +46,7 @@ def test_the_tuned_kernel_on_a_device():
 
 
 @pytest.mark.parametrize(("capability", "tile"), [(80, 0), (90, 2)])
-def test_the_kernel_compiles_to_tensor_core_code(capability, tile):
-    pytest.importorskip("triton")
+def test_the_kernel_compiles_to_tensor_core_code(triton, capability, tile):
     assert ("wgmma" if capability == 90 else "mma.sync") in compiled(capability, tile).asm["ptx"]
 
 
@@ -59,8 +65,7 @@ def compiled(capability, number):
     return triton.compile(source, GPUTarget("cuda", capability, 32), options)
 
 
-def test_the_kernel_needs_only_torch_and_triton():
-    pytest.importorskip("triton")
+def test_the_kernel_needs_only_torch_and_triton(triton):
     absent = ["numpy", "scipy", "PIL", "open_clip", "descriptor_store", "schemas", "safetensors"]
     script = f"import sys; sys.modules.update(dict.fromkeys({absent})); import audits.scoring.kernel"
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
@@ -99,7 +104,7 @@ def test_prototypes_are_normalised_only_on_request():
 def test_widen_is_exact_for_every_finite_half():
     every = np.arange(2**16, dtype=np.uint16).view(np.float16)
     finite = every[np.isfinite(every)]
-    assert scores.widen(finite).tobytes() == finite.astype(np.float32).tobytes()
+    assert numpy_backend.widen(finite).tobytes() == finite.astype(np.float32).tobytes()
 
 
 def test_the_whole_score_matrix_is_never_held():

@@ -1,7 +1,5 @@
 import pytest
 
-from audits.engine import Engine
-from audits.models.backend import find_model
 from audits.options import ModelOptions
 from descriptor_store.history import Store
 from tests.llm_server import LLMServer
@@ -25,14 +23,10 @@ def fruit(tmp_path_factory):
 
 
 @pytest.fixture
-def encoder(tiny_model, session_cache, tmp_path, monkeypatch):
-    """The stand-in towers, with a cache of their own."""
-    stand_in = orchard.ColourEncoder(find_model(tiny_model).width)
-    (tmp_path / "cache").mkdir()
-    (tmp_path / "cache" / "models").symlink_to(session_cache / "models")
+def encoder(tmp_path, monkeypatch):
+    """The model that sees only colour, with a cache of its own."""
     monkeypatch.setenv("WORKBENCH_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(Engine, "encoder", stand_in)
-    return stand_in
+    return orchard.colour_model()
 
 
 @pytest.fixture
@@ -42,14 +36,14 @@ def store():
 
 
 @pytest.fixture
-def new_app(store, encoder, fruit, tiny_model):
+def new_app(store, encoder, fruit):
     """Makes the app, by default on the fruit pack with its data."""
 
     def make(name="fruit", pack=orchard.PACK, data=fruit):
         if name and not store.find(name):
             store.commit(name, pack, "Import fruit.csv")
         given = Attachment(str(data), ("region",)) if data else None
-        return Workbench(store, name, given, ModelOptions(tiny_model, "cpu"))
+        return Workbench(store, name, given, ModelOptions(encoder, "cpu"))
 
     return make
 

@@ -1,4 +1,4 @@
-"""Fruit of plain colours, and a stand-in for the towers that sees only colour.
+"""Fruit of plain colours, and a model that sees only colour.
 
 Its figures can be worked out by hand and hold on every machine. Apples are red in the north and green in
 the south. The pack knows only red ones, and a variant for green ones takes the green limes.
@@ -11,6 +11,7 @@ from PIL import Image
 
 from descriptor_store.pack import Descriptor, Origin, Pack, PackClass, Variant
 from tests.images import picture
+from tests.synthetic import MadeUpModel, unit
 
 COLOURS = {"red": (220, 30, 30), "green": (30, 200, 30), "yellow": (230, 220, 30), "purple": (130, 30, 200)}
 # Label, region, colour and count. Every third image is dev.
@@ -49,22 +50,15 @@ def plant(folder):
     return folder / "fruit.csv"
 
 
-class ColourEncoder:
-    def __init__(self, width):
-        self.width, self.prompts = width, []
+def colour_model():
+    return MadeUpModel(len(COLOURS) + 1, _of_prompt, _of_image)
 
-    def encode_images(self, pixels):
-        distances = np.linalg.norm(pixels.mean(axis=(1, 2))[:, None] - np.array([*COLOURS.values()]), axis=2)
-        return np.stack(
-            [self._unit(np.arange(len(COLOURS)) == best, 0.3) for best in distances.argmin(axis=1)]
-        )
 
-    def encode_prompts(self, prompts, tokens):
-        self.prompts += prompts
-        # The length keeps prompts of one colour clear of a tie.
-        return np.stack([self._unit([c in p.lower() for c in COLOURS], 1 + len(p) / 50) for p in prompts])
+def _of_image(pixels):
+    distances = np.linalg.norm(pixels.mean(axis=(0, 1)) - np.array([*COLOURS.values()]), axis=1)
+    return unit(np.append(np.arange(len(COLOURS)) == distances.argmin(), 0.3))
 
-    def _unit(self, colours, rest):
-        vector = np.zeros(self.width)
-        vector[: len(COLOURS) + 1] = [*colours, rest]
-        return (vector / np.linalg.norm(vector)).astype(np.float32)
+
+def _of_prompt(prompt):
+    # The length keeps prompts of one colour clear of a tie.
+    return unit(np.append([colour in prompt.lower() for colour in COLOURS], 1 + len(prompt) / 50))

@@ -134,7 +134,7 @@ async def test_another_process_shows_up_and_its_work_survives_undo(new_app, stor
 
 async def test_editing_goes_on_while_images_embed(new_app, store, encoder, monkeypatch):
     gate, encode = threading.Event(), encoder.encode_images
-    monkeypatch.setattr(encoder, "encode_images", lambda pixels: gate.wait(60) and encode(pixels))
+    monkeypatch.setattr(encoder, "encode_images", lambda *batch: gate.wait(60) and encode(*batch))
     async with running(new_app(), settled=False) as user:
         await user.until(lambda: "Embedding images" in user.text)
         await user.tap("v")
