@@ -1,10 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test bench gpu
+.PHONY: demo quick test bench gpu
 
 demo: .venv/demo.installed
 	$(BIN)/workbench demo
+
+# The tests that need no real model and no shared images.
+quick: .venv/dev.installed
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto -m "not real"
 
 test: .venv/dev.installed
 	$(BIN)/ruff check .

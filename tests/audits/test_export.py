@@ -108,12 +108,12 @@ def test_clip_benchmark_gets_both_of_its_files(cli, store, tmp_path):
 def test_bad_targets_are_refused(cli, store, tmp_path):
     (tmp_path / "link").symlink_to(store.path)
     for target, message in [
-        (store.path, "the store itself"),
-        (tmp_path / "link", "the store itself"),
+        (store.path, "the store"),
+        (tmp_path / "link", "the store"),
         (tmp_path, "a folder"),
         (tmp_path / "missing" / "out.json", "cannot write"),
     ]:
-        assert message in cli("export", "birds", "-o", target, code=1).err
+        assert message in cli("export", "birds", "--format", "pack", "-o", target, code=1).err
     assert store.load(store.head("birds")) == birds()
 
 
@@ -138,7 +138,7 @@ def test_fragments_are_not_read_as_a_packs_sentences(cli, tmp_path, text, prompt
 def test_an_export_replaces_neither_its_source_nor_a_workbook(cli, store, tmp_path):
     cli("export", "birds", "-o", sheet := tmp_path / "sheet.csv")
     (book := tmp_path / "sheet.xlsx").write_bytes(written := sheet.read_bytes())
-    assert "is an input" in cli("export", f"csv:{sheet}", "--format", "menon", "-o", sheet, code=1).err
+    assert "an input" in cli("export", f"csv:{sheet}", "--format", "menon", "-o", sheet, code=1).err
     assert "sheet.csv" in cli("export", "birds", "-o", book, code=1).err
     assert sheet.read_bytes() == book.read_bytes() == written
     cli("export", "birds", "-o", "-", code=2)

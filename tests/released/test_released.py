@@ -21,14 +21,17 @@ PINNED = json.loads((FIXTURES / "outputs.json").read_text())
 
 # Values that were changed on purpose, and are compared by type only. A key path leaves out list positions,
 # and * stands for anything, as in ("audit", "*.finding"): "why it changed".
-CHANGED = {}
+CHANGED = {
+    ("fork", "hash"): "a fork's first version records all that was seen in its source",
+    ("search", "*"): "a stored pack's holdout is no longer ranked unasked",
+    ("export", "notes"): "an export knows of dev images that no version records yet",
+}
 
 # Values that no two machines or runs share. They too are compared by type only.
 UNSTABLE = {
     ("doctor", "*.detail"): "describes the machine",
     ("cache", "bytes"): "depends on what ran before",
     ("demo", "*"): "its pictures are drawn by packages of any version",
-    ("search", "precision.average"): "near ties deep in the ranking swap places",
     ("generate", "*.reply"): "the hash covers the server's port",
     ("expand", "*.reply"): "the hash covers the server's port",
     ("suggest", "*.reply"): "the hash covers the server's port",

@@ -86,7 +86,7 @@ def test_the_command_shows_text_as_text_and_spares_the_image(cli, tiny_model, tm
     winner = json.loads(cli(*command, "--json").out)["winner"]
     assert (winner["label"], winner["score"]) == (prediction["label"], prediction["score"])
 
-    assert "one of the images" in cli(*command, "--picture", image, code=1).err
+    assert "an input" in cli(*command, "--picture", image, code=1).err
     assert Image.open(image).size == (90, 60)
     assert ".png or .jpg" in cli(*command, "--picture", tmp_path / "why.txt", code=1).err
     assert "pack.csv: not an image" in cli("explain", pack, pack, "--model", tiny_model, code=1).err

@@ -120,7 +120,7 @@ def test_the_command_on_a_plain_folder(cli, manifest, tiny_model):
     assert Image.open(sheet).height > 2 * 200
     result = json.loads(cli(*command, "--json").out)
     assert (len(result["hits"]), result["precision"], result["notes"]) == (20, None, [])
-    assert "one of the images" in cli(*command, "--sheet", folder / "3.png", code=1).err
+    assert "would be lost" in cli(*command, "--sheet", folder / "3.png", code=1).err
     assert "REF" in cli("search", "pack.json", folder, code=2).err
 
 

@@ -1,0 +1,116 @@
+"""Nobody's file is lost, and a mistaken name is refused."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+import workbench
+from audits.cache import cache_folder
+from tests.images import picture, write_data
+from workbench.demo import prepare
+
+SHEET = "class,descriptor\ncat,fur\ndog,a snout\n"
+WRITERS = [
+    ("export p -o {}", "out.json"),
+    ("export p -o {}", "out.csv"),
+    ("export p -o {}", "out.safetensors"),
+    ("export p --format menon -o {}", "out.json"),
+    ("export p --format clip-benchmark -o {}", "out.json"),
+    ("audit manifest.csv --after p --html {}", "out.html"),
+    ("audit manifest.csv --after p --markdown {}", "out.md"),
+    ("audit manifest.csv --after p --csv {}", "out.csv"),
+    ("explain p images/0.png --picture {}", "out.png"),
+    ("search p cat manifest.csv --sheet {}", "out.jpg"),
+]
+
+
+@pytest.fixture(autouse=True)
+def folder(private_home, cli, tmp_path, tiny_model, monkeypatch):
+    monkeypatch.chdir(write_data(tmp_path, [("cat", ""), ("dog", "")] * 6).parent)
+    Path("p.csv").write_text(SHEET)
+    cli("import", "p.csv", "--as", "p")
+    cli("set", "p", "--model", tiny_model)
+
+
+@pytest.mark.parametrize(("line", "name"), WRITERS)
+def test_only_an_earlier_output_is_replaced_unasked(cli, line, name):
+    words, path = line.format(name).split(), Path(name)
+    if path.suffix in (".png", ".jpg"):
+        picture(99).save(path)
+    else:
+        path.write_text('{"cat": "my notes"}')
+    mine = path.read_bytes()
+    assert "--force" in cli(*words, code=1).err and path.read_bytes() == mine
+    cli(*words, "--force")
+    first = path.read_bytes()
+    cli("rename", "p", "cat", "Cat")
+    cli(*words)
+    assert mine != first != path.read_bytes()
+
+
+def test_the_store_and_the_inputs_are_never_replaced(cli, tiny_model):
+    result = workbench.audit("manifest.csv", "p.csv", model=tiny_model)
+    for name in ("p.csv", "manifest.csv", "store.sqlite"):
+        content = Path(name).read_bytes()
+        with pytest.raises(workbench.WorkbenchError, match="the store or an input"):
+            workbench.report(result, name, format="csv", force=True)
+        assert Path(name).read_bytes() == content
+
+
+def test_an_export_spares_a_backup_notes_and_a_file_that_was_not_named(cli):
+    shutil.copy("store.sqlite", "backup")
+    Path("notes.csv").write_text("class,descriptor,notes\ncat,fur,ask Ada\ndog,a snout,\n")
+    Path("newer.csv").write_text(f"{SHEET}dog,a collar\n")
+    Path("x.classnames.json").write_text('{"p": ["mine"]}')
+    for options in ("-o backup", "-o notes.csv", "-o newer.csv", "-o x.json --format clip-benchmark"):
+        assert "would be lost" in cli("export", "p", *options.split(), code=1).err
+    assert "ask Ada" in Path("notes.csv").read_text() and not Path("x.json").exists()
+
+
+def test_the_imported_sheet_is_replaced_where_the_store_has_all_of_it(cli):
+    cli("add", "p", "cat", "whiskers")
+    cli("export", "p", "-o", "p.csv")
+    assert "whiskers" in Path("p.csv").read_text()
+
+
+def test_a_report_with_notes_added_is_no_longer_just_a_report(cli):
+    cli("audit", "manifest.csv", "--after", "p", "--markdown", "out.md")
+    Path("out.md").write_text(Path("out.md").read_text() + "\nSigned off.\n")
+    cli("audit", "manifest.csv", "--after", "p", "--markdown", "out.md", code=1)
+
+
+def test_clearing_the_cache_keeps_the_demos_packs(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("WORKBENCH_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr("workbench.demo._drawing", lambda *_: b"")
+    released = cache_folder() / "demo/wb-0/emoji/emoji-narrow.csv"
+    released.parent.mkdir(parents=True)
+    for path in (edited := [prepare().narrow, released]):
+        path.write_text(SHEET)
+    cli("cache", "clear")
+    assert [path.read_text() for path in edited] == [SHEET, SHEET]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("add p.csv cat whiskers", "a file's name"),
+        ("add absent.json cat whiskers", "a file's name"),
+        ("fork p copy.json", "a file's name"),
+        ("export p -o a.npz", "no format writes .npz"),
+    ],
+)
+def test_mistaken_names(cli, line, message):
+    assert message in cli(*line.split(), code=1).err
+    assert cli("list").out.count("\n") == 1 and not Path("a.npz").exists()
+
+
+@pytest.mark.parametrize("call", [workbench.check, workbench.load_pack])
+def test_a_misspelt_keyword_is_refused(call):
+    with pytest.raises(TypeError, match="stor"):
+        call("p.csv", stor="elsewhere.sqlite")
+
+
+def test_classify_takes_every_kind_of_manifest(cli):
+    Path("rows.ndjson").write_text('{"path": "images/0.png"}\n{"path": "images/1.png"}\n')
+    assert len(cli("classify", "p", "rows.ndjson").out.splitlines()) == 2
