@@ -68,7 +68,7 @@ def audit_of(ref):
 
 
 def images_in(text):
-    return {int(number) for number in re.findall(r"images/(\d+)\.png", text)}
+    return {int(number) for number in re.findall(r"(\d+)\.png", text)}
 
 
 def files_written():
