@@ -1,1 +1,1 @@
-"""The terminal app. `state` knows nothing of Textual; widgets, views and screens draw it."""
+"""The terminal app. `state` knows nothing of Textual; widgets, tabs and screens draw it."""

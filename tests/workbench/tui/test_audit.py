@@ -1,11 +1,12 @@
 import json
 from pathlib import Path
 
+from PIL import ImageShow
+
 from descriptor_store.formats import read_pack
 from tests.workbench.tui.driver import running
 from tests.workbench.tui.steps import add_green_variant, texts, words
 from workbench.tui.screens.gallery import Gallery
-from workbench.tui.state import viewer
 
 
 async def test_history_diffs_tags_blames_and_reverts(new_app, store):
@@ -33,7 +34,7 @@ async def test_history_diffs_tags_blames_and_reverts(new_app, store):
 
 async def test_from_an_audit_to_a_broken_image_to_its_descriptor(new_app, store, monkeypatch):
     opened = []
-    monkeypatch.setattr(viewer, "show", opened.append)
+    monkeypatch.setattr(ImageShow, "show", lambda picture: not opened.append(picture))
     async with running(new_app()) as user:
         await add_green_variant(user)
         await user.press("3", "a")
@@ -44,7 +45,7 @@ async def test_from_an_audit_to_a_broken_image_to_its_descriptor(new_app, store,
         chart.go_to(lambda item: hasattr(item, "row") and item.row.name == "lime")
         await user.press("enter", "f", "o")
         gallery = user.app.screen
-        assert [(card.kind, card.row % 3) for card in gallery.cards.items] == [("broken", 0)] * 4
+        assert [(image.kind, image.row % 3) for image in gallery.images.items] == [("broken", 0)] * 4
         assert "Why apple (Green apple)" in user.text and "Why not lime" in user.text and "▀▀▀" in user.text
         assert opened[0].size == (48, 40)
         await user.press("b")
@@ -60,9 +61,9 @@ async def test_from_an_audit_to_a_broken_image_to_its_descriptor(new_app, store,
 async def test_opening_the_holdout_is_deliberate_and_recorded(new_app, store):
     async with running(new_app()) as user:
         await user.press("4", "a", "enter", "enter", "H", "enter")
-        assert len(user.app.screen.cards.items) == 36
+        assert len(user.app.screen.images.items) == 36
         await user.press("H", "y")
-        assert len(user.app.screen.cards.items) == 108
+        assert len(user.app.screen.images.items) == 108
         await user.press("escape", "1")
         await add_green_variant(user)
         await user.press("3", "a")
@@ -73,14 +74,16 @@ async def test_live_figures_and_searches_lead_to_dev_images_only(new_app):
     async with running(new_app(), (160, 50)) as user:
         await user.press("tab", "enter")
         assert user.app.screen.image_set.title == "apple × south"
-        assert [card.kind for card in user.app.screen.cards.items] == ["wrong"] * 12
+        assert [image.kind for image in user.app.screen.images.items] == ["wrong"] * 12
         await user.press("escape", "f")
         await user.paste("damson")
         await user.tap("tab")
         await user.enter("purple skin")
         assert isinstance(user.app.screen, Gallery)
-        cards = user.app.screen.cards.items
-        assert [card.label for card in cards[:6]] == ["plum"] * 6 and {card.row % 3 for card in cards} == {0}
+        images = user.app.screen.images.items
+        assert [image.label for image in images[:6]] == ["plum"] * 6 and {
+            image.row % 3 for image in images
+        } == {0}
 
 
 async def test_the_reference_can_be_chosen_and_is_remembered(new_app):
@@ -95,8 +98,10 @@ async def test_reports_and_exports_replace_no_file_unasked(new_app):
     async with running(new_app()) as user:
         await add_green_variant(user)
         await user.press("E", "enter")
-        assert "exists" in user.text and Path("fruit.json").read_text() == "mine"
+        assert "would be lost" in user.app.screen.message.content.plain
         await user.press("enter")
+        assert Path("fruit.json").read_text() == "mine", "submitting again is no consent"
+        await user.press("tab", "tab", "tab", "tab", "space", "enter")
         assert read_pack("fruit.json").all_prompts() == user.session.pack.all_prompts()
 
         await user.press("E")

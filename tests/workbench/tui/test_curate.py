@@ -118,7 +118,7 @@ async def test_the_mouse_picks_rows_tabs_and_keys(new_app, store):
         await user.settle()
         assert texts(store, "lime")[None] == ["yellow rind"]
         await user.pilot.click("_TopLine", (user.text.index("History"), 0))
-        assert user.workspace.view is user.workspace.history
+        assert user.workspace.tab is user.workspace.history
 
 
 async def test_another_process_shows_up_and_its_work_survives_undo(new_app, store):

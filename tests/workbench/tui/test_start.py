@@ -23,7 +23,7 @@ async def test_import_attach_and_come_back(new_app, store, fruit):
         await user.press("d")
         await user.enter(os.path.relpath(fruit))
         await user.press("ctrl+s", "ctrl+t")
-        assert user.session.reading.total.groups[0].by == "region"
+        assert user.session.live.total.groups[0].by == "region"
     assert store.settings("mine")["attachment"]["data"] == str(Path(os.path.relpath(fruit)).absolute())
 
     store.commit("another", orchard.PACK, "Start")
@@ -116,6 +116,7 @@ def test_ways_to_open_the_app(cli, store, monkeypatch, arguments, pack, by):
     store.commit("fruit", orchard.PACK, "Start")
     apps = []
     monkeypatch.setattr(tui, "has_terminal", lambda: True)
+    monkeypatch.setattr("workbench.cli.app.has_terminal", lambda: True)
     monkeypatch.setattr(tui, "gc", Mock())
     monkeypatch.setattr(Workbench, "run", lambda app: apps.append(app))
     cli(*arguments)

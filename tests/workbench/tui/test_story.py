@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+import pytest
+
 from descriptor_store.formats import read_pack
 from tests.workbench.tui.driver import running
 from tests.workbench.tui.steps import expand
@@ -10,14 +12,17 @@ from workbench.tui.app import Workbench
 
 
 def accuracy(user, group):
-    return next(row.accuracy_after for row in user.session.reading.total.groups if row.name == group)
+    return next(row.accuracy_after for row in user.session.live.total.groups if row.name == group)
 
 
+@pytest.mark.real
 async def test_from_a_narrow_pack_to_a_tuned_export(shared_data, store, llm):
     attire = shared_data / "attire"
     [cls] = [cls for cls in read_pack(attire / "inclusive.csv").classes if len(cls.variants) > 1]
     answers = {variant.name: [d.text for d in variant.descriptors] for variant in cls.variants[1:]}
-    llm.script = lambda call: {"variants": [{"name": n, "descriptors": own} for n, own in answers.items()]}
+    llm.script = lambda call: {
+        "variants": [{"name": n, "descriptors": texts} for n, texts in answers.items()]
+    }
 
     async with running(Workbench(store), (160, 50)) as user:
         await user.press("i")
@@ -33,21 +38,24 @@ async def test_from_a_narrow_pack_to_a_tuned_export(shared_data, store, llm):
         await expand(user, "local:writer", "")
         await user.press("2")
         review = user.workspace.review
-        assert len(review.trials) == len(answers) and sum(t.fixed for t in review.trials.values()) > 50
+        assert (
+            len(review.evidence.flips) == len(answers)
+            and sum(t.fixed.total() for t in review.evidence.flips.values()) > 50
+        )
         await user.press("a")
-        assert user.session.reading.step.overall.fixed > 0
+        assert user.session.live.step.overall.fixed > 0
         await user.press("A")
         assert accuracy(user, "Spain") > 0.55 and "dance" in user.workspace.figures.losers.text
 
         await user.press("4", "a", "enter")
         audits = user.workspace.audits
         untuned = audits.audit
-        assert "HARMED" in user.text and untuned.totals.left_out == user.session.reading.total.overall.n
+        assert "HARMED" in user.text and untuned.totals.left_out == user.session.live.total.overall.n
         audits.chart.go_to(lambda item: hasattr(item, "row") and item.row.name == "dance")
         await user.press("enter")
-        card = user.app.screen.cards.item
-        assert (card.kind, card.said) == ("broken", ("dance", cls.name))
-        assert user.session.reading.dev.mask[card.row] and "Why not dance" in user.text and "▀▀▀" in user.text
+        image = user.app.screen.images.item
+        assert (image.kind, image.said) == ("broken", ("dance", cls.name))
+        assert user.session.live.dev.mask[image.row] and "Why not dance" in user.text and "▀▀▀" in user.text
 
         await user.press("escape", "T", "enter", "a", "enter")
         assert audits.audit.overall.correct_after > untuned.overall.correct_after + 15

@@ -32,6 +32,30 @@ _OPTIONS = {
 _LISTS, _PATHS = ("map", "where", "bins"), ("image_root", "join")
 
 
+def is_embedded(app: App[None], session: Session) -> bool:
+    """Whether there are images to work on. If not, the user is told why."""
+    if session.jobs.is_busy("data"):
+        app.notify("The images are still being embedded.", severity="warning")
+    elif not session.attachment.data:
+        app.notify("This needs images: attach some first.", severity="warning")
+        attach(app, session)
+    elif session.study is None:
+        app.notify(session.problem or "The data has not been read.", severity="warning")
+    else:
+        return True
+    return False
+
+
+def is_measured(app: App[None], session: Session) -> bool:
+    """Whether there are live figures. If not, the user is told why."""
+    if not is_embedded(app, session):
+        return False
+    if session.problem or session.live is None:
+        app.notify(session.problem or "The figures are still being measured.", severity="warning")
+        return False
+    return True
+
+
 def attach(app: App[None], session: Session) -> None:
     old = session.attachment
 
@@ -67,8 +91,8 @@ def _choose_columns(app: App[None], session: Session, found: tuple[Attachment, i
         return
     options = [("(none)", ""), *((f"{name}  ({counted(n, 'value')})", name) for name, n in columns.items())]
     likely = [name for name, n in columns.items() if 1 < n <= _LIKELY_GROUPS and fold(name) != "split"]
-    is_new = chosen.data != session.attachment.anchored().data
-    first, second, *_ = (*([name for name in chosen.by if name in columns] or likely[:is_new]), "", "")
+    default = [] if chosen.data == session.attachment.anchored().data else likely[:1]
+    first, second, *_ = (*([name for name in chosen.by if name in columns] or default), "", "")
 
     def picked(values: Values) -> Attachment:
         by = tuple(dict.fromkeys(filter(None, [values["by"], values["second"]])))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, cast
+from typing import Any, ClassVar, Generic, TypeVar, cast
 
 from textual import on
 from textual.app import ComposeResult
@@ -16,9 +16,7 @@ from textual.widgets import Button, Checkbox, Collapsible, Input, Label, Select,
 from descriptor_store.common.text import printable
 from workbench.tui.kit import paint
 from workbench.tui.kit.inputs import Line
-
-if TYPE_CHECKING:
-    from workbench.tui.app import Workbench
+from workbench.tui.kit.shell import Shell
 
 T = TypeVar("T")
 Values = dict[str, Any]
@@ -55,7 +53,7 @@ class Lines:
 
 @dataclass(frozen=True)
 class Choice:
-    """`options` are (label, value). The first is the default, unless `initial` is among them."""
+    """A menu of (label, value). The first is the default, unless `initial` is among them."""
 
     name: str
     label: str
@@ -83,7 +81,7 @@ Field = Text | Lines | Choice | Flag
 
 
 class _Tick(Checkbox):
-    """Textual's own box shows an X either way, and tells on from off by colour alone."""
+    """A box with a tick. Textual's own shows an X either way, and differs by colour alone."""
 
     @property
     def BUTTON_INNER(self) -> str:  # type: ignore[override]
@@ -91,7 +89,7 @@ class _Tick(Checkbox):
 
 
 class Form(ModalScreen[None], Generic[T]):
-    """`work` gets the values in a job. If it raises, its message shows here; else `then` gets its result."""
+    """Fields, and the `work` that a job does on their values. Errors show here; `then` gets the result."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "cancel", "Cancel"),
@@ -114,7 +112,7 @@ class Form(ModalScreen[None], Generic[T]):
         focus: str | None = None,
     ) -> None:
         super().__init__()
-        self._first = focus
+        self._shell, self._first = cast(Shell, self.app), focus
         self._title, self._intro, self._button = title, intro, button or title
         self._fields, self._more, self._work, self._then = fields, more, work, then
         self.message = Static(id="message", markup=False)
@@ -154,7 +152,7 @@ class Form(ModalScreen[None], Generic[T]):
 
     @on(Button.Pressed, "#form-submit")
     def action_submit(self) -> None:
-        jobs = cast("Workbench", self.app).jobs
+        jobs = self._shell.jobs
         if jobs.is_busy("form"):
             return
         values = {field.name: self._value(field) for field in (*self._fields, *self._more)}
@@ -168,7 +166,7 @@ class Form(ModalScreen[None], Generic[T]):
 
     @on(Button.Pressed, "#form-cancel")
     def action_cancel(self) -> None:
-        cast("Workbench", self.app).jobs.drop("form")
+        self._shell.jobs.drop("form")
         self.dismiss()
 
     def _keys(self) -> str:
@@ -206,7 +204,7 @@ class Confirmation(Form[None]):
 
 
 def _id(name: str) -> str:
-    """Ids are global in the style sheet, and a field must not take a pane's style."""
+    """A field's id. Ids are global in the style sheet, and a field must not take a pane's style."""
     return f"form-{name}"
 
 

@@ -16,7 +16,7 @@ _PATIENCE_SECONDS = 5
 
 
 class Line(Input):
-    """Textual's Input keeps only the first line of a paste, and sends control characters to the terminal."""
+    """A line of text. Textual's own cuts a paste at its first line, and prints control characters."""
 
     def __init__(self, value: str = "", placeholder: str = "", *, id: str | None = None, paths: bool = False):
         suggester = PathSuggester(use_cache=False, case_sensitive=True) if paths else None
@@ -44,7 +44,7 @@ class Line(Input):
 
 
 class PathSuggester(Suggester):
-    """The right arrow completes a path."""
+    """Suggests the rest of a path, which the right arrow takes."""
 
     async def get_suggestion(self, value: str) -> str | None:
         return await asyncio.to_thread(_completed, value)
@@ -54,7 +54,7 @@ def _completed(typed: str) -> str | None:
     folder, start = os.path.split(typed)
     with suppress(OSError, ValueError), os.scandir(os.path.expanduser(folder) or ".") as entries:
         names = [
-            entry.name + os.sep * entry.is_dir()
+            entry.name + os.sep if entry.is_dir() else entry.name
             for entry in islice(entries, _MOST_ENTRIES)
             if start and entry.name.startswith(start) and entry.name.isprintable()
         ]

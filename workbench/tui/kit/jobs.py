@@ -1,4 +1,4 @@
-"""Background work, in named lanes. A lane runs one job at a time, on a thread of its own.
+"""Background work, in named queues. A queue runs one job at a time, on a thread of its own.
 
 A shared pool would not do: embedding, LLMs and an audit may each hold a thread for minutes.
 """
@@ -26,7 +26,7 @@ class Stopped(Exception):
 
 @dataclass(eq=False)
 class Job:
-    """A job with a `title` shows in the status line, and the user can stop it."""
+    """A piece of background work. With a `title`, it shows in the status line and can be stopped."""
 
     work: Callable[[], Any]
     then: Callable[[Any], object] | None
@@ -65,19 +65,19 @@ def describe(error: Exception) -> str:
 
 
 class Jobs:
-    """`deliver` runs a function on the UI's thread, where every `then` and `failed` is called."""
+    """The queues. `deliver` runs a function on the UI's thread, where `then` and `failed` are called."""
 
     def __init__(self, deliver: Callable[[Callable[[], None]], object], failed: Failed) -> None:
         self._deliver, self._failed = deliver, failed
         self._changed = threading.Condition()
-        self._lanes: dict[str, deque[Job]] = {}
+        self._queues: dict[str, deque[Job]] = {}
         self._undelivered: dict[Job, str] = {}
         # Writes that failed after their screen had closed.
         self.unheard: list[str] = []
 
     def latest(
         self,
-        lane: str,
+        queue: str,
         work: Callable[[], T],
         then: Callable[[T], object] | None = None,
         *,
@@ -86,10 +86,10 @@ class Jobs:
         afterwards: bool = False,
         stops_itself: bool = False,
     ) -> None:
-        """Replace whatever the lane is doing. The result of a replaced job is never delivered."""
-        self.drop(lane)
+        """Replace whatever the queue is doing. The result of a replaced job is never delivered."""
+        self.drop(queue)
         self._add(
-            lane,
+            queue,
             Job(work, then, failed, title, PAUSE_SECONDS if afterwards else 0, stops_itself=stops_itself),
         )
 
@@ -106,15 +106,15 @@ class Jobs:
             raise Stopped
         self._deliver(partial(self._call, job, call))
 
-    def drop(self, lane: str | None = None) -> None:
-        """Stop a lane's jobs, or all, and forget them."""
-        for job, own in self._undelivered.items():
-            if lane in (None, own):
+    def drop(self, queue: str | None = None) -> None:
+        """Stop a queue's jobs, or all, and forget them."""
+        for job, name in self._undelivered.items():
+            if queue in (None, name):
                 job.is_wanted = False
                 job.stop.set()
 
-    def is_busy(self, lane: str | None = None) -> bool:
-        return any(job.is_wanted and lane in (None, own) for job, own in self._undelivered.items())
+    def is_busy(self, queue: str | None = None) -> bool:
+        return any(job.is_wanted and queue in (None, name) for job, name in self._undelivered.items())
 
     @property
     def shown(self) -> list[Job]:
@@ -124,28 +124,28 @@ class Jobs:
     def wait(self, seconds: float | None = None) -> bool:
         """Whether every job has ended."""
         with self._changed:
-            return self._changed.wait_for(lambda: not any(self._lanes.values()), seconds)
+            return self._changed.wait_for(lambda: not any(self._queues.values()), seconds)
 
-    def _add(self, lane: str, job: Job) -> None:
-        self._undelivered[job] = lane
+    def _add(self, queue: str, job: Job) -> None:
+        self._undelivered[job] = queue
         with self._changed:
-            if lane not in self._lanes:
-                self._lanes[lane] = deque()
-                threading.Thread(target=self._serve, args=(lane,), name=lane, daemon=True).start()
-            self._lanes[lane].append(job)
+            if queue not in self._queues:
+                self._queues[queue] = deque()
+                threading.Thread(target=self._serve, args=(queue,), name=queue, daemon=True).start()
+            self._queues[queue].append(job)
             self._changed.notify_all()
 
-    def _serve(self, lane: str) -> None:
-        """The thread lingers, as torch sets up threads and buffers anew for each one that calls it."""
+    def _serve(self, queue: str) -> None:
+        """Run a queue's jobs. The thread lingers, as torch sets up anew for each one that calls it."""
         while True:
             with self._changed:
-                if not self._changed.wait_for(lambda: self._lanes[lane], _LINGER_SECONDS):
-                    del self._lanes[lane]
+                if not self._changed.wait_for(lambda: self._queues[queue], _LINGER_SECONDS):
+                    del self._queues[queue]
                     return
-                job = _running.job = self._lanes[lane][0]
+                job = _running.job = self._queues[queue][0]
             self._deliver(partial(self._finish, job, self._run(job)))
             with self._changed:
-                self._lanes[lane].popleft()
+                self._queues[queue].popleft()
                 self._changed.notify_all()
 
     def _run(self, job: Job) -> Callable[[], object] | None:

@@ -40,7 +40,7 @@ class Page(ModalScreen[None]):
 
     @classmethod
     def of_lines(cls, title: str, lines: Sequence[str]) -> "Page":
-        """Indented lines hang from their indent, and the others are headings."""
+        """A page in which indented lines hang from their indent, and the others are headings."""
         indents = [" " * (len(text) - len(text.lstrip())) for text in lines]
         return cls(
             title, [Passage(t.lstrip(), "" if i else paint.HEADING, i) for t, i in zip(lines, indents)]

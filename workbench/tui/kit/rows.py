@@ -24,7 +24,7 @@ _MOST_STRIPS = 2000
 
 
 class Rows(ScrollView, Generic[T], can_focus=True):
-    """`draw` turns an item and a width into a line, or into several if the list `wraps`."""
+    """A list with a cursor. `draw` turns an item and a width into a line, or into several if it `wraps`."""
 
     COMPONENT_CLASSES: ClassVar[set[str]] = {"rows--cursor"}
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -68,6 +68,7 @@ class Rows(ScrollView, Generic[T], can_focus=True):
         self.items: Sequence[T] = ()
         self.index = 0
         self.moves = 0  # By the user.
+        self._header_lines = 1 if header else 0
         self._empty = paint.BLANK
         self._drawn: dict[int, list[Content]] = {}
         self._starts: Sequence[int] = range(1)
@@ -84,11 +85,11 @@ class Rows(ScrollView, Generic[T], can_focus=True):
     @property
     def text(self) -> str:
         """All rows as they are drawn, also those out of sight."""
-        rows = [own for index in range(len(self.items)) for own in self._lines(index)] or [self._empty]
-        return "\n".join(own.plain.rstrip() for own in rows)
+        rows = [line for index in range(len(self.items)) for line in self._lines(index)] or [self._empty]
+        return "\n".join(line.plain.rstrip() for line in rows)
 
     def show(self, items: Sequence[T], empty: str | Content = "", *, from_top: bool = False) -> None:
-        """The cursor stays with its item if that is still there, and else in its place."""
+        """Replace the items. The cursor stays with its item if that is still there, else in its place."""
         old = None if from_top else self.item
         self.items, self._empty = (
             items,
@@ -132,11 +133,11 @@ class Rows(ScrollView, Generic[T], can_focus=True):
             self.post_message(self.Selected(self))
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
-        """Not on the click: by then the pane has the focus, and may have grown."""
+        """Move the cursor. Not on the click: by then the pane has the focus, and may have grown."""
         offset = event.get_content_offset(self)
-        if offset is None or offset.y < bool(self._header):
+        if offset is None or offset.y < self._header_lines:
             return
-        at = offset.y - bool(self._header) + self.scroll_offset.y
+        at = offset.y - self._header_lines + self.scroll_offset.y
         if at < self._starts[-1] and self._selectable(self.items[index := self._index_at(at)]):
             self._move(index)
 
@@ -157,7 +158,7 @@ class Rows(ScrollView, Generic[T], can_focus=True):
         return strip
 
     def _repaint(self) -> None:
-        """Only the lines that differ. Most of a large terminal stays as it is from one edit to the next."""
+        """Repaint the lines that differ. Most of a large terminal stays as it is between edits."""
         self._is_stale = True
         self.check_idle()
 
@@ -175,7 +176,9 @@ class Rows(ScrollView, Generic[T], can_focus=True):
                 return self._strip(self._header(self._width).stylize_before(paint.MUTED), " ", False)
             y -= 1
         if not self.items:
-            wrapped = [part for own in self._empty.split(allow_blank=True) for part in own.wrap(self._width)]
+            wrapped = [
+                part for line in self._empty.split(allow_blank=True) for part in line.wrap(self._width)
+            ]
             return self._strip(wrapped[y] if y < len(wrapped) else paint.BLANK, " ", False)
         if (y := y + self.scroll_offset.y) >= self._starts[-1]:
             return self._strip(paint.BLANK, " ", False)
@@ -200,7 +203,7 @@ class Rows(ScrollView, Generic[T], can_focus=True):
 
     @property
     def _height(self) -> int:
-        return max(1, self.size.height - bool(self._header))
+        return max(1, self.size.height - self._header_lines)
 
     def _lines(self, index: int) -> list[Content]:
         if index not in self._drawn:
@@ -217,9 +220,9 @@ class Rows(ScrollView, Generic[T], can_focus=True):
                 max(0, self.index - _WRAPPED_AROUND), min(count, self.index + _WRAPPED_AROUND)
             ):
                 self._lines(index)
-            heights = (len(self._drawn.get(index, " ")) for index in range(count))
+            heights = (len(self._drawn[index]) if index in self._drawn else 1 for index in range(count))
             self._starts = [0, *accumulate(heights)]
-        self.virtual_size = Size(0, self._starts[-1] + bool(self._header))
+        self.virtual_size = Size(0, self._starts[-1] + self._header_lines)
 
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
         super().watch_scroll_y(old_value, new_value)

@@ -1,1 +1,1 @@
-"""Parts that several views and screens share."""
+"""Parts that several tabs and screens share."""

@@ -14,6 +14,7 @@ from descriptor_store.pack import PackClass
 from workbench.tui.kit import paint
 from workbench.tui.kit.inputs import Line
 from workbench.tui.kit.rows import Rows
+from workbench.tui.panes import numbers
 from workbench.tui.state.session import Session
 
 if TYPE_CHECKING:
@@ -106,7 +107,7 @@ class ClassList(Vertical):
             self.border_title, self.border_subtitle = title, subtitle
 
     def _sorted(self, classes: list[PackClass]) -> list[PackClass]:
-        """The worst first. Classes without dev images go last."""
+        """The classes in the chosen order, the worst first. Classes without dev images go last."""
         if self.order == "name":
             return sorted(classes, key=lambda cls: fold(cls.name))
         if self.order == "gap":
@@ -117,9 +118,9 @@ class ClassList(Vertical):
         return sorted(classes, key=lambda cls: getattr(self._figures.get(cls.name), measure, 2))
 
     def _take_figures(self) -> None:
-        reading = None if self._session.problem else self._session.reading
-        self._figures = {row.name: row for row in reading.total.classes} if reading else {}
-        self._gaps = reading.gaps if reading else {}
+        live = None if self._session.problem else self._session.live
+        self._figures = {row.name: row for row in live.total.classes} if live else {}
+        self._gaps = live.gaps if live else {}
         self.list_classes()
 
     def _header(self, width: int) -> Content:
@@ -138,8 +139,8 @@ class ClassList(Vertical):
         row, gap = self._figures.get(cls.name), self._gaps.get(cls.name)
         cells = [
             paint.cell(f"{row.n:,}" if row else "0", 4, paint.MUTED),
-            paint.rate(row.accuracy_after if row else None),
-            paint.change(row),
+            numbers.rate(row.accuracy_after if row else None),
+            numbers.change(row),
         ]
         if self._gaps:
             cells.append(

@@ -16,6 +16,7 @@ from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.text import printable
 from workbench.tui.kit import paint
 from workbench.tui.kit.inputs import Line
+from workbench.tui.panes import numbers
 from workbench.tui.state import inspecting
 from workbench.tui.state.session import Session
 from workbench.tui.state.typing_edits import TypedEdit
@@ -24,7 +25,7 @@ Save = Callable[[Change, Callable[[str], object]], None]
 
 
 class Composer(Vertical):
-    """When nothing is being typed, it tells about the row under the cursor."""
+    """The line for edits. When nothing is being typed, it tells about the row under the cursor."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "submit", "Save", priority=True),
@@ -34,7 +35,7 @@ class Composer(Vertical):
     def __init__(self, session: Session, save: Save) -> None:
         super().__init__(classes="pane")
         self._session, self._save = session, save
-        self._intent: TypedEdit | None = None
+        self._pending: TypedEdit | None = None
         self._back: Widget | None = None
         self._about: list[Content] = []
         self.line = Line(id="line")
@@ -48,42 +49,42 @@ class Composer(Vertical):
 
     def describe(self, about: list[Content]) -> None:
         self._about = about
-        if self._intent is None:
+        if self._pending is None:
             self._write(about)
 
-    def open(self, intent: TypedEdit, typed: str | None = None) -> None:
-        if self._intent is None:
+    def open(self, pending: TypedEdit, typed: str | None = None) -> None:
+        if self._pending is None:
             self._back = self.screen.focused
-        self._intent, self.border_title = intent, paint.plain(intent.title)
-        self.line.display, self.line.value = True, printable(intent.initial) if typed is None else typed
+        self._pending, self.border_title = pending, paint.plain(pending.title)
+        self.line.display, self.line.value = True, printable(pending.initial) if typed is None else typed
         self.line.cursor_position = len(self.line.value)
         self.screen.set_focus(self.line)
         self._write([])
 
     def action_close(self) -> None:
-        self._intent, self.border_title = None, ""
+        self._pending, self.border_title = None, ""
         self._session.jobs.drop("preview")
         self.screen.set_focus(self._back)
         self.line.display = False
         self._write(self._about)
 
     def action_submit(self) -> None:
-        intent, typed = self._intent, self.line.value.strip()
-        if intent is None:
+        pending, typed = self._pending, self.line.value.strip()
+        if pending is None:
             return
-        if not typed or typed == printable(intent.initial):
+        if not typed or typed == printable(pending.initial):
             self.action_close()
             return
         try:
-            edit = intent.edit(typed)
+            edit = pending.edit(typed)
         except WorkbenchError as error:
             self._complain(str(error))
             return
 
         def failed(message: str) -> None:
             self.app.notify(message, title="Not saved", severity="error")
-            if self._intent is None:
-                self.open(intent, typed)  # What was typed is not lost.
+            if self._pending is None:
+                self.open(pending, typed)  # What was typed is not lost.
 
         self._save(edit, failed)
         self.action_close()
@@ -91,17 +92,17 @@ class Composer(Vertical):
     @on(Line.Changed)
     def _preview(self, event: Line.Changed) -> None:
         event.stop()
-        session, intent, typed = self._session, self._intent, self.line.value.strip()
-        if intent is None:
+        session, pending, typed = self._session, self._pending, self.line.value.strip()
+        if pending is None:
             return
-        if not typed or typed == printable(intent.initial):
+        if not typed or typed == printable(pending.initial):
             session.jobs.drop("preview")
             self._write([])
             return
-        pack, reading = session.pack, session.fresh_reading
+        pack, live = session.pack, session.fresh_figures
         session.jobs.latest(
             "preview",
-            lambda: inspecting.preview(pack, intent.edit(typed), session.overlong, reading),
+            lambda: inspecting.preview(pack, pending.edit(typed), session.overlong, live),
             self._previewed,
             failed=self._complain,
             afterwards=True,
@@ -109,8 +110,8 @@ class Composer(Vertical):
 
     def _previewed(self, preview: inspecting.Preview) -> None:
         found = [paint.plain(f"! {f.rule}: {f.message}", paint.WARN) for f in preview.findings]
-        if preview.trial:
-            found.append(paint.plain("If saved: ", paint.MUTED) + paint.effect(preview.trial, 8))
+        if preview.flips:
+            found.append(paint.plain("If saved: ", paint.MUTED) + numbers.effect(preview.flips, 8))
         if preview.prompt:
             found.append(paint.plain("Prompt ", paint.MUTED) + paint.plain(preview.prompt))
         self._write(found)

@@ -12,6 +12,7 @@ from descriptor_store.common.text import listing
 from descriptor_store.pack import Descriptor, PackClass, Variant
 from workbench.tui.kit import paint
 from workbench.tui.kit.rows import Rows
+from workbench.tui.panes import numbers
 from workbench.tui.state import inspecting
 from workbench.tui.state.inspecting import ClassFigures
 from workbench.tui.state.session import Session
@@ -36,14 +37,14 @@ class Descriptors(Rows[Place]):
         self._session = session
         self.cls: PackClass | None = None
         self.findings: dict[Place, list[LintFinding]] = {}
-        self.appraisal: ClassFigures | None = None
+        self.class_figures: ClassFigures | None = None
 
     def on_mount(self) -> None:
         self._session.watch("figures", self._appraise)
 
     def show_class(self, cls: PackClass | None) -> None:
         is_other = not (cls and self.cls and cls.name == self.cls.name)
-        self.cls, self.appraisal = cls, None
+        self.cls, self.class_figures = cls, None
         self.border_title = paint.plain(cls.name if cls else "Descriptors")
         self.show(_places(cls) if cls else [], from_top=is_other)
         session = self._session
@@ -55,21 +56,21 @@ class Descriptors(Rows[Place]):
         self._appraise()
 
     def about(self, place: Place) -> list[Content]:
-        """The most urgent first: a small terminal shows only the first lines."""
+        """What is known of a row, the most urgent first: a small terminal shows only the first lines."""
         variant = self._variant(place)
         found = [paint.plain(f"! {f.rule}: {f.message}", paint.WARN) for f in self.findings.get(place, ())]
         if place.text is not None or not variant.descriptors:
             found.append(_labelled("Prompt", inspecting.prompt_at(self._session.pack, place)))
         if place.index is not None:
             found.append(_labelled("Origin", origins.describe(variant.descriptors[place.index].origin)))
-        if worth := self.appraisal and self.appraisal.worth.get(place):
-            parts = [f"{worth.own:+,} in its class" if worth.own else "", paint.movers(worth.classes, 4)]
+        if worth := self.class_figures and self.class_figures.worth.get(place):
+            parts = [f"{worth.own:+,} in its class" if worth.own else "", numbers.movers(worth.classes, 4)]
             summary = "; ".join(filter(None, parts)) or "no dev image depends on it alone"
             found.append(_labelled("Worth", summary))
             if worth.groups:
-                found.append(_labelled("Groups", paint.movers(worth.groups, 8)))
-        if place.text is None and self.appraisal:
-            found += _confusions(self.appraisal, place)
+                found.append(_labelled("Groups", numbers.movers(worth.groups, 8)))
+        if place.text is None and self.class_figures:
+            found += _confusions(self.class_figures, place)
         return found
 
     def _variant(self, place: Place) -> Variant:
@@ -77,13 +78,13 @@ class Descriptors(Rows[Place]):
         return self.cls.variants[self.cls.variant_index(place.variant)]
 
     def _appraise(self) -> None:
-        session, reading = self._session, self._session.fresh_reading
-        if self.appraisal:
+        session, live = self._session, self._session.fresh_figures
+        if self.class_figures:
             self._appraised(None)
-        if reading is None or self.cls is None:
+        if live is None or self.cls is None:
             session.jobs.drop("worth")
             return
-        work = partial(inspecting.appraise, reading, self.cls.name)
+        work = partial(inspecting.appraise, live, self.cls.name)
         # If it cannot be measured, the figures say why.
         session.jobs.latest("worth", work, self._appraised, failed=lambda _: None, afterwards=True)
 
@@ -92,8 +93,8 @@ class Descriptors(Rows[Place]):
         self.redraw()
         self.post_message(self.Inspected())
 
-    def _appraised(self, appraisal: ClassFigures | None) -> None:
-        self.appraisal = appraisal
+    def _appraised(self, class_figures: ClassFigures | None) -> None:
+        self.class_figures = class_figures
         self.redraw()
         self.post_message(self.Inspected())
 
@@ -109,8 +110,8 @@ class Descriptors(Rows[Place]):
             origin = _ORIGINS[descriptor.origin.kind] if descriptor and descriptor.origin else ""
             cells.append(paint.cell(origin, 6, paint.MUTED))
         if self._session.attachment.data:
-            worth = self.appraisal and self.appraisal.worth.get(place)
-            cells.append(paint.cell(paint.signed(worth.net) if worth else "", 5))
+            worth = self.class_figures and self.class_figures.worth.get(place)
+            cells.append(paint.cell(numbers.signed(worth.net) if worth else "", 5))
         if descriptor is None:
             return paint.lines(width, _variant_title(place, variant), *cells)
         flag = paint.plain("! ", f"bold {paint.WARN}") if place in self.findings else "  "
@@ -143,9 +144,13 @@ def _labelled(label: str, text: str) -> Content:
     return paint.plain(f"{label} ", paint.MUTED) + paint.plain(text)
 
 
-def _confusions(appraisal: ClassFigures, place: Place) -> list[Content]:
-    lost = [f"{m.variant or m.taken_by} {len(m.rows):,}" for m in appraisal.lost] if not place.variant else []
-    taken = [f"{m.label} {len(m.rows):,}" for m in appraisal.taken if m.variant == place.variant]
+def _confusions(class_figures: ClassFigures, place: Place) -> list[Content]:
+    lost = (
+        [f"{m.variant or m.taken_by} {len(m.rows):,}" for m in class_figures.lost]
+        if not place.variant
+        else []
+    )
+    taken = [f"{m.label} {len(m.rows):,}" for m in class_figures.taken if m.variant == place.variant]
     found = [_labelled("Loses images to", listing(lost, 4))] if lost else []
     found += [_labelled("Takes images of", listing(taken, 4))] if taken else []
     return found or (

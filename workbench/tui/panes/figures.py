@@ -14,6 +14,7 @@ from textual.widget import Widget
 from descriptor_store.common.text import counted, listing
 from workbench.tui.kit import paint
 from workbench.tui.kit.rows import Rows
+from workbench.tui.panes import numbers
 from workbench.tui.state.session import Session
 
 if TYPE_CHECKING:
@@ -59,30 +60,30 @@ def absence(session: Session) -> Content:
     )
 
 
-def losers(reading: "LiveFigures") -> list[Figure]:
-    """Those that the last edit cost, then those that are below the reference."""
-    lost = {row.name: row for row in (*reading.step.losers, *reading.total.losers)}
+def losers(live: "LiveFigures") -> list[Figure]:
+    """The classes that the last edit cost, then those that are below the reference."""
+    lost = {row.name: row for row in (*live.step.losers, *live.total.losers)}
     step, total = (
-        {r.name: r for r in own.classes if r.name in lost} for own in (reading.step, reading.total)
+        {r.name: r for r in figures.classes if r.name in lost} for figures in (live.step, live.total)
     )
     return [Figure(row, step.get(name), total.get(name)) for name, row in lost.items()]
 
 
-def groups(reading: "LiveFigures") -> list[Figure | str]:
-    """The worst served at the reference first, so that rows stay put from edit to edit."""
-    step, total = reading.step, reading.total
+def groups(live: "LiveFigures") -> list[Figure | str]:
+    """The groups, the worst served at the reference first, so that rows stay put from edit to edit."""
+    step, total = live.step, live.total
     listed: list[Figure | str] = [Figure(total.overall, step.overall, total.overall)]
-    for grouping in reading.dev.groupings:
-        own = [Figure(b, a, b) for a, b in zip(step.groups, total.groups) if b.by == grouping.title]
-        if grouping.title not in reading.dev.collection.data.orders:
-            own.sort(key=lambda figure: (figure.row.name is None, figure.row.accuracy_before or 0))
-        listed += [grouping.title, *own] if len(reading.dev.groupings) > 1 else own
+    for grouping in live.dev.groupings:
+        figures = [Figure(b, a, b) for a, b in zip(step.groups, total.groups) if b.by == grouping.title]
+        if grouping.title not in live.dev.collection.data.orders:
+            figures.sort(key=lambda figure: (figure.row.name is None, figure.row.accuracy_before or 0))
+        listed += [grouping.title, *figures] if len(live.dev.groupings) > 1 else figures
     return listed
 
 
-def gap_line(reading: "LiveFigures") -> str:
-    by = reading.dev.groupings[0].title if reading.dev.groupings else None
-    named = [row for row in reading.total.groups if row.by == by and row.name is not None]
+def gap_line(live: "LiveFigures") -> str:
+    by = live.dev.groupings[0].title if live.dev.groupings else None
+    named = [row for row in live.total.groups if row.by == by and row.name is not None]
     rates = [row.accuracy_after or 0 for row in named]
     return f"gap {100 * (max(rates) - min(rates)):.0f} points" if len(rates) > 1 else ""
 
@@ -114,9 +115,9 @@ class FiguresPane(Vertical):
 
     def _entitle(self) -> None:
         session = self._session
-        if session.reading and not session.problem:
-            lag = "" if session.fresh_reading else ", updating…"
-            self.border_title = f"Dev figures of {short_label(session, session.reading.now)}{lag}"
+        if session.live and not session.problem:
+            lag = "" if session.fresh_figures else ", updating…"
+            self.border_title = f"Dev figures of {short_label(session, session.live.now)}{lag}"
 
     @on(Rows.Selected)
     def _open(self, event: Rows.Selected) -> None:
@@ -126,30 +127,30 @@ class FiguresPane(Vertical):
 
     def _show(self) -> None:
         session = self._session
-        reading = None if session.problem else session.reading
-        self.losers.display = reading is not None
-        if reading is None:
+        live = None if session.problem else session.live
+        self.losers.display = live is not None
+        if live is None:
             self.border_title, self.border_subtitle = "Dev figures", ""
             self.groups.show([], absence(session))
             return
-        self._count_width = len(f"{reading.total.overall.n:,}")
+        self._count_width = len(f"{live.total.overall.n:,}")
         self._entitle()
-        self.border_subtitle = gap_line(reading)
-        self.groups.show(groups(reading))
-        lost = losers(reading)
+        self.border_subtitle = gap_line(live)
+        self.groups.show(groups(live))
+        lost = losers(live)
         heading = f"{counted(len(lost), 'class', 'classes')} lost"
         self.losers.show([heading, *lost] if lost else [], "No class lost.", from_top=True)
 
     def _header(self, width: int) -> Content:
-        session, reading = self._session, self._session.reading
-        assert reading
-        since = short_label(session, reading.reference)
+        session, live = self._session, self._session.live
+        assert live
+        since = short_label(session, live.reference)
         labels = "edit", f"vs{since}" if len(since) < 4 else since
-        changes = [paint.cell(label, paint.CHANGE_WIDTH) for label in labels]
+        changes = [paint.cell(label, numbers.CHANGE_WIDTH) for label in labels]
         interval = [paint.cell("95%", 6)] if width >= _WITH_INTERVALS else []
         room = self._bar_width(width)
         right = paint.cell("right", 5 + room) if room else None
-        by = paint.plain(", ".join(reading.dev.collection.by))
+        by = paint.plain(", ".join(live.dev.collection.by))
         return paint.line(
             width, by, paint.cell("n", self._count_width), right or paint.cell("acc", 4), *interval, *changes
         )
@@ -170,15 +171,15 @@ class FiguresPane(Vertical):
             paint.plain(row.title, "bold" if is_overall else ""),
             paint.cell(f"{row.n:,}", self._count_width, paint.MUTED),
             paint.bar(row.accuracy_after, self._bar_width(width)),
-            paint.rate(row.accuracy_after),
+            numbers.rate(row.accuracy_after),
             *interval,
-            paint.change(item.step),
-            paint.change(item.total),
+            numbers.change(item.step),
+            numbers.change(item.total),
         )
 
 
 class FiguresLine(Widget):
-    """The same in brief, where the pane has no room."""
+    """The live figures in brief, where the pane has no room."""
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -188,16 +189,16 @@ class FiguresLine(Widget):
         self._session.watch("figures", self.refresh)
 
     def render(self) -> Content:
-        session, reading = self._session, self._session.reading
-        if reading is None or session.problem:
+        session, live = self._session, self._session.live
+        if live is None or session.problem:
             return absence(session)
-        overall, since = reading.total.overall, short_label(session, reading.reference)
+        overall, since = live.total.overall, short_label(session, live.reference)
         from audits.reports.audit.sentences import percent, points
 
-        parts = [f"of {overall.n:,} right", f"{points(overall.change, 1)} vs {since}", gap_line(reading)]
-        lead = f"Dev {short_label(session, reading.now)}: {percent(overall.accuracy_after)} "
+        parts = [f"of {overall.n:,} right", f"{points(overall.change, 1)} vs {since}", gap_line(live)]
+        lead = f"Dev {short_label(session, live.now)}: {percent(overall.accuracy_after)} "
         first = paint.plain(lead, "bold") + paint.plain(", ".join(filter(None, parts)), paint.MUTED)
-        lost = [f"{row.title} {row.fixed - row.broken:+,}" for row in reading.total.losers]
+        lost = [f"{row.title} {row.fixed - row.broken:+,}" for row in live.total.losers]
         second = (
             paint.plain(f"Lost: {listing(lost, 3)}", paint.BAD)
             if lost

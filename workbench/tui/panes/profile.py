@@ -6,6 +6,7 @@ from textual.content import Content
 
 from workbench.tui.kit import paint
 from workbench.tui.kit.rows import Rows
+from workbench.tui.panes import numbers
 from workbench.tui.panes.figures import ImagesWanted
 from workbench.tui.state.inspecting import ClassFigures
 
@@ -21,19 +22,19 @@ class Profile(Rows["Row | tuple[str, int] | str"]):
         self.add_class("pane")
         self.border_title = "This class on dev"
 
-    def show_appraisal(self, appraisal: ClassFigures | None) -> None:
-        if appraisal is None:
+    def show_class_figures(self, class_figures: ClassFigures | None) -> None:
+        if class_figures is None:
             self.show([])
             return
-        lost = [(m.variant or m.taken_by, len(m.rows)) for m in appraisal.lost[:_MOST_MISTAKES]]
-        taken = [(m.label, len(m.rows)) for m in appraisal.taken[:_MOST_MISTAKES]]
+        lost = [(m.variant or m.taken_by, len(m.rows)) for m in class_figures.lost[:_MOST_MISTAKES]]
+        taken = [(m.label, len(m.rows)) for m in class_figures.taken[:_MOST_MISTAKES]]
         items: list[Row | tuple[str, int] | str] = []
-        for title, own in (
-            ("By group", appraisal.cells),
+        for title, section in (
+            ("By group", class_figures.cells),
             ("Loses images to", lost),
             ("Takes images of", taken),
         ):
-            items += ["", title, *own] if own else []
+            items += ["", title, *section] if section else []
         self.show(items[1:], "No mistakes.")
 
     def action_select(self) -> None:
@@ -48,5 +49,5 @@ def _draw(item: "Row | tuple[str, int] | str", width: int) -> Content:
         return paint.line(width, paint.plain(item[0]), paint.cell(f"{item[1]:,}", 4))
     count, bar = paint.cell(f"{item.n:,}", 3, paint.MUTED), paint.bar(item.accuracy_after, width // 4)
     return paint.line(
-        width, paint.plain(item.title), count, bar, paint.rate(item.accuracy_after), paint.change(item)
+        width, paint.plain(item.title), count, bar, numbers.rate(item.accuracy_after), numbers.change(item)
     )

@@ -1,1 +1,1 @@
-"""Whole screens and dialogs."""
+"""Whole screens, and the help that is made from their keys."""

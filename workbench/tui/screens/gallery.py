@@ -21,7 +21,6 @@ from workbench.tui.kit.page import Passage
 from workbench.tui.kit.picture import Picture
 from workbench.tui.kit.rows import Rows
 from workbench.tui.panes.reasons import Reason, Reasons
-from workbench.tui.state import viewer
 from workbench.tui.state.session import Session
 
 if TYPE_CHECKING:
@@ -40,7 +39,7 @@ _LARGEST_SIDE = 512
 
 
 class Gallery(Screen[Place | None]):
-    """Closes with the descriptor that the user wants to edit, if any."""
+    """The screen of a set of images. It closes with the descriptor that the user wants to edit, if any."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape,q", "dismiss", "Back", tooltip="Close the images"),
@@ -49,7 +48,7 @@ class Gallery(Screen[Place | None]):
         Binding("o", "open", "Open", tooltip="Open the image in the system's viewer"),
         Binding("b", "other_side", "Before/after", tooltip="Explain with the other of the two versions"),
         Binding("H", "holdout", "Holdout", tooltip="Also show holdout images. Later audits will mention it"),
-        Binding("left,h", "app.focus('cards')", show=False),
+        Binding("left,h", "app.focus('images')", show=False),
         Binding("right,l", "app.focus('reasons')", show=False),
     ]
 
@@ -59,8 +58,8 @@ class Gallery(Screen[Place | None]):
         self._kind: str | None = None
         self._side = len(image_set.sides) - 1
         self._holdout: list[ShownImage] = []
-        self._heading = Static(id="shelf", markup=False)
-        self.cards: Rows[ShownImage] = Rows(_draw, id="cards", key=lambda card: card.row)
+        self._heading = Static(id="summary", markup=False)
+        self.images: Rows[ShownImage] = Rows(_draw, id="images", key=lambda image: image.row)
         self.picture = Picture()
         self.reasons = Reasons()
 
@@ -68,7 +67,7 @@ class Gallery(Screen[Place | None]):
         yield self._heading
         with Container(id="gallery"):
             with Horizontal(id="browser"):
-                yield self.cards.add_class("pane")
+                yield self.images.add_class("pane")
                 yield self.picture.add_class("pane")
             yield self.reasons.add_class("pane")
         yield KeyBar()
@@ -86,7 +85,7 @@ class Gallery(Screen[Place | None]):
         return action != "other_side" or len(self.image_set.sides) > 1
 
     def action_filter(self) -> None:
-        kinds = [None, *dict.fromkeys(card.kind for card in self._all())]
+        kinds = [None, *dict.fromkeys(image.kind for image in self._all())]
         self._kind = kinds[(kinds.index(self._kind) + 1) % len(kinds)]
         self._list()
 
@@ -95,8 +94,8 @@ class Gallery(Screen[Place | None]):
         self._explain()
 
     def action_open(self) -> None:
-        if card := self.cards.item:
-            self._session.jobs.latest("viewer", lambda: viewer.show(self.image_set.picture(card)))
+        if image := self.images.item:
+            self._session.jobs.latest("viewer", partial(self.image_set.open_in_viewer, image))
 
     def action_holdout(self) -> None:
         def opened(holdout: list["ShownImage"]) -> None:
@@ -111,7 +110,7 @@ class Gallery(Screen[Place | None]):
         open_holdout = partial(self._session.jobs.in_order, self.image_set.open_holdout, opened)
         self.app.push_screen(Form.confirm("Open the holdout?", intro, "Open", open_holdout))
 
-    @on(Rows.Selected, "#cards")
+    @on(Rows.Selected, "#images")
     def _to_reasons(self) -> None:
         self.screen.set_focus(self.reasons)
 
@@ -121,11 +120,11 @@ class Gallery(Screen[Place | None]):
             self.dismiss(reason.place)
 
     def _all(self) -> list["ShownImage"]:
-        return [*self.image_set.cards, *self._holdout]
+        return [*self.image_set.images, *self._holdout]
 
     def _list(self) -> None:
         every = self._all()
-        counts = [(None, len(every)), *Counter(card.kind for card in every).items()]
+        counts = [(None, len(every)), *Counter(image.kind for image in every).items()]
         filters = [
             paint.plain(
                 f" {kind or 'all'} {count:,} ",
@@ -140,20 +139,22 @@ class Gallery(Screen[Place | None]):
             )
         )
         hidden = 0 if self._holdout else self.image_set.hidden
-        self.cards.border_title = "Dev and holdout images" if self._holdout else self.image_set.scope
-        self.cards.border_subtitle = f"{counted(hidden, 'holdout image')} hidden" if hidden else ""
-        self.cards.show(
-            [c for c in every if self._kind in (None, c.kind)], "No dev images here.", from_top=True
+        self.images.border_title = "Dev and holdout images" if self._holdout else self.image_set.scope
+        self.images.border_subtitle = f"{counted(hidden, 'holdout image')} hidden" if hidden else ""
+        self.images.show(
+            [image for image in every if self._kind in (None, image.kind)],
+            "No dev images here.",
+            from_top=True,
         )
-        self._show_card()
+        self._show_image()
 
-    @on(Rows.Highlighted, "#cards")
-    def _show_card(self) -> None:
-        if (card := self.cards.item) is None:
+    @on(Rows.Highlighted, "#images")
+    def _show_image(self) -> None:
+        if (image := self.images.item) is None:
             return
 
         def load() -> "Image.Image":
-            picture = self.image_set.picture(card)
+            picture = self.image_set.picture(image)
             picture.thumbnail((_LARGEST_SIDE, _LARGEST_SIDE))
             return picture
 
@@ -165,31 +166,31 @@ class Gallery(Screen[Place | None]):
         self._explain()
 
     def _explain(self) -> None:
-        if (card := self.cards.item) is None:
+        if (image := self.images.item) is None:
             return
-        side, facts = self.image_set.sides[self._side], _facts(self.image_set, card)
+        side, facts = self.image_set.sides[self._side], _facts(self.image_set, image)
         explained = partial(self.reasons.explain, f"Why, under {side.label}", facts)
         self.reasons.show(facts, from_top=True)
-        self._session.jobs.latest("explanation", partial(self.image_set.explain, card, side.pack), explained)
+        self._session.jobs.latest("explanation", partial(self.image_set.explain, image, side.pack), explained)
 
 
-def _draw(card: "ShownImage", width: int) -> Content:
-    kind = paint.plain(f"{card.kind:<7}", _TONES.get(card.kind, paint.MUTED))
-    if card.said is None:
+def _draw(image: "ShownImage", width: int) -> Content:
+    kind = paint.plain(f"{image.kind:<7}", _TONES.get(image.kind, paint.MUTED))
+    if image.said is None:
         return paint.line(
-            width, kind + paint.plain(f" {card.label or card.path}"), paint.cell(f"{card.score:.3f}", 5)
+            width, kind + paint.plain(f" {image.label or image.path}"), paint.cell(f"{image.score:.3f}", 5)
         )
     mistake = {
-        "broken": f" → {card.said[1]}",
-        "wrong": f" → {card.said[1]}",
-        "fixed": f", was {card.said[0]}",
+        "broken": f" → {image.said[1]}",
+        "wrong": f" → {image.said[1]}",
+        "fixed": f", was {image.said[0]}",
     }
     name = Content.assemble(
-        kind, paint.plain(card.label or ""), paint.plain(mistake.get(card.kind, ""), paint.MUTED)
+        kind, paint.plain(image.label or ""), paint.plain(mistake.get(image.kind, ""), paint.MUTED)
     )
-    return paint.line(width, name, *([paint.cell("holdout", 7, paint.WARN)] if card.is_holdout else []))
+    return paint.line(width, name, *([paint.cell("holdout", 7, paint.WARN)] if image.is_holdout else []))
 
 
-def _facts(image_set: "ImageSet", card: "ShownImage") -> list[Passage]:
-    about = [f"labelled {card.label}"] if card.label else []
-    return [Passage(card.path, "bold", remark=", ".join([*about, *image_set.groups(card)]))]
+def _facts(image_set: "ImageSet", image: "ShownImage") -> list[Passage]:
+    about = [f"labelled {image.label}"] if image.label else []
+    return [Passage(image.path, "bold", remark=", ".join([*about, *image_set.groups(image)]))]

@@ -1,8 +1,9 @@
 """The first screen: a pack to open, or a way to get one."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, ClassVar, cast
+from typing import ClassVar
 
 from textual import on
 from textual.app import ComposeResult
@@ -14,18 +15,17 @@ from textual.widgets import Static
 
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.formats import READABLE
+from descriptor_store.history import Store
 from descriptor_store.history.importing import import_file
 from workbench import pack_text
 from workbench.tui.kit import paint
 from workbench.tui.kit.bars import KeyBar, StatusLine
 from workbench.tui.kit.form import Choice, Field, Form, Lines, Text, Values
+from workbench.tui.kit.jobs import Jobs
 from workbench.tui.kit.rows import Rows
 from workbench.tui.state import starting
 from workbench.tui.state.attachment import user_path
 from workbench.tui.state.starting import Listed
-
-if TYPE_CHECKING:
-    from workbench.tui.app import Workbench
 
 
 @dataclass(frozen=True)
@@ -49,9 +49,9 @@ class Start(Screen[None]):
         Binding("q", "app.quit", "Quit", tooltip="Leave the workbench"),
     ]
 
-    def __init__(self) -> None:
+    def __init__(self, store: Store, jobs: Jobs, open_pack: Callable[[str], object]) -> None:
         super().__init__()
-        self._app = cast("Workbench", self.app)
+        self._store, self._jobs, self._open_pack = store, jobs, open_pack
         self._revision: int | None = None
         self.rows: Rows[Listed | _Way | str] = Rows(_draw, selectable=lambda item: not isinstance(item, str))
 
@@ -63,7 +63,7 @@ class Start(Screen[None]):
         with Container(id="stage"), Vertical(id="welcome"):
             yield Static(title + "\n" + motto, id="title")
             yield self.rows.add_class("pane")
-        yield StatusLine(self._app.jobs)
+        yield StatusLine(self._jobs)
         yield KeyBar()
 
     def on_mount(self) -> None:
@@ -71,13 +71,12 @@ class Start(Screen[None]):
         self.set_interval(1, self._look)
 
     def action_demo(self) -> None:
-        app = self._app
-        app.jobs.latest(
-            "open", partial(starting.set_up_demo, app.store), app.open_pack, title="Drawing the demo"
+        self._jobs.latest(
+            "open", partial(starting.set_up_demo, self._store), self._open_pack, title="Drawing the demo"
         )
 
     def action_import(self) -> None:
-        store = self._app.store
+        store = self._store
 
         def work(values: Values) -> str:
             name = values["name"] or user_path(values["file"]).stem
@@ -100,31 +99,31 @@ class Start(Screen[None]):
             Text("classes", "Class names", hint="clip-benchmark: their file", is_path=True),
             Text("dataset", "Data set", hint="clip-benchmark: the files' outer key"),
         ]
-        self.app.push_screen(Form("Import", fields, work, self._app.open_pack, more=more))
+        self.app.push_screen(Form("Import", fields, work, self._open_pack, more=more))
 
     def action_new(self) -> None:
         def work(values: Values) -> str:
-            return starting.new_pack(self._app.store, values["name"], values["classes"], values["file"])
+            return starting.new_pack(self._store, values["name"], values["classes"], values["file"])
 
         fields: list[Field] = [
             Text("name", "Pack", hint="a name for it", required=True),
             Lines("classes", "Classes", "one name a line"),
             Text("file", "Or a file", hint="text, a table or a JSON list", is_path=True),
         ]
-        self.app.push_screen(Form("New pack", fields, work, self._app.open_pack, button="Create"))
+        self.app.push_screen(Form("New pack", fields, work, self._open_pack, button="Create"))
 
     @on(Rows.Selected)
     async def _choose(self, event: Rows.Selected) -> None:
         if isinstance(event.item, Listed):
-            self._app.open_pack(event.item.head.pack)
+            self._open_pack(event.item.head.pack)
         elif isinstance(event.item, _Way):
             await self.run_action(event.item.action)
 
     def _look(self) -> None:
-        store = self._app.store
+        store = self._store
         if (revision := store.revision()) != self._revision:
             self._revision = revision
-            self._app.jobs.latest("packs", partial(starting.list_packs, store), self._list)
+            self._jobs.latest("packs", partial(starting.list_packs, store), self._list)
 
     def _list(self, packs: list[Listed]) -> None:
         items: list[Listed | _Way | str] = (

@@ -1,42 +1,38 @@
 """The screen of an open pack: its tabs, the live figures, and the keys that work everywhere."""
 
 from collections.abc import Callable
-from contextlib import ExitStack
 from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, cast
 
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
-from textual.content import Content
 from textual.screen import Screen
 
 from descriptor_store.changes import Place
 from workbench.tui.dialogs import data, results
 from workbench.tui.dialogs.asking import Asking
-from workbench.tui.kit import paint
-from workbench.tui.kit.bars import ClickableLine, KeyBar, StatusLine
+from workbench.tui.kit.bars import KeyBar, StatusLine
 from workbench.tui.kit.form import Form
 from workbench.tui.kit.inputs import Line
+from workbench.tui.kit.shell import Shell
 from workbench.tui.panes.figures import FiguresPane, ImagesWanted
+from workbench.tui.panes.top_line import TABS, TopLine
 from workbench.tui.screens.gallery import Gallery
 from workbench.tui.state.attachment import Attachment
 from workbench.tui.state.session import Session
-from workbench.tui.tabs.audit import AuditView
+from workbench.tui.tabs.audit import AuditTab
 from workbench.tui.tabs.curate import Curate
 from workbench.tui.tabs.history import History
 from workbench.tui.tabs.review import Review
-from workbench.tui.tabs.tab import View
+from workbench.tui.tabs.tab import Tab
 
 if TYPE_CHECKING:
     from audits.compare.findings import Audit
     from workbench.tui.state.image_sets import ImageSet
 
-TABS = ("Curate", "Review", "History", "Audit")
 _POLL_SECONDS = 0.5
-_LONGEST_HOLD_SECONDS = 0.15
 
 
 class Workspace(Screen[None]):
@@ -75,31 +71,29 @@ class Workspace(Screen[None]):
         super().__init__(classes="curate")
         self.session, self._given = session, given
         self.curate, self.review = Curate(session), Review(session)
-        self.history, self.audits = History(session), AuditView(session)
-        self.views: tuple[View, ...] = (self.curate, self.review, self.history, self.audits)
-        self.view: View = self.curate
+        self.history, self.audits = History(session), AuditTab(session)
+        self.tabs: tuple[Tab, ...] = (self.curate, self.review, self.history, self.audits)
+        self.tab: Tab = self.curate
         self.figures, self.status = FiguresPane(session), StatusLine(session.jobs)
-        self._top = _TopLine(self)
-        self._holding = ExitStack()
+        self._top = TopLine(session)
         self._asking = Asking(self.app, session, self._proposals_arrived)
 
     def compose(self) -> ComposeResult:
         yield self._top
         with Horizontal(id="body"):
-            for view in self.views:
-                view.display = view is self.view
-                yield view
+            for tab in self.tabs:
+                tab.display = tab is self.tab
+                yield tab
             yield self.figures
         yield self.status
         yield KeyBar()
 
     def on_mount(self) -> None:
-        session = self.session
+        session, shell = self.session, cast(Shell, self.app)
         session.watch("said", lambda: self.status.say(session.said))
-        for topic in ("pack", "proposals", "figures"):
-            session.watch(topic, self._top.refresh)
-        session.watch("writing", self._hold_paint)
-        session.watch("settled", self._release_paint)
+        # One paint for an edit and its figures: each paint before them would delay the measuring.
+        session.watch("writing", shell.hold_paint)
+        session.watch("settled", shell.release_paint)
         session.watch("settled", session.poll)
         self.set_interval(_POLL_SECONDS, session.poll)
         self.call_after_refresh(session.start, self._given)  # Loading NumPy must not delay the first paint.
@@ -109,16 +103,16 @@ class Workspace(Screen[None]):
         return not isinstance(self.focused, Line) or action not in ("undo", "redo")
 
     def action_tab(self, index: int) -> None:
-        self.view = self.views[index]
+        self.tab = self.tabs[index]
         self.set_focus(None)
-        for view, name in zip(self.views, TABS):
-            view.display = view is self.view
-            self.set_class(view is self.view, name.lower())
-        self.view.enter()
-        self._top.refresh()
+        for tab, name in zip(self.tabs, TABS):
+            tab.display = tab is self.tab
+            self.set_class(tab is self.tab, name.lower())
+        self.tab.enter()
+        self._top.open_tab = index
 
     def action_leave(self) -> None:
-        """Editors' terminals keep ctrl+q for themselves. This key asks, as it also closes the images."""
+        """Ask, then quit: q also closes the images, and editors' terminals keep ctrl+q for themselves."""
         self.app.push_screen(Form.confirm("Quit?", "Every edit is saved already.", "Quit", self.app.exit))
 
     def action_undo(self) -> None:
@@ -134,7 +128,7 @@ class Workspace(Screen[None]):
         self._asking.expand(self._class_name)
 
     def action_suggest(self) -> None:
-        if self._has_data():
+        if data.is_measured(self.app, self.session):
             self._asking.suggest()
 
     def action_data(self) -> None:
@@ -147,18 +141,18 @@ class Workspace(Screen[None]):
         data.configure(self.app, self.session)
 
     def action_find(self) -> None:
-        if self._has_data(labelled=False):
+        if data.is_embedded(self.app, self.session):
             results.search(self.app, self.session, self._class_name, self._browse)
 
     def action_tune(self) -> None:
-        if self._has_data():
+        if data.is_measured(self.app, self.session):
             results.tune(self.app, self.session)
 
     def action_export(self) -> None:
         results.export(self.app, self.session)
 
     def action_audit(self) -> None:
-        if self._has_data(labelled=False):
+        if data.is_embedded(self.app, self.session):
             results.choose_audit(self.app, self.session, self._audit)
 
     def action_save_report(self) -> None:
@@ -181,53 +175,29 @@ class Workspace(Screen[None]):
 
     @on(History.AuditWanted)
     def _audit_versions(self, event: History.AuditWanted) -> None:
-        if self._has_data(labelled=False):
+        if data.is_embedded(self.app, self.session):
             self.action_tab(3)
             self._audit(event.before, event.after)
 
     @on(ImagesWanted)
     def _live_images(self, event: ImagesWanted) -> None:
-        if reading := self.session.reading:
+        if live := self.session.live:
             from workbench.tui.state import image_sets
 
-            self._shelve(partial(image_sets.of_reading, reading, event.row))
+            self._gather(partial(image_sets.of_live_figures, live, event.row))
 
-    @on(AuditView.ImagesWanted)
-    def _audited_images(self, event: AuditView.ImagesWanted) -> None:
+    @on(AuditTab.ImagesWanted)
+    def _audited_images(self, event: AuditTab.ImagesWanted) -> None:
         from workbench.tui.state import image_sets
 
         study = self.session.study or self.session.open_study(Attachment())
-        self._shelve(partial(image_sets.of_audit, study, event.audit, event.row))
+        self._gather(partial(image_sets.of_audit, study, event.audit, event.row))
 
     @property
     def _class_name(self) -> str | None:
-        if self.view is self.review and self.review.class_name:
+        if self.tab is self.review and self.review.class_name:
             return self.review.class_name
         return cls.name if (cls := self.curate.class_list.rows.item) else None
-
-    def _hold_paint(self) -> None:
-        """One paint for an edit and its figures: each paint before them would take the measuring's time."""
-        self._holding.close()
-        self._holding.enter_context(self.app.batch_update())
-        self.app.set_timer(_LONGEST_HOLD_SECONDS, self._release_paint)
-
-    def _release_paint(self) -> None:
-        self._holding.close()
-        for screen in self.app.screen_stack[-1:]:  # None, if the user has quit meanwhile.
-            screen.check_idle()
-
-    def _has_data(self, labelled: bool = True) -> bool:
-        session = self.session
-        if session.jobs.is_busy("data"):
-            self.notify("The images are still being embedded.", severity="warning")
-        elif not session.attachment.data:
-            self.notify("This needs images: attach some first.", severity="warning")
-            self.action_data()
-        elif session.study is None or (labelled and (session.problem or session.reading is None)):
-            self.notify(session.problem or "The figures are still being measured.", severity="warning")
-        else:
-            return True
-        return False
 
     def _audit(self, before: str | None, after: str) -> None:
         def done(audit: "Audit") -> None:
@@ -237,7 +207,7 @@ class Workspace(Screen[None]):
         self.session.say(f"Auditing {after}…")
         results.audit(self.session, before, after, done)
 
-    def _shelve(self, work: Callable[[], "ImageSet"]) -> None:
+    def _gather(self, work: Callable[[], "ImageSet"]) -> None:
         self.session.jobs.latest("page", work, self._browse, title="Gathering images")
 
     def _browse(self, image_set: "ImageSet") -> None:
@@ -245,30 +215,7 @@ class Workspace(Screen[None]):
             self.app.push_screen(Gallery(self.session, image_set), self.show_place)
 
     def _proposals_arrived(self, class_name: str) -> None:
-        """Never switches tabs: the next key may be meant for this one, and `a` or `r` would decide unread."""
-        if self.view is not self.review:
+        """Point to the proposals, but stay in this tab: in Review, the next key could decide unread."""
+        if self.tab is not self.review:
             self.review.class_name = class_name
             self.notify("Proposals have come in: 2 shows them.", timeout=3)
-
-
-class _TopLine(ClickableLine):
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__()
-        self._workspace = workspace
-
-    def render(self) -> Content:
-        workspace, session = self._workspace, self._workspace.session
-        tabs: list[tuple[Content, str | None]] = []
-        for index, (name, view) in enumerate(zip(TABS, workspace.views)):
-            waiting = (
-                f" ({len(session.proposals):,})" if view is workspace.review and session.proposals else ""
-            )
-            label = f" {index + 1} {name}{waiting} "
-            style = "bold reverse $text-primary" if view is workspace.view else ""
-            tabs.append((paint.plain(label, style), f"screen.tab({index})"))
-        attached = session.attachment
-        source = session.study.data.name if session.study else Path(attached.data).name
-        by = f" by {', '.join(attached.by)}" if attached.by else ""
-        title = paint.plain(f" {session.version.ref}", "bold") + paint.plain(f"  {source}{by}", paint.MUTED)
-        room = self.size.width - sum(content.cell_length for content, _ in tabs)
-        return self.assemble([(paint.fit(title, room - 1) + " ", "app.packs"), *tabs])

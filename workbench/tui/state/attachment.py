@@ -25,7 +25,7 @@ class Attachment:
         )
 
     def anchored(self) -> "Attachment":
-        """With paths that mean the same from any folder."""
+        """The same data, by paths that mean the same from any folder."""
         names = self.reading.label_names
         reading = replace(
             self.reading,

@@ -23,7 +23,7 @@ class _Entry:
 
 
 class Editor:
-    """For one thread at a time. Each method returns a sentence on what it did."""
+    """A pack's undo history, for one thread at a time. Each method returns a sentence on what it did."""
 
     def __init__(self, store: Store, name: str) -> None:
         self._store, self._name = store, name

@@ -1,10 +1,10 @@
 """Sets of images to browse, with their explanations. This brings in NumPy, so only jobs import it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageShow
 
 from audits.arrays import Indices, Mask
 from audits.compare.findings import Audit
@@ -15,6 +15,7 @@ from audits.reports.explain import sentences
 from audits.statistics.paired import BROKEN, FIXED, RIGHT, WRONG
 from audits.statistics.rows import Row, cell_name
 from audits.study import Study
+from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.pack import Pack
 from descriptor_store.refs import Resolved
 from workbench.tui.state.live import LiveFigures
@@ -44,35 +45,40 @@ class ImageSet:
     engine: Engine
     collection: Collection
     sides: tuple[Resolved, ...]
-    cards: list[ShownImage]
+    images: list[ShownImage]
     hidden: int = 0
     open_holdout: Callable[[], list[ShownImage]] = list
     notes: list[str] = field(default_factory=list)
     searched_for: str | None = None
     scope: str = "Dev images"
 
-    def picture(self, card: ShownImage) -> Image.Image:
-        return self.collection.picture(card.row)
+    def picture(self, image: ShownImage) -> Image.Image:
+        return self.collection.picture(image.row)
 
-    def groups(self, card: ShownImage) -> list[str]:
-        return [name for by in self.collection.column_groupings if (name := by.names[by.codes[card.row]])]
+    def open_in_viewer(self, image: ShownImage) -> None:
+        """Give the system's viewer a copy: the original may be in an archive, or be named like a program."""
+        if not ImageShow.show(self.picture(image)):
+            raise WorkbenchError("this system has no image viewer")
 
-    def explain(self, card: ShownImage, pack: Pack) -> Explanation:
-        """A wrong image is set against its label, and a right one against the other version's mistake."""
-        rivals = [self.searched_for, card.label, *(card.said or ())]
-        return explain_vectors(self.engine, pack, self.collection.images.vectors[[card.row]], [rivals])[0]
+    def groups(self, image: ShownImage) -> list[str]:
+        return [name for by in self.collection.column_groupings if (name := by.names[by.codes[image.row]])]
+
+    def explain(self, image: ShownImage, pack: Pack) -> Explanation:
+        """Explain a wrong image against its label, and a right one against the other side's mistake."""
+        rivals = [self.searched_for, image.label, *(image.said or ())]
+        return explain_vectors(self.engine, pack, self.collection.images.vectors[[image.row]], [rivals])[0]
 
 
-def of_reading(reading: LiveFigures, row: Row) -> ImageSet:
+def of_live_figures(live: LiveFigures, row: Row) -> ImageSet:
     """The dev images behind one of the live figures, against the reference."""
-    dev, figures, sides = reading.dev, reading.total, (reading.reference, reading.now)
+    dev, figures, sides = live.dev, live.total, (live.reference, live.now)
     chosen = np.flatnonzero(_members(dev.collection, dev.rows, figures.labels, figures.class_names, row))
     before, after = (
         _names(side.scored.pack.class_names, side.scored.winners.classes[chosen]) for side in sides
     )
     labels = _names(figures.class_names, figures.labels[chosen])
-    cards = _cards(dev.collection, dev.rows[chosen], figures.outcome[chosen], labels, before, after)
-    return ImageSet(_title(row), dev.engine, dev.collection, tuple(side.source for side in sides), cards)
+    shown = _compared(dev.collection, dev.rows[chosen], figures.outcome[chosen], labels, zip(before, after))
+    return ImageSet(_title(row), dev.engine, dev.collection, tuple(side.source for side in sides), shown)
 
 
 def of_audit(study: Study, audit: Audit, row: Row) -> ImageSet:
@@ -81,19 +87,20 @@ def of_audit(study: Study, audit: Audit, row: Row) -> ImageSet:
     members = _members(images.collection, every, images.labels.classes, names, row)
     dev = study.browsable(audit)
 
-    def cards(mask: Mask, is_holdout: bool) -> list[ShownImage]:
+    def shown(mask: Mask, is_holdout: bool) -> list[ShownImage]:
         rows = np.flatnonzero(mask & members)
-        named = (_names(names, own[rows]) for own in (images.labels.classes, images.before, images.after))
-        return _cards(images.collection, rows, images.outcome[rows], *named, is_holdout=is_holdout)
+        labels = _names(names, images.labels.classes[rows])
+        said = zip(_names(names, images.before[rows]), _names(names, images.after[rows]))
+        return _compared(images.collection, rows, images.outcome[rows], labels, said, is_holdout=is_holdout)
 
     return ImageSet(
         _title(row),
         study.engine_behind(audit),
         images.collection,
         images.sides,
-        cards(dev, is_holdout=False),
+        shown(dev, is_holdout=False),
         hidden=int((images.audited & ~dev & members).sum()),
-        open_holdout=lambda: cards(study.browsable(audit, open_holdout=True) & ~dev, is_holdout=True),
+        open_holdout=lambda: shown(study.browsable(audit, open_holdout=True) & ~dev, is_holdout=True),
     )
 
 
@@ -101,7 +108,7 @@ def of_search(study: Study, current: Resolved, name: str, descriptors: Sequence[
     found = study.search(current, name, descriptors=descriptors, top=_SEARCH_HITS)
     engine = study.engine(current.pack)
     kinds = {True: "match", False: "other", None: "unlabelled"}
-    cards = [
+    shown = [
         ShownImage(hit.row, kinds[hit.is_match], hit.path, hit.label, score=hit.score) for hit in found.hits
     ]
     notes = [*sentences.precision_lines(found), *found.notes]
@@ -112,7 +119,7 @@ def of_search(study: Study, current: Resolved, name: str, descriptors: Sequence[
         engine,
         study.collection(engine),
         (current,),
-        cards,
+        shown,
         notes=notes,
         searched_for=found.name,
         scope=scope,
@@ -139,13 +146,19 @@ def _names(names: list[str], indices: Indices) -> list[str]:
     return [names[index] for index in indices.tolist()]
 
 
-def _cards(
-    collection: Collection, rows: Indices, outcomes: Indices, *named: list[str], is_holdout: bool = False
+def _compared(
+    collection: Collection,
+    rows: Indices,
+    outcomes: Indices,
+    labels: list[str],
+    said: Iterable[tuple[str, str]],
+    *,
+    is_holdout: bool = False,
 ) -> list[ShownImage]:
-    """`named` are the labels, and the predictions before and after. Broken images come first."""
-    cards = [
-        ShownImage(row, _KINDS[outcome], collection.data.paths[row], label, (before, after), None, is_holdout)
-        for row, outcome, label, before, after in zip(rows.tolist(), outcomes.tolist(), *named)
+    """Images under two packs, the broken ones first."""
+    shown = [
+        ShownImage(row, _KINDS[outcome], collection.data.paths[row], label, pair, is_holdout=is_holdout)
+        for row, outcome, label, pair in zip(rows.tolist(), outcomes.tolist(), labels, said)
     ]
     order = {kind: position for position, kind in enumerate(_KINDS.values())}
-    return sorted(cards, key=lambda card: order[card.kind])
+    return sorted(shown, key=lambda image: order[image.kind])

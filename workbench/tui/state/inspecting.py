@@ -32,7 +32,7 @@ class ClassFigures:
 class Preview:
     prompt: str | None
     findings: list[LintFinding]
-    trial: "Flips | None"
+    flips: "Flips | None"
 
 
 def prompt_at(pack: Pack, place: Place) -> str:
@@ -47,32 +47,32 @@ def lint(pack: Pack, class_name: str, overlong: Overlong) -> dict[Place, list[Li
     return dict(found)
 
 
-def appraise(reading: "LiveFigures", class_name: str) -> ClassFigures:
+def appraise(live: "LiveFigures", class_name: str) -> ClassFigures:
     from audits.improve import worth
 
-    found = worth.appraise(reading.dev, reading.now.scored, class_name, with_rivals=False)
+    found = worth.appraise(live.dev, live.now.scored, class_name, with_rivals=False)
     worths = {Place(w.label, w.variant, w.descriptor, w.position): w for w in found.worths}
-    return ClassFigures(worths, found.lost, found.taken, reading.cells(class_name))
+    return ClassFigures(worths, found.lost, found.taken, live.cells(class_name))
 
 
-def preview(pack: Pack, edit: Change, overlong: Overlong, reading: "LiveFigures | None") -> Preview:
+def preview(pack: Pack, edit: Change, overlong: Overlong, live: "LiveFigures | None") -> Preview:
     changed, place = edit.apply(pack), edit.result
     findings = []
     if place and place.text:
         found = Linter(changed, overlong).check_class(place.class_name)
         findings = [f for f in found if (f.variant, f.text) == (place.variant, place.text)]
     return Preview(
-        prompt_at(changed, place) if place and place.text else None, findings, measure(reading, changed)
+        prompt_at(changed, place) if place and place.text else None, findings, measure(live, changed)
     )
 
 
-def measure(reading: "LiveFigures | None", pack: Pack) -> "Flips | None":
-    """None without figures, or for a pack that cannot be scored: lint says why."""
-    if reading is None:
+def measure(live: "LiveFigures | None", pack: Pack) -> "Flips | None":
+    """What a pack would flip on dev. None without figures, or if it cannot be scored: lint says why."""
+    if live is None:
         return None
     from audits.improve.effects import measure_flips
 
     try:
-        return measure_flips(reading.dev, reading.now.scored, pack)
+        return measure_flips(live.dev, live.now.scored, pack)
     except WorkbenchError:
         return None

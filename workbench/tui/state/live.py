@@ -31,10 +31,13 @@ class LiveFigures:
 
     def cells(self, class_name: str) -> list[Row]:
         """One class in each group of the first column, against the reference, the worst first."""
-        own = np.flatnonzero(self.total.labels == self.total.class_names.index(class_name))
-        images = Outcomes(self.total.outcome[own])
+        members = np.flatnonzero(self.total.labels == self.total.class_names.index(class_name))
+        images = Outcomes(self.total.outcome[members])
         rows = [
-            row for by in self.dev.groupings[:1] for row in images.groups(by.take(own)) if row.n and row.name
+            row
+            for by in self.dev.groupings[:1]
+            for row in images.groups(by.take(members))
+            if row.n and row.name
         ]
         return sorted(
             (replace(row, label=class_name) for row in rows), key=lambda row: row.accuracy_after or 0

@@ -61,7 +61,7 @@ class Session:
         self.attachment = Attachment.from_setting(opened.remembered.get("attachment"))
         # Open on the attached data, once that has been read.
         self.study: Study | None = None
-        self.reading: LiveFigures | None = None
+        self.live: LiveFigures | None = None
         # Why there are no figures for the latest version.
         self.problem: str | None = None
         self.proposals: list[Proposal] = []
@@ -80,9 +80,9 @@ class Session:
         return self.current.version
 
     @property
-    def fresh_reading(self) -> "LiveFigures | None":
+    def fresh_figures(self) -> "LiveFigures | None":
         """The figures, if they are those of the latest version."""
-        return self.reading if self.reading and self.reading.now.source is self.current else None
+        return self.live if self.live and self.live.now.source is self.current else None
 
     @property
     def overlong(self) -> Overlong:
@@ -126,7 +126,7 @@ class Session:
             self.say(result[0])
             if then:
                 then()
-            if self.fresh_reading or self.reading is None:
+            if self.fresh_figures or self.live is None:
                 self._tell("settled")
 
         self._tell("writing")
@@ -134,8 +134,8 @@ class Session:
 
     def expect(self, prompt: str) -> None:
         """Encode a prompt while the edit that brings it is still on its way to the disk."""
-        if (reading := self.fresh_reading) and not self.jobs.is_busy("figures"):
-            work = partial(reading.dev.engine.embed_prompts, [prompt])
+        if (live := self.fresh_figures) and not self.jobs.is_busy("figures"):
+            work = partial(live.dev.engine.embed_prompts, [prompt])
             self.jobs.latest("figures", work, failed=lambda _: None)  # Measuring it will say what is wrong.
 
     def poll(self) -> None:
@@ -148,7 +148,7 @@ class Session:
             if self._take(latest):
                 self.say(f"@{self.version.number} by {self.version.author}: {self.version.message}")
 
-        # In the lane of the writes, so that it never mistakes one of ours for another's.
+        # In the queue of the writes, so that it never mistakes one of ours for another's.
         self.jobs.in_order(self._latest, found)
         self.load_proposals(afterwards=True)
         self._tell("store")
@@ -178,7 +178,7 @@ class Session:
     def attach(self, attachment: Attachment) -> None:
         """Read the data set and embed it. Editing goes on meanwhile."""
         current = self.current
-        self.attachment, self.study, self.reading, self.problem = attachment, None, None, None
+        self.attachment, self.study, self.live, self.problem = attachment, None, None, None
         self.jobs.drop("figures")
 
         def was_read(study: "Study") -> None:
@@ -219,7 +219,7 @@ class Session:
         return True
 
     def _measure(self) -> None:
-        study, current, reference, last = self.study, self.current, self.reference, self.reading
+        study, current, reference, last = self.study, self.current, self.reference, self.live
         if study is None or self.jobs.is_busy("data"):
             return
 
@@ -230,13 +230,13 @@ class Session:
                 return None
             return measure(study, current, reference, last)
 
-        def measured(reading: "LiveFigures | None") -> None:
-            if reading is None:  # The pack now names another model.
+        def measured(live: "LiveFigures | None") -> None:
+            if live is None:  # The pack now names another model.
                 self.attach(self.attachment)
                 return
-            if self.reading is None:
-                self.jobs.latest("model", reading.dev.engine.warm_up, title="Loading the model")
-            self.reading, self.problem = reading, None
+            if self.live is None:
+                self.jobs.latest("model", live.dev.engine.warm_up, title="Loading the model")
+            self.live, self.problem = live, None
             self._tell("figures")
             self._tell("settled")
 

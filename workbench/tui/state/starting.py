@@ -24,7 +24,7 @@ class Listed:
 
 
 def list_packs(store: Store) -> list[Listed]:
-    """The one that was opened last comes first."""
+    """The store's packs, the one that was opened last first."""
     found = []
     for name in store.names():
         head, settings = store.head(name), store.settings(name)
@@ -33,7 +33,7 @@ def list_packs(store: Store) -> list[Listed]:
 
 
 def set_up_demo(store: Store, folder: Path | None = None) -> str:
-    """A narrow version and an inclusive one, with their data. Edits to an earlier demo stay."""
+    """Store the demo: a narrow and an inclusive version, with their data. Edits to an earlier demo stay."""
     from workbench.demo import prepare
 
     files = prepare(folder)
@@ -54,7 +54,7 @@ def import_source(path: str, format_name: str) -> str:
 
 def new_pack(store: Store, name: str, typed: str, file: str) -> str:
     names = read_class_names(user_path(file)) if file else []
-    numbered = [(f"{file}, item {number}", own) for number, own in enumerate(names, 1)]
+    numbered = [(f"{file}, item {number}", name) for number, name in enumerate(names, 1)]
     numbered += [(f"line {number}", line) for number, line in enumerate(typed.splitlines(), 1)]
     if not (names := check_class_names(numbered)):
         raise WorkbenchError("type some class names, one a line, or name a file of them")

@@ -12,8 +12,9 @@ from textual.message import Message
 from workbench.tui.kit import paint
 from workbench.tui.kit.page import Passage, draw_passage
 from workbench.tui.kit.rows import Rows
+from workbench.tui.panes import numbers
 from workbench.tui.state.session import Session
-from workbench.tui.tabs.tab import View
+from workbench.tui.tabs.tab import Tab
 
 if TYPE_CHECKING:
     from audits.compare.findings import Audit
@@ -38,7 +39,7 @@ class _Bar:
     row: "Row"
 
 
-class AuditView(View):
+class AuditTab(Tab):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("a", "screen.audit", "New audit", tooltip="Compare two versions"),
         Binding(
@@ -81,7 +82,7 @@ class AuditView(View):
         from audits.reports.audit import sentences
 
         self.audit = audit
-        tone = paint.VERDICT_TONES[audit.verdict]
+        tone = numbers.VERDICT_TONES[audit.verdict]
         items: list[Passage | _Heading | _Bar] = [
             Passage(
                 sentences.HEADLINES[audit.verdict],
@@ -124,24 +125,26 @@ class AuditView(View):
         if isinstance(item, Passage):
             return draw_passage(item, width)
         has_counts = width >= _WITH_COUNTS
-        spare = width - 37 - 14 * has_counts
+        spare = width - (51 if has_counts else 37)  # Less the columns of figures.
         name = min(max(self._name_width, 20), spare - 16)
         bar = min(32, (spare - name) // 2 - 1)
         if isinstance(item, _Heading):
             title, lead = paint.plain(item.title, paint.HEADING), ""
             labels = [("n", 6), ("before", bar + 5), ("after", bar + 5), ("chg", 5), ("95% interval", 13)]
-            labels += [("fixed", 6), ("broken", 6)] * has_counts
+            if has_counts:
+                labels += [("fixed", 6), ("broken", 6)]
             cells = [paint.cell(label, size, paint.MUTED) for label, size in labels]
         else:
             row = item.row
             title, lead = paint.plain(row.title), "  "
             cells = [
                 paint.cell(f"{row.n:,}", 6, paint.MUTED),
-                paint.bar(row.accuracy_before, bar, paint.MUTED) + paint.rate(row.accuracy_before),
+                paint.bar(row.accuracy_before, bar, paint.MUTED) + numbers.rate(row.accuracy_before),
                 paint.bar(row.accuracy_after, bar, _FINDING_TONES[row.finding])
-                + paint.rate(row.accuracy_after),
-                paint.change(row),
+                + numbers.rate(row.accuracy_after),
+                numbers.change(row),
                 paint.cell(sentences.span(row.change_interval), 13, paint.MUTED),
             ]
-            cells += [paint.cell(f"{count:,}", 6) for count in (row.fixed, row.broken)] * has_counts
-        return paint.lines(name + sum(own.cell_length for own in cells), title, *cells, lead=lead)
+            if has_counts:
+                cells += [paint.cell(f"{count:,}", 6) for count in (row.fixed, row.broken)]
+        return paint.lines(name + sum(cell.cell_length for cell in cells), title, *cells, lead=lead)

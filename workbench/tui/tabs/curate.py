@@ -21,10 +21,10 @@ from workbench.tui.panes.profile import Profile
 from workbench.tui.state import typing_edits
 from workbench.tui.state.inspecting import prompt_at
 from workbench.tui.state.session import Session
-from workbench.tui.tabs.tab import View
+from workbench.tui.tabs.tab import Tab
 
 
-class Curate(View):
+class Curate(Tab):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("a", "add", "Add", tooltip="Add a descriptor to this variant"),
         Binding("e", "edit", "Edit", tooltip="Reword the descriptor, or rename the variant or class"),
@@ -81,7 +81,7 @@ class Curate(View):
         if not self.class_list.go_to(place.class_name):
             return False
         self._show_class()
-        found = self.descriptors.go_to(lambda own: (own.variant, own.text) == (place.variant, place.text))
+        found = self.descriptors.go_to(lambda row: (row.variant, row.text) == (place.variant, place.text))
         self._describe()
         return found
 
@@ -168,7 +168,7 @@ class Curate(View):
             self.post_message(ImagesWanted(row))
         else:
             self.complain(
-                "This class has no dev images." if self.session.reading else "There are no figures yet."
+                "This class has no dev images." if self.session.live else "There are no figures yet."
             )
 
     def action_details(self) -> None:
@@ -211,5 +211,5 @@ class Curate(View):
     @on(Rows.Highlighted, "#descriptors")
     def _describe(self) -> None:
         place = self.descriptors.item
-        self.profile.show_appraisal(self.descriptors.appraisal)
+        self.profile.show_class_figures(self.descriptors.class_figures)
         self.composer.describe(self.descriptors.about(place) if place else [])

@@ -18,13 +18,14 @@ from workbench.tui.kit import paint
 from workbench.tui.kit.form import Field, Flag, Form, Text, Values
 from workbench.tui.kit.page import Passage, draw_passage
 from workbench.tui.kit.rows import Rows
+from workbench.tui.panes import numbers
 from workbench.tui.state.session import Session
-from workbench.tui.tabs.tab import View
+from workbench.tui.tabs.tab import Tab
 
 _TONES = {"+": paint.GOOD, "-": paint.BAD, "~": paint.WARN, " ": "bold"}
 
 
-class History(View):
+class History(Tab):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("space", "mark", "Mark", tooltip="Mark this version, to diff or audit others against it"),
         Binding(
@@ -160,7 +161,7 @@ class History(View):
         )
         if audit := self._audits.get(version.number):
             return paint.line(
-                width, name, paint.cell(audit["verdict"], 0, paint.VERDICT_TONES[audit["verdict"]])
+                width, name, paint.cell(audit["verdict"], 0, numbers.VERDICT_TONES[audit["verdict"]])
             )
         return paint.fit(name, width)
 
@@ -171,7 +172,9 @@ def _about(version: Version, audit: Document | None) -> list[Passage]:
         Passage(f"{version.author}, {pack_text.when(version)}", paint.MUTED),
     ]
     if audit:
-        about.append(Passage(f"Audit: {pack_text.audit_line(audit)}", paint.VERDICT_TONES[audit["verdict"]]))
+        about.append(
+            Passage(f"Audit: {pack_text.audit_line(audit)}", numbers.VERDICT_TONES[audit["verdict"]])
+        )
         about += [Passage(reason, paint.MUTED, "  ") for reason in audit["reasons"]]
     return [*about, Passage("")]
 

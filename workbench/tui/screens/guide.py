@@ -1,8 +1,8 @@
 """Help and the command palette. Both are made from the key bindings, so neither can fall behind them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from textual.app import App
 from textual.binding import Binding, BindingType
@@ -14,10 +14,8 @@ from descriptor_store.changes import Place
 from descriptor_store.common.text import printable
 from workbench.tui.kit import paint
 from workbench.tui.kit.page import Page, Passage
-from workbench.tui.screens.workspace import TABS, Workspace
-
-if TYPE_CHECKING:
-    from collections.abc import Callable
+from workbench.tui.panes.top_line import TABS
+from workbench.tui.screens.workspace import Workspace
 
 _MOVING = (
     ("↑ ↓ j k", "Move the cursor; also page up, page down, home, end and the mouse"),
@@ -37,16 +35,16 @@ _MOST_CLASS_HITS = 20
 
 
 def _explained(node: DOMNode) -> list[Binding]:
-    own: list[BindingType] = type(node).BINDINGS
-    return [binding for binding in own if isinstance(binding, Binding) and binding.tooltip]
+    bindings: list[BindingType] = type(node).BINDINGS
+    return [binding for binding in bindings if isinstance(binding, Binding) and binding.tooltip]
 
 
 def _sections(app: App[Any], screen: Screen[Any]) -> list[tuple[str, DOMNode]]:
     """What has keys, the nearest first."""
     if not isinstance(screen, Workspace):
         return [("This screen", screen), ("The app", app)]
-    views: list[tuple[str, DOMNode]] = sorted(zip(TABS, screen.views), key=lambda v: v[1] is not screen.view)
-    return [views[0], ("In every tab", screen), *views[1:], ("The app", app)]
+    tabs: list[tuple[str, DOMNode]] = sorted(zip(TABS, screen.tabs), key=lambda v: v[1] is not screen.tab)
+    return [tabs[0], ("In every tab", screen), *tabs[1:], ("The app", app)]
 
 
 def _key(app: App[Any], binding: Binding) -> str:
@@ -87,12 +85,12 @@ class Commands(Provider):
                 go = partial(screen.show_place, Place(name), edit=False)
                 yield Hit(matcher.match(name) / 2, paint.plain(f"Class {name}"), go, printable(name))
 
-    def _commands(self) -> Iterator[tuple[str, str, "Callable[[], object]"]]:
+    def _commands(self) -> Iterator[tuple[str, str, Callable[[], object]]]:
         screen = self.screen
         for title, node in _sections(self.app, screen):
             prefix = f"{title}: " if title in TABS else ""
             # The other tabs' keys act on a row that is out of sight; but an audit can start anywhere.
-            is_hidden = prefix and isinstance(screen, Workspace) and node is not screen.view
+            is_hidden = prefix and isinstance(screen, Workspace) and node is not screen.tab
             for binding in _explained(node):
                 if not is_hidden or binding.action.startswith("screen."):
                     run = partial(self.app.run_action, binding.action, node)

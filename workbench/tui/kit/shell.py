@@ -1,0 +1,80 @@
+"""What the kit's widgets need of any app: background jobs, keys in turn, and messages that stay text."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+
+from textual import events
+from textual.app import App
+from textual.notifications import SeverityLevel
+
+from descriptor_store.common.text import printable
+from workbench.tui.kit.inputs import Line
+from workbench.tui.kit.jobs import Jobs
+from workbench.tui.kit.rows import Rows
+
+_ERROR_SECONDS = 12.0
+_LONGEST_HOLD_SECONDS = 0.15
+
+
+class Shell(App[None]):
+    def __init__(self) -> None:
+        super().__init__()
+        self.jobs = Jobs(self._deliver, partial(self.notify, severity="error"))
+        self._holding = ExitStack()
+
+    def on_unmount(self) -> None:
+        self.jobs.drop()
+
+    async def on_event(self, event: events.Event) -> None:
+        """Take keys strictly in turn.
+
+        Textual runs a binding once its key has bubbled up, and by then later keys have gone to the old focus.
+        Over a slow link, or while a model loads, that would lose the start of what is typed.
+        """
+        if isinstance(event, events.Key) and not event.is_forwarded and isinstance(self.focused, Rows | Line):
+            is_text = isinstance(self.focused, Line) and event.is_printable
+            if not is_text and (active := self.screen.active_bindings.get(event.key)):
+                if isinstance(self.focused, Line):
+                    await self.focused.caught_up()
+                if await self.run_action(active.binding.action, active.node):
+                    return
+        await super().on_event(event)
+
+    def notify(
+        self,
+        message: str,
+        *,
+        title: str = "",
+        severity: SeverityLevel = "information",
+        timeout: float | None = None,
+        markup: bool = False,
+    ) -> None:
+        """Show a toast. Messages quote users and LLMs, so they are never markup."""
+        super().notify(
+            "\n".join(map(printable, message.split("\n"))),
+            title=printable(title),
+            severity=severity,
+            timeout=timeout or (_ERROR_SECONDS if severity == "error" else None),
+            markup=False,
+        )
+
+    def action_stop(self) -> None:
+        if running := [job for job in self.jobs.shown if not job.stop.is_set()]:
+            running[-1].stop.set()
+        else:
+            self.notify("Nothing is running. ctrl+q quits.")
+
+    def hold_paint(self) -> None:
+        """Put off painting for a moment, so that a job whose result is due has the processor."""
+        self._holding.close()
+        self._holding.enter_context(self.batch_update())
+        self.set_timer(_LONGEST_HOLD_SECONDS, self.release_paint)
+
+    def release_paint(self) -> None:
+        self._holding.close()
+        for screen in self.screen_stack[-1:]:  # None, if the user has quit meanwhile.
+            screen.check_idle()
+
+    def _deliver(self, call: Callable[[], None]) -> None:
+        self.post_message(events.Callback(call))

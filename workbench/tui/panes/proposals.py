@@ -1,0 +1,116 @@
+"""A column of one provider's proposals, each with its lint remarks and its effect on dev."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from textual.content import Content
+
+from descriptor_store.authoring.lint.linter import LintFinding
+from descriptor_store.authoring.proposal import Proposal, ProposedText
+from descriptor_store.authoring.similarity import gist
+from workbench.tui.kit import paint
+from workbench.tui.kit.rows import Rows
+from workbench.tui.panes import numbers
+from workbench.tui.state.session import Session
+
+if TYPE_CHECKING:
+    from audits.improve.effects import Flips
+
+_NOTHING = """Nothing waits for review.
+
+g  generates descriptors for a class
+x  expands a class with variants for the groups that it misses
+S  suggests fixes for the worst cells on dev"""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A whole proposal, or one descriptor of a proposed variant."""
+
+    whole: Proposal
+    part: ProposedText | None = None
+
+    @property
+    def proposal(self) -> Proposal:
+        return self.whole.only([self.part.position]) if self.part else self.whole
+
+    @property
+    def key(self) -> tuple[int, int | None]:
+        return self.whole.id, self.part.position if self.part else None
+
+
+@dataclass
+class Evidence:
+    """What is known of the proposals so far, by their ids. Flips are None where they cannot be measured."""
+
+    findings: dict[int, dict[int, list[LintFinding]]] = field(default_factory=dict)
+    flips: dict[int, "Flips | None"] = field(default_factory=dict)
+
+
+class ProposalColumn(Rows[Entry]):
+    def __init__(self, session: Session, evidence: Evidence) -> None:
+        super().__init__(self._draw_entry, key=lambda entry: entry.key, wraps=True)
+        self.add_class("pane")
+        self._session, self._evidence = session, evidence
+
+    @property
+    def proposals(self) -> list[Proposal]:
+        return [entry.whole for entry in self.items if entry.part is None]
+
+    def offer(self, title: str, proposals: Sequence[Proposal], *, from_top: bool) -> None:
+        self.border_title = paint.plain(title)
+        entries = [
+            Entry(p, part) for p in proposals for part in (None, *(p.parts if p.whole_variant else ()))
+        ]
+        self.show(entries, _NOTHING, from_top=from_top)
+
+    def _draw_entry(self, entry: Entry, width: int) -> list[Content]:
+        proposal = entry.whole
+        if entry.part:
+            return self._draw_part(proposal, entry.part, width, [], "  - ")
+        flips = self._evidence.flips.get(proposal.id)
+        net = (
+            [paint.cell(numbers.signed(flips.fixed.total() - flips.broken.total()).stylize("bold"), 4)]
+            if flips
+            else []
+        )
+        if proposal.whole_variant:
+            drawn = paint.lines(width, paint.plain(proposal.variant or "", paint.HEADING), *net)
+        else:
+            drawn = self._draw_part(proposal, proposal.parts[0], width, net, "")
+        if flips:
+            return drawn + paint.lines(width, numbers.effect(flips), lead="  ")
+        if self._session.live and not self._session.problem:
+            reason = "cannot be measured" if proposal.id in self._evidence.flips else "measuring…"
+            drawn += paint.lines(width, paint.plain(reason, paint.MUTED), lead="  ")
+        return drawn
+
+    def _draw_part(
+        self, proposal: Proposal, part: ProposedText, width: int, cells: list[Content], lead: str
+    ) -> list[Content]:
+        remarks = [f"for {proposal.variant}"] if proposal.variant and not proposal.whole_variant else []
+        remarks += [f"{len(part.providers)} agree"] if len(part.providers) > 1 else []
+        text = paint.plain(part.text) + paint.plain(
+            f" ({', '.join(remarks)})" if remarks else "", paint.ACCENT
+        )
+        drawn = paint.lines(width, text, *cells, lead=lead)
+        for finding in self._evidence.findings.get(proposal.id, {}).get(part.position, ()):
+            warning = paint.plain(f"! {finding.rule}: {finding.message}", paint.WARN)
+            drawn += paint.lines(width, warning, lead=" " * max(2, len(lead)))
+        return drawn
+
+
+def by_provider(proposals: Sequence[Proposal]) -> dict[str, list[Proposal]]:
+    """Each provider's proposals. What two said alike is queued once, and listed under both."""
+
+    def claim(proposal: Proposal) -> tuple[str | None, frozenset[frozenset[str]]]:
+        return proposal.variant, frozenset(map(gist, proposal.texts))
+
+    queued = {(proposal.source, claim(proposal)) for proposal in proposals}
+    columns: dict[str, list[Proposal]] = {}
+    for proposal in proposals:
+        backers = set.intersection(*(set(part.providers) for part in proposal.parts))
+        for name in {proposal.source} | {b for b in backers if (b, claim(proposal)) not in queued}:
+            columns.setdefault(name, []).append(proposal)
+    return columns
