@@ -185,11 +185,11 @@ def _requests(pack: Pack, cell: WeakCell, hint: str | None) -> Iterator[Request[
         f"{', or for '.join(_described(*rival) for rival in rivals)}.",
         domain,
         f'Give up to 3 new variants: ways that "{name}" looks{whose} which those features miss. '
-        f'Name each by its kind and the category, as in "KIND {name}", and give it 3 to 6 descriptors '
+        f'Name each by its kind followed by "{name}", and give it 3 to 6 descriptors '
         f"that set it apart from what it is taken for. Avoid caricature. {questions.style(pack)}",
         questions.VARIANTS_FORM,
     )
-    yield variants_request(cell.title, prompt, cls)
+    yield variants_request(cell.title, prompt, cls, rivals=[variant for _, variant in rivals])
 
     for (cls, variant), (other_class, other) in ((own, rivals[0]), (rivals[0], own)):
         subject, unlike = spoken(variant.name or cls.name), spoken(other.name or other_class.name)
@@ -200,7 +200,7 @@ def _requests(pack: Pack, cell: WeakCell, hint: str | None) -> Iterator[Request[
             f"Say what is there, never what is absent. {questions.style(pack)}",
             questions.DESCRIPTORS_FORM,
         )
-        yield descriptors_request(subject, prompt, cls, variant.name)
+        yield descriptors_request(subject, prompt, cls, variant.name, rivals=[other])
 
 
 def _described(cls: PackClass, variant: Variant) -> str:

@@ -40,6 +40,7 @@ class Proposal:
     effect: Effect | None = None
     id: int = 0
     dev_record: str | None = None
+    is_echo: bool = False  # It only repeats a rival's descriptors from its prompt, and is never queued.
 
     @property
     def texts(self) -> list[str]:

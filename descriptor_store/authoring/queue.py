@@ -155,7 +155,7 @@ def enqueue(
         touched, new, skipped = set(), 0, 0
         for draft in drafts:
             parts: tuple[ProposedText, ...] = ()
-            if place := queue.follow(base.number, draft.class_name, draft.variant):
+            if not draft.is_echo and (place := queue.follow(base.number, draft.class_name, draft.variant)):
                 draft = replace(draft, class_name=place[0], variant=place[1])
                 if revive_variants or not settled.has_variant(draft):
                     parts = tuple(part for part in draft.parts if not settled.has(draft, part))

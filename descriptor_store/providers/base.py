@@ -73,7 +73,7 @@ class Provider(ABC):
 
     def complete(self, prompt: str, schema_name: str) -> Completion:
         """Ask once, for a reply under the named schema. Any thread may call this after `connect`."""
-        schema = _without_local_keywords(schemas.load(schema_name))
+        schema = {key: value for key, value in schemas.load(schema_name).items() if key != "$schema"}
         try:
             response = self._send(prompt, schema_name, schema)
             self._check_for_error(response)
@@ -174,13 +174,6 @@ class Provider(ABC):
             return timed_out(self.options.timeout)
         message = f"the connection to {address} broke off"
         return ProviderError(message, "service", transient=True, may_be_billed=True)
-
-
-def _without_local_keywords(schema: Any) -> Any:
-    """A schema as servers get it. Gemini rejects a large `maxItems`, so only the reply is held to that."""
-    if not isinstance(schema, dict):
-        return schema
-    return {k: _without_local_keywords(v) for k, v in schema.items() if k not in ("$schema", "maxItems")}
 
 
 def token_count(usage: object, field: str) -> int:

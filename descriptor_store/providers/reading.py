@@ -17,6 +17,7 @@ DESCRIPTORS_SCHEMA = "descriptors_reply"
 VARIANTS_SCHEMA = "variants_reply"
 
 _LONGEST_REPLY = 200_000
+_LONGEST_LIST = 100  # Not in the schemas, as Gemini rejects a large `maxItems`.
 _NUMBERING = re.compile(r"^\d{1,2}[.)] ")  # A model that is held to JSON may still number its list.
 _JSON_START = re.compile(r'\{\s*["\'}]|^\s*\[\s*["{\]]', re.MULTILINE)
 _REFUSAL = re.compile(
@@ -36,14 +37,14 @@ def read_descriptors(reply: str) -> tuple[str, ...]:
 def read_variants(reply: str) -> list[tuple[str, tuple[str, ...]]]:
     """Each variant's name and descriptors. An empty list is an answer: the model finds nothing missing."""
     entries = _listed(reply, VARIANTS_SCHEMA, "variants", prose.listed_variants)
-    tidied = [(_tidy([entry["name"]]), _tidy(entry["descriptors"])) for entry in entries]
+    tidied = [(_tidy([entry["name"]]), _tidy(_within_limit(entry["descriptors"]))) for entry in entries]
     variants = [(names[0], texts) for names, texts in tidied if names and texts]
     if entries and not variants:
         raise ProviderError("malformed reply: its variants lack their names or their descriptors")
     return variants
 
 
-def _listed(reply: str, schema: str, field: str, from_prose: Callable[[str], list[Any]]) -> Any:
+def _listed(reply: str, schema: str, field: str, from_prose: Callable[[str], list[Any]]) -> list[Any]:
     """The list that the schema has under `field`."""
     if len(reply) > _LONGEST_REPLY:
         raise ProviderError(f"malformed reply: it is {len(reply):,} characters long")
@@ -59,7 +60,15 @@ def _listed(reply: str, schema: str, field: str, from_prose: Callable[[str], lis
         schemas.validate({key: value for key, value in document.items() if key == field}, schema)
     except schemas.SchemaViolation as error:
         raise ProviderError(f"malformed reply: {error}") from None
-    return document[field]
+    return _within_limit(document[field])
+
+
+def _within_limit(items: list[Any]) -> list[Any]:
+    if len(items) > _LONGEST_LIST:
+        raise ProviderError(
+            f"malformed reply: it lists {len(items):,} items, and the limit is {_LONGEST_LIST}"
+        )
+    return items
 
 
 def _found_in_text(text: str, field: str, from_prose: Callable[[str], list[Any]]) -> Any:
