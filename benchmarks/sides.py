@@ -115,7 +115,7 @@ def our_scores():
     from audits.scoring.scores import top1
 
     images, texts = _scoring_case()
-    means = weighted_means(np.concatenate(texts), [[1.0] * len(own) for own in texts], normalize=False)
+    means = weighted_means(np.concatenate(texts), [[1.0] * len(part) for part in texts], normalize=False)
     offsets, classes = np.zeros(len(means), np.float32), np.arange(len(means))
     return best_of(5, lambda: top1(images, Prototypes(means, offsets, classes)).scores)
 
@@ -126,7 +126,7 @@ def peer_class_loop():
     images, texts = _scoring_case()
     images, texts = torch.from_numpy(images).float(), [*map(torch.from_numpy, texts)]
     return best_of(
-        1, lambda: torch.stack([(images @ own.T).mean(dim=1) for own in texts], 1).max(1).values.numpy()
+        1, lambda: torch.stack([(images @ part.T).mean(dim=1) for part in texts], 1).max(1).values.numpy()
     )
 
 
@@ -136,7 +136,7 @@ def peer_product():
     images, texts = _scoring_case()
     images, means = (
         torch.from_numpy(images).float(),
-        torch.from_numpy(np.stack([own.mean(axis=0) for own in texts])),
+        torch.from_numpy(np.stack([part.mean(axis=0) for part in texts])),
     )
     seconds, _ = best_of(5, lambda: (images @ means.T).argmax(dim=1))
     return seconds, (images @ means.T).amax(dim=1).numpy()

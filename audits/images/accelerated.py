@@ -4,7 +4,8 @@ import shutil
 import sys
 import threading
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import torch
@@ -14,44 +15,33 @@ from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
 from audits.arrays import Indices, UInt8Array, UInt64Array
-from audits.images.batches import Batch, Loader, collate
 from audits.images.decode import fit, is_simple_fit, placement
 from audits.images.phash import SIDE, centre_square, thumbnail_phash
 from audits.models.devices import cores
 from audits.models.preprocessing import Preprocessing
 
 _FEWEST_BATCHES = 8
+_Batch = TypeVar("_Batch")
 
 
-class _Batches(Dataset[Batch]):
-    def __init__(self, loader: Loader, rows: Indices, size: int) -> None:
-        self._loader, self._parts = loader, np.split(rows, range(size, len(rows), size))
-
-    def __len__(self) -> int:
-        return len(self._parts)
-
-    def __getitem__(self, index: int) -> Batch:
-        rows = self._parts[index]
-        batch = collate(rows, [*map(self._loader.load, rows.tolist())])
-        return batch._replace(pixels=torch.as_tensor(batch.pixels))  # Tensors travel in shared memory.
-
-
-def in_processes(loader: Loader, rows: Indices, size: int) -> Iterable[Batch] | None:
-    """Batches from worker processes, which do not share one interpreter lock. None where threads must do."""
-    workers = min(cores(), len(rows) // size)
+def in_processes(
+    make: Callable[[Indices], _Batch], parts: list[Indices], preprocessing: Preprocessing, device: str
+) -> Iterable[_Batch] | None:
+    """A batch for each part, from processes that share no interpreter lock. None where threads must do."""
     # Only forked workers spare a user's script a main guard, and only the main thread may safely fork.
     may_fork = sys.platform == "linux" and threading.current_thread() is threading.main_thread()
-    if not may_fork or len(rows) < _FEWEST_BATCHES * size:
+    if not may_fork or len(parts) < _FEWEST_BATCHES:
         return None
-    height, width = loader.preprocessing.height, loader.preprocessing.width
-    if shutil.disk_usage("/dev/shm").free < 4 * workers * size * height * width * 3:  # Containers have 64 MB.
+    workers = min(cores(), len(parts))
+    batch_bytes = len(parts[0]) * preprocessing.height * preprocessing.width * 3
+    if shutil.disk_usage("/dev/shm").free < 4 * workers * batch_bytes:  # Containers have 64 MB.
         return None
     return DataLoader(
-        _Batches(loader, rows, size),
+        cast(Dataset[_Batch], parts),
         batch_size=None,
         num_workers=workers,
-        collate_fn=lambda batch: batch,
-        pin_memory=loader.runtime.device == "cuda",
+        collate_fn=cast(Any, make),
+        pin_memory=device == "cuda",
         multiprocessing_context="fork",
     )
 

@@ -38,6 +38,8 @@ class Batch(NamedTuple):
 
 @dataclass(frozen=True)
 class Loader:
+    """Reads, decodes, hashes and fits the images of one run."""
+
     sources: list[Source]
     digests: UInt8Array
     preprocessing: Preprocessing
@@ -47,13 +49,23 @@ class Loader:
         size = _CPU_BATCH if self.runtime.device == "cpu" else _GPU_BATCH
         made: Iterable[Batch] = (collate(*pair) for pair in in_batches(self.load, rows, size))
         if self.runtime.device.startswith("cuda") and len(rows):
-            from audits.images.accelerated import in_processes
-
-            made = in_processes(self, rows, size) or made
+            made = self.in_processes(rows, size) or made
         for batch in made:
             yield batch
             if batch.jpegs:
                 yield self._decode_on_device(batch.jpegs)
+
+    def in_processes(self, rows: Indices, size: int) -> Iterable[Batch] | None:
+        import torch
+
+        from audits.images.accelerated import in_processes
+
+        def make(part: Indices) -> Batch:
+            batch = collate(part, [*map(self.load, part.tolist())])
+            return batch._replace(pixels=torch.as_tensor(batch.pixels))  # Tensors travel in shared memory.
+
+        parts = np.split(rows, range(size, len(rows), size))
+        return in_processes(make, parts, self.preprocessing, self.runtime.device)
 
     def load(self, row: int, may_defer: bool = True) -> Item:
         try:

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from audits.arrays import Float32Array, UInt8Array
 from audits.models.devices import Runtime
 from audits.models.open_clip import OpenClipModel
 from audits.models.preprocessing import Preprocessing
+from descriptor_store.common.errors import WorkbenchError
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 DEFAULT_MODEL = "ViT-B-32-quickgelu/openai"
 
 
+@runtime_checkable
 class Model(Protocol):
     """An image and text model. Its facts are known without loading it, and threads may share it."""
 
@@ -45,4 +47,6 @@ def find_model(choice: ModelChoice = None) -> Model:
     """The model that is given, or one by open_clip's name (`ARCH`, `ARCH/TAG`, `hf-hub:REPO`) or folder."""
     if choice is None or isinstance(choice, str | Path):
         return OpenClipModel(str(choice or DEFAULT_MODEL))
+    if not isinstance(choice, Model):
+        raise WorkbenchError(f"the model {choice!r} is neither a name nor all that a `Model` must be")
     return choice

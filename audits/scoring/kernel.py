@@ -35,11 +35,11 @@ def _top1(  # type: ignore[no-untyped-def]
     STEP: tl.constexpr,
 ):
     # 64 bits, as the offset of an image passes 2**31 at about four million images.
-    own = tl.program_id(0).to(tl.int64) * IMAGES + tl.arange(0, IMAGES)
+    block = tl.program_id(0).to(tl.int64) * IMAGES + tl.arange(0, IMAGES)
     lanes = tl.arange(0, ROWS)
     steps = tl.arange(0, STEP)
     # Past the end, the last image or row is read again, which keeps masks out of the inner loop.
-    left = images + tl.minimum(own, image_count - 1)[:, None] * WIDTH + steps[None, :]
+    left = images + tl.minimum(block, image_count - 1)[:, None] * WIDTH + steps[None, :]
     best = tl.full((IMAGES,), float("-inf"), tl.float32)
     best_row = tl.zeros((IMAGES,), tl.int32)
 
@@ -63,8 +63,8 @@ def _top1(  # type: ignore[no-untyped-def]
         best_row = tl.where(tile_best > best, first_row + tile_lane, best_row)
         best = tl.maximum(best, tile_best)
 
-    tl.store(best_rows + own, best_row, mask=own < image_count)
-    tl.store(best_scores + own, best, mask=own < image_count)
+    tl.store(best_rows + block, best_row, mask=block < image_count)
+    tl.store(best_scores + block, best, mask=block < image_count)
 
 
 _tuned_top1 = triton.autotune(TILES, key=["WIDTH"], cache_results=True)(_top1)

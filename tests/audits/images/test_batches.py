@@ -65,7 +65,7 @@ def test_the_quick_resize(files):
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def test_worker_processes(files, device):
-    assert_alike(accelerated.in_processes(loader(files, device, "fp32"), np.arange(len(files)), 3), files, 0)
+    assert_alike(loader(files, device, "fp32").in_processes(np.arange(len(files)), 3), files, 0)
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])

@@ -9,9 +9,7 @@ from PIL import Image, ImageOps
 
 import workbench
 from audits.data import read_dataset
-from audits.engine import Engine
 from audits.images import crops as windows
-from audits.predict.classify import classify_images, gather
 from audits.predict.regions import elect
 from audits.scoring.scores import Winners
 from descriptor_store.pack import Pack, PackClass, Variant
@@ -44,13 +42,13 @@ def test_a_class_needs_ground_and_background_gets_none():
     assert [find.row for find in elect(boxes, winners, np.where(classes[:, 0] == 1, 0.4, 0), 100)] == [0]
 
 
-def test_a_rerun_needs_no_model_and_an_edited_image_is_seen(tiny_model, tmp_path):
+def test_a_rerun_needs_no_model_and_an_edited_image_is_seen(made_up, tmp_path):
     image = noise(tmp_path / "a.png")
-    first = workbench.classify(PACK, [image, image], multi=True, model=tiny_model)
-    engine = Engine(tiny_model)
-    assert classify_images(engine, PACK, *gather([image, image]), 1, multi=True)[0] == first
-    assert engine._encoder is None
-    [smaller] = workbench.classify(PACK, noise(image, (9, 7)), multi=True, model=tiny_model)
+    first = workbench.classify(PACK, [image, image], multi=True, model=made_up)
+    made_up.prompts, made_up.image_batches = [], []
+    assert workbench.classify(PACK, [image, image], multi=True, model=made_up) == first
+    assert made_up.prompts == made_up.image_batches == []
+    [smaller] = workbench.classify(PACK, noise(image, (9, 7)), multi=True, model=made_up)
     assert {found.region for found in smaller.objects} == {(0, 0, 9, 7)}
 
 
