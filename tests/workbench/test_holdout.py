@@ -118,7 +118,7 @@ async def test_screens(cli, packs, screen):
     split_with_a_salt(cli)
     async with running(Workbench(packs, "p", Attachment(DATA), ModelOptions(device="cpu"))) as user:
         await user.press(*KEYS[screen])
-        shown = {image.row for image in user.app.screen.query_one("#cards").items}
+        shown = {image.row for image in user.app.screen.query_one("#images").items}
     assert assert_recorded(cli, packs, shown) == ("holdout" in screen)
 
 
