@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from descriptor_store.history.objects import fetch
+from descriptor_store.history.objects import new_classes
 from descriptor_store.history.store import Store
 from descriptor_store.history.versions import Version
 from descriptor_store.pack import Descriptor, Origin, Pack, PackClass
@@ -14,7 +14,7 @@ _VERSIONS_A_READ = 200  # Writers wait while a read lasts.
 
 @dataclass(frozen=True)
 class Blame:
-    """`since` is None for a pack that is not in the store."""
+    """A descriptor and the version that brought it in. `since` is None for a pack that is not stored."""
 
     class_name: str
     variant: str | None
@@ -23,7 +23,7 @@ class Blame:
 
 
 def blame(store: Store, pack: Pack, version: Version | None, class_name: str | None = None) -> list[Blame]:
-    """A new weight, a rename or a revert does not make a descriptor new; a rewording does."""
+    """Each descriptor's blame. A rewording makes one new; a new weight, a rename or a revert does not."""
     classes = pack.classes if class_name is None else (pack.classes[pack.class_index(class_name)],)
     first: dict[tuple[str, str, Origin | None], Version] = {}
     for seen_in, cls in _distinct_classes(store, version) if version else ():
@@ -42,18 +42,8 @@ def _distinct_classes(store: Store, last: Version) -> Iterator[tuple[Version, Pa
     """Every state that any class has had up to `last`, once, with the first version that had it."""
     versions = [version for version in reversed(store.log(last.pack)) if version.number <= last.number]
     seen: set[str] = set()
-
-    def unseen(keys: list[str]) -> list[str]:
-        fresh = [key for key in keys if key not in seen]
-        seen.update(fresh)
-        return fresh
-
     for start in range(0, len(versions), _VERSIONS_A_READ):
         with store.read() as db:
-            documents = [
-                (version, fetch(db, key))
-                for version in versions[start : start + _VERSIONS_A_READ]
-                for run in unseen(fetch(db, version.hash)["runs"])
-                for key in unseen(fetch(db, run))
-            ]
+            batch = versions[start : start + _VERSIONS_A_READ]
+            documents = [(version, cls) for version in batch for cls in new_classes(db, version.hash, seen)]
         yield from ((version, class_from_document(document)) for version, document in documents)

@@ -10,20 +10,24 @@ import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
+from weakref import WeakSet
 
 from descriptor_store.common.errors import WorkbenchError
-from descriptor_store.history import migrations
+from descriptor_store.common.text import printable
+from descriptor_store.history import damage, migrations
 
 BUSY_SECONDS = 60.0
 _ADVICE = {
     "SQLITE_BUSY": "another process keeps it locked, and nothing was changed",
     "SQLITE_FULL": "nothing was changed; free some space and try again",
-    "SQLITE_IOERR_WRITE": "nothing was changed; is the disk full?",
-    "SQLITE_NOTADB": "check --store and WORKBENCH_STORE",
+    "SQLITE_IOERR": "nothing was changed; is the disk full or failing?",
+    "SQLITE_NOTADB": "check --store and WORKBENCH_STORE, or restore it from a copy",
     "SQLITE_CANTOPEN": "check that it is a file and that you may use it",
-    "SQLITE_CORRUPT": "restore it from a copy",
+    "SQLITE_READONLY": "check its permissions, or work on a copy",
 }
+# What a faulty statement and a damaged file can both raise. Python's own errors have no code.
+_AMBIGUOUS = ("", "SQLITE_ERROR", "SQLITE_CONSTRAINT", "SQLITE_MISMATCH")
 
 
 def default_path() -> Path:
@@ -38,21 +42,33 @@ class ReadOnlyStore(WorkbenchError):
     """The store can be read but not written."""
 
 
+class _Connection(sqlite3.Connection):
+    """A connection that knows its cursors. One that an error left half read would keep the file locked."""
+
+    cursors: WeakSet[sqlite3.Cursor]
+
+    def execute(self, sql: str, parameters: Any = (), /) -> sqlite3.Cursor:
+        cursor = super().execute(sql, parameters)
+        self.cursors.add(cursor)
+        return cursor
+
+
 class _OpenTransaction(threading.local):
     db: sqlite3.Connection | None = None
     writing = False
 
 
 class Database:
-    """Each thread's transaction borrows a connection, so a writer that waits holds up no reader."""
+    """The store's file. Each transaction borrows a connection, so a writer that waits holds up no reader."""
 
     def __init__(self, path: str | Path | None = None) -> None:
         self.path = Path(os.path.expanduser(path or default_path())).absolute()
         self._open = _OpenTransaction()
         self._lock = threading.Lock()
-        self._idle: list[sqlite3.Connection] = []
+        self._idle: list[_Connection] = []
         self._watcher: sqlite3.Connection | None = None
         self._revision = 0
+        self._is_checked = False
 
     def __enter__(self) -> Self:
         return self
@@ -62,8 +78,10 @@ class Database:
 
     def close(self) -> None:
         with self._lock:
-            for db in filter(None, [*self._idle, self._watcher]):
+            for db in self._idle:
                 db.close()
+            if self._watcher:
+                self._watcher.close()
             self._idle, self._watcher = [], None
 
     @contextmanager
@@ -133,8 +151,13 @@ class Database:
             idle = self._idle.pop() if self._idle else None
         db = idle or _connect(self.path)
         try:
+            if not self._is_checked and migrations.format_version(db, self.path):
+                damage.check_history(db)
+                self._is_checked = True
             yield db
         finally:
+            while db.cursors:
+                db.cursors.pop().close()
             with self._lock:
                 self._idle.append(db)
 
@@ -151,29 +174,57 @@ class Database:
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:
+        """Turn what is wrong with the file into a WorkbenchError. Faults of the code pass as they are."""
         try:
             yield
-        except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
-            raise  # Faults of the code, not of the file.
-        except sqlite3.DatabaseError as error:
-            code = getattr(error, "sqlite_errorname", "")
-            advice, message = _ADVICE.get(code), f"cannot use the store {self.path}: {error}"
-            if code.startswith("SQLITE_READONLY"):
-                raise ReadOnlyStore(message) from error
-            raise WorkbenchError(f"{message}; {advice}" if advice else message) from error
+        except damage.Damaged as error:
+            raise self._damaged(error) from error
+        except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+            code = _code(error)
+            if code in _AMBIGUOUS and self._is_sound():
+                raise
+            if code in _AMBIGUOUS or code == "SQLITE_CORRUPT":
+                raise self._damaged(error) from error
+            kind = ReadOnlyStore if code == "SQLITE_READONLY" else WorkbenchError
+            advice = f"; {_ADVICE[code]}" if code in _ADVICE else ""
+            raise kind(f"cannot use the store {self.path}: {error}{advice}") from error
         except UnicodeEncodeError as error:
+            if error.encoding != "utf-8":  # Not a text that SQLite was handed.
+                raise
             raise WorkbenchError(f"{error.object!r} is not valid Unicode") from error
 
+    def _damaged(self, cause: Exception) -> WorkbenchError:
+        return WorkbenchError(
+            f"the store {self.path} is damaged: {printable(str(cause)):.200}; restore it from a copy, "
+            "or import your exported packs into a new store"
+        )
 
-def _connect(path: str | Path) -> sqlite3.Connection:
-    db = sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+    def _is_sound(self) -> bool:
+        if not os.path.exists(self.path):
+            return True
+        try:
+            with self._borrowed() as db, closing(sqlite3.connect(":memory:")) as fresh:
+                migrations.migrate(fresh, 0, up_to=migrations.format_version(db, self.path))
+                return damage.is_sound(db, fresh)
+        except (damage.Damaged, sqlite3.DatabaseError, UnicodeDecodeError) as error:
+            return _code(error) == "SQLITE_BUSY"  # A lock is no sign of damage.
+
+
+def _code(error: Exception) -> str:
+    """SQLite's name for an error without its subcode, such as SQLITE_IOERR for SQLITE_IOERR_WRITE."""
+    return "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
+
+
+def _connect(path: str | Path) -> _Connection:
+    db = _Connection(path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+    db.cursors = WeakSet()
     try:
         db.execute("PRAGMA foreign_keys = ON")
         db.execute("PRAGMA synchronous = EXTRA")  # A commit then also outlasts a power cut.
-    except sqlite3.Error:
+    except BaseException:
         db.close()
         raise
-    db.row_factory = sqlite3.Row
+    db.row_factory = damage.checked_row
     return db
 
 

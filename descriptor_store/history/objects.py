@@ -4,27 +4,45 @@ An edit writes one class, one run and one root, however large the pack and howev
 """
 
 import hashlib
-import json
 import sqlite3
 import zlib
 from collections.abc import Callable, Iterator
 from typing import Any, Generic, TypeVar
 
 from descriptor_store import pack_json
+from descriptor_store.history import damage
 from descriptor_store.pack import DevRecord, Pack, PackClass
 
 _MEAN_RUN = 32
 T = TypeVar("T")
 
+# An object's hash vouches for its content, so these need only tell the kinds apart.
+_ROOT = {"template": str, "model": str | None, "normalize": bool, "guided_by": list, "runs": list}
+_RUN = list
+_CLASS = {"name": str, "variants": list}
+RECORD = {"data": str, "rule": dict}
 
-def fetch(db: sqlite3.Connection, key: str) -> Any:
-    row = db.execute("SELECT body FROM objects WHERE hash = ?", (bytes.fromhex(key),)).fetchone()
+
+def fetch(db: sqlite3.Connection, key: str, shape: object) -> Any:
     try:
-        return json.loads(zlib.decompress(row[0]))  # zlib checks its own checksum.
-    except (TypeError, zlib.error) as error:
-        raise sqlite3.DatabaseError(
-            f"the object {key[:12]} is damaged; restore the file from a copy"
-        ) from error
+        row = db.execute("SELECT body FROM objects WHERE hash = ?", (bytes.fromhex(key),)).fetchone()
+        if row is None:
+            raise damage.Damaged(f"the object {key[:12]} is missing")
+        return damage.document(zlib.decompress(row[0]), key, shape)
+    except (ValueError, zlib.error) as error:
+        raise damage.Damaged(f"the object {key[:12]!r} is unreadable") from error
+
+
+def new_classes(db: sqlite3.Connection, root: str, seen: set[str]) -> list[pack_json.Document]:
+    """A version's classes, less those whose keys are in `seen`. It adds to `seen` what it reads."""
+
+    def unseen(keys: list[str]) -> list[str]:
+        fresh = [key for key in keys if key not in seen]
+        seen.update(fresh)
+        return fresh
+
+    runs = unseen(fetch(db, root, _ROOT)["runs"])
+    return [fetch(db, key, _CLASS) for run in runs for key in unseen(fetch(db, run, _RUN))]
 
 
 def _has(db: sqlite3.Connection, key: str) -> bool:
@@ -42,8 +60,8 @@ def _put(db: sqlite3.Connection, document: object) -> str:
 class _Interned(Generic[T]):
     """One parsed value for each hash, so that an unchanged value is neither parsed nor hashed again."""
 
-    def __init__(self, write: Callable[[T], object], parse: Callable[[Any], T]) -> None:
-        self._write, self._parse = write, parse
+    def __init__(self, write: Callable[[T], object], parse: Callable[[Any], T], shape: object) -> None:
+        self._write, self._parse, self._shape = write, parse, shape
         self._values: dict[str, T] = {}
         self._keys: dict[int, str] = {}  # By id(), which is safe because `_values` keeps each value alive.
 
@@ -55,7 +73,7 @@ class _Interned(Generic[T]):
         return key
 
     def load(self, db: sqlite3.Connection, key: str) -> T:
-        return self._values.get(key) or self._remember(key, self._parse(fetch(db, key)))
+        return self._values.get(key) or self._remember(key, self._parse(fetch(db, key, self._shape)))
 
     def save(self, db: sqlite3.Connection, value: T) -> str:
         # The file is asked each time: a value known here may have been rolled back there.
@@ -69,9 +87,14 @@ class _Interned(Generic[T]):
 
 
 class Objects:
+    """Saves and loads packs and dev records. Their keys are their hashes."""
+
     def __init__(self) -> None:
-        self._classes = _Interned(pack_json.class_to_document, pack_json.class_from_document)
-        self._records = _Interned(pack_json.dev_record_to_document, pack_json.dev_record_from_document)
+        self._classes = _Interned(pack_json.class_to_document, pack_json.class_from_document, _CLASS)
+        self._records = _Interned(
+            pack_json.dev_record_to_document, pack_json.dev_record_from_document, RECORD
+        )
+        self._runs: dict[str, list[str]] = {}
 
     def save(self, db: sqlite3.Connection, pack: Pack) -> str:
         root = {
@@ -84,8 +107,11 @@ class Objects:
         return _put(db, root)
 
     def load(self, db: sqlite3.Connection, key: str) -> Pack:
-        root = fetch(db, key)
-        classes = tuple(self._classes.load(db, cls) for run in root["runs"] for cls in fetch(db, run))
+        root = fetch(db, key, _ROOT)
+        for run in root["runs"]:
+            if run not in self._runs:
+                self._runs[run] = fetch(db, run, _RUN)
+        classes = tuple(self._classes.load(db, cls) for run in root["runs"] for cls in self._runs[run])
         records = tuple(self._records.load(db, record) for record in root["guided_by"])
         return Pack(classes, root["template"], root["model"], root["normalize"], records)
 
@@ -106,7 +132,7 @@ class Objects:
 
 
 def _runs(classes: tuple[PackClass, ...]) -> Iterator[list[PackClass]]:
-    """Names decide where runs end, so that adding or removing a class leaves the other runs as they are."""
+    """The classes in runs. Names decide where one ends, so a class that comes or goes changes no other."""
     run = []
     for cls in classes:
         run.append(cls)

@@ -1,11 +1,10 @@
 """The rows behind the review queue. `authoring.queue` makes proposals of them."""
 
-import json
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from descriptor_store.history import Store, Version
-from descriptor_store.history.objects import fetch
+from descriptor_store.history import Store, Version, damage
+from descriptor_store.history.objects import RECORD, new_classes
 from descriptor_store.pack import DevRecord, Origin
 from descriptor_store.pack_json import (
     Document,
@@ -35,34 +34,36 @@ class Offer(NamedTuple):
     server: str = ""
 
 
-_OWN_FIELDS = Offer._fields[:-2]
+_COLUMNS = Offer._fields[:-2]  # The origin and the server are the reply's.
 
 
 def offers(store: Store, pack: str) -> list[Offer]:
-    columns = ", ".join(f"offers.{name}" for name in _OWN_FIELDS)
+    columns = ", ".join(f"offers.{name}" for name in _COLUMNS)
+    # In the outer joins a lost reply or version shows as damage, and its offers do not just vanish.
+    query = (
+        f"SELECT {columns}, provider, prompt_hash, reply, server, number "
+        "FROM offers LEFT JOIN replies ON replies.hash = reply "
+        "LEFT JOIN versions ON versions.pack = offers.pack AND number = version "
+        "WHERE offers.pack = ? ORDER BY offers.rowid"
+    )
     with store.read() as connection:
-        rows = connection.execute(
-            f"SELECT {columns}, provider, prompt_hash, hash, server FROM offers JOIN replies ON hash = reply "
-            "WHERE pack = ? ORDER BY offers.rowid",
-            (pack,),
-        )
         return [
-            Offer._make((*own, Origin("llm", None, provider, prompt, reply), server))
-            for *own, provider, prompt, reply, server in rows
+            Offer._make((*fields, Origin("llm", source=provider, prompt=prompt, reply=reply), server))
+            for *fields, provider, prompt, reply, server, _ in connection.execute(query, (pack,))
         ]
 
 
 def add(store: Store, pack: str, new: Iterable[Offer]) -> None:
     with store.transaction() as connection:
         connection.executemany(
-            f"INSERT OR IGNORE INTO offers (pack, reply, {', '.join(_OWN_FIELDS)}) "
-            f"VALUES ({', '.join('?' * (len(_OWN_FIELDS) + 2))})",
-            ((pack, offer.origin.reply, *offer[: len(_OWN_FIELDS)]) for offer in new),
+            f"INSERT OR IGNORE INTO offers (pack, reply, {', '.join(_COLUMNS)}) "
+            f"VALUES ({', '.join('?' * (len(_COLUMNS) + 2))})",
+            ((pack, offer.origin.reply, *offer[: len(_COLUMNS)]) for offer in new),
         )
 
 
 def set_status(store: Store, pack: str, parts: Iterable[tuple[int, int]], status: Status) -> None:
-    """`parts` are pairs of proposal and position."""
+    """Decide or reopen offers. `parts` are pairs of proposal and position."""
     with store.transaction() as connection:
         connection.executemany(
             "UPDATE offers SET status = ? WHERE pack = ? AND proposal = ? AND position = ?",
@@ -81,10 +82,10 @@ def set_place(store: Store, version: Version, proposal: int, class_name: str, va
 def classes_ever_held(store: Store, pack: str, up_to: int | None = None) -> list[Document]:
     """Every state that any class of the pack has been in, each read once however long the history."""
     query = "SELECT DISTINCT hash FROM versions WHERE pack = ? AND number <= coalesce(?, number)"
+    seen: set[str] = set()
     with store.read() as connection:
         roots = connection.execute(query, (pack, up_to)).fetchall()
-        runs = {run for (root,) in roots for run in fetch(connection, root)["runs"]}
-        return [fetch(connection, key) for key in {key for run in runs for key in fetch(connection, run)}]
+        return [cls for (root,) in roots for cls in new_classes(connection, root, seen)]
 
 
 def set_measure(store: Store, pack: str, proposal: int, effect: str | None, dev_record: str | None) -> None:
@@ -108,8 +109,9 @@ def keep_dev_record(store: Store, record: DevRecord) -> str:
 
 
 def dev_record(store: Store, digest: str) -> DevRecord:
+    query = "SELECT document FROM proposal_dev_records WHERE hash = ?"
     with store.read() as connection:
-        row = connection.execute(
-            "SELECT document FROM proposal_dev_records WHERE hash = ?", (digest,)
-        ).fetchone()
-    return dev_record_from_document(json.loads(row[0]))
+        row = connection.execute(query, (digest,)).fetchone()
+        if row is None:
+            raise damage.Damaged("a proposal's dev record is missing")
+        return dev_record_from_document(damage.document(row[0].encode(), digest, RECORD))

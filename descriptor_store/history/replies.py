@@ -9,6 +9,7 @@ from dataclasses import astuple, dataclass
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.text import printable
 from descriptor_store.history import Store
+from descriptor_store.history.damage import Damaged
 from descriptor_store.pack import Origin
 from descriptor_store.pack_json import content_hash
 
@@ -17,7 +18,7 @@ _COLUMNS = "request, provider, server, prompt, text, input_tokens, output_tokens
 
 @dataclass(frozen=True)
 class Reply:
-    """`request` and `server` are hashes, so that no address is kept."""
+    """An LLM's answer to a prompt. `request` and `server` are hashes, so that no address is kept."""
 
     request: str
     provider: str
@@ -34,7 +35,8 @@ class Reply:
     @property
     def origin(self) -> Origin:
         """The origin of its descriptors, before anyone accepts them."""
-        return Origin("llm", None, self.provider, hashlib.sha256(self.prompt.encode()).hexdigest(), self.hash)
+        prompt = hashlib.sha256(self.prompt.encode()).hexdigest()
+        return Origin("llm", source=self.provider, prompt=prompt, reply=self.hash)
 
     def exchange_lines(self) -> list[str]:
         """The prompt and the reply in full, fit for a terminal."""
@@ -55,23 +57,32 @@ def keep(store: Store, new: Iterable[Reply]) -> None:
 
 def latest(store: Store, requests: Iterable[str]) -> dict[str, Reply]:
     """The newest reply to each of these requests that has one."""
-    query = f"SELECT {_COLUMNS} FROM replies WHERE request = ? ORDER BY received DESC, id DESC LIMIT 1"
-    with store.read() as connection:
-        rows = [connection.execute(query, (request,)).fetchone() for request in requests]
-    return {row[0]: Reply(*row) for row in rows if row}
+    newest = "request = ? ORDER BY received DESC, id DESC LIMIT 1"
+    with store.read():
+        return {request: reply for request in requests for reply in _select(store, newest, request)}
 
 
 def find(store: Store, prefix: str) -> Reply:
     """The reply whose hash starts like this."""
     if not re.fullmatch("[0-9a-f]{4,64}", prefix := prefix.strip().lower()):
         raise WorkbenchError(f"{prefix!r} is not a reply's hash; give at least its first 4 hex digits")
-    with store.read() as connection:
-        query = f"SELECT {_COLUMNS} FROM replies WHERE hash GLOB ? LIMIT 2"
-        rows = connection.execute(query, (f"{prefix}*",)).fetchall()
-    if len(rows) > 1:
+    found = _select(store, "hash GLOB ? LIMIT 2", f"{prefix}*")
+    if len(found) > 1:
         raise WorkbenchError(f"several replies start with {prefix}; give more of the hash")
-    if not rows:
+    if not found:
         raise WorkbenchError(
-            f"no reply {prefix} in this store; replies stay in the store that asked for them"
+            f"no reply {prefix} in the store {store.path}; replies stay in the store that asked for them"
         )
-    return Reply(*rows[0])
+    return found[0]
+
+
+def _select(store: Store, where: str, value: str) -> list[Reply]:
+    query = f"SELECT hash, prompt_hash, {_COLUMNS} FROM replies WHERE {where}"
+    found = []
+    with store.read() as connection:
+        for digest, prompt_hash, *fields in connection.execute(query, (value,)):
+            reply = Reply(*fields)
+            if (reply.hash, reply.origin.prompt) != (digest, prompt_hash):
+                raise Damaged("a reply does not match its hash")
+            found.append(reply)
+    return found

@@ -22,7 +22,8 @@ from descriptor_store.pack_json import Document
 Change = Callable[[Pack], Pack]
 
 _VERSIONS = """
-SELECT *, (SELECT json_group_array(name) FROM tags t WHERE t.pack = v.pack AND t.number = v.number)
+SELECT pack, number, hash, message, author, time,
+    (SELECT json_group_array(name) FROM tags t WHERE t.pack = v.pack AND t.number = v.number)
 FROM versions v
 """
 # One index seek for each pack, where DISTINCT would visit every version.
@@ -35,7 +36,7 @@ WITH RECURSIVE names(name) AS (
 
 
 class Store(Database):
-    """Any number of threads and processes may share a store. Only a write creates its file."""
+    """Every version of every pack. Threads and processes may share it. Only a write creates its file."""
 
     def __init__(self, path: str | Path | None = None) -> None:
         super().__init__(path)
@@ -48,7 +49,8 @@ class Store(Database):
 
     def find(self, name: str) -> Version | None:
         """A pack's latest version, or None if there is no such pack."""
-        return next(iter(self._versions("pack = ?", name, limit=1)), None)
+        latest = self._versions("pack = ?", name, limit=1)
+        return latest[0] if latest else None
 
     def head(self, name: str) -> Version:
         if version := self.find(name):
@@ -56,7 +58,7 @@ class Store(Database):
         names = self.names()
         if (plain := name.partition("@")[0]) in names:
             raise WorkbenchError(f"{name!r} is a version, and this takes a whole pack; write {plain}")
-        known = f"; it has {listing([*map(repr, names)])}" if names else ", which is empty"
+        known = f"; it has {listing([repr(other) for other in names])}" if names else ", which is empty"
         raise WorkbenchError(f"no pack {name!r} in the store {self.path}{did_you_mean(name, names) or known}")
 
     def version(self, name: str, which: int | str = LATEST) -> Version:
@@ -79,7 +81,7 @@ class Store(Database):
         return self._versions("pack = ?", self.head(name).pack, limit=limit)
 
     def load(self, version: Version) -> Pack:
-        """Classes that two versions share are the same objects, so `is` tells what an edit touched."""
+        """A version's pack. Classes that versions share are the same objects, so `is` finds an edit."""
         with self.read() as db:
             return self._objects.load(db, version.hash)
 
@@ -111,7 +113,8 @@ class Store(Database):
             records = merged_records([*old.guided_by, *new.guided_by])
             if head and replace(new, guided_by=records) == old:
                 return head
-            records = merged_records([*records, *self.guidance(name), *filter(None, [guided_by])])
+            given = [guided_by] if guided_by else []
+            records = merged_records([*records, *self.guidance(name), *given])
             db.execute("DELETE FROM guidance WHERE pack = ?", (name,))
             key = self._objects.save(db, replace(new, guided_by=records))
             row = (name, head.number + 1 if head else 1, key, message, self.author, now())
@@ -224,7 +227,10 @@ class Store(Database):
         query = f"{_VERSIONS} WHERE {where} ORDER BY number DESC LIMIT ?"
         with self.read() as db:
             rows = db.execute(query, (*values, -1 if limit is None else limit)).fetchall()
-        return [Version(*row[:-1], tags=tuple(sorted(json.loads(row[-1])))) for row in rows]  # type: ignore[misc]
+        return [
+            Version(pack, number, digest, message, author, time, tuple(sorted(json.loads(tags))))
+            for pack, number, digest, message, author, time, tags in rows
+        ]
 
     def check_new_name(self, name: str) -> None:
         check_name(name, "pack")

@@ -8,7 +8,7 @@ _MOST_GROUPS = 200
 
 
 def summarize(result: Document) -> Document:
-    """Picks keys by name, so that no image's path gets in. Of many groups it keeps the least accurate."""
+    """An audit's summary, with the least accurate of many groups. Keys are named, so no path gets in."""
     groups = result.get("groups", [])
     return {
         "verdict": result["verdict"],
@@ -16,7 +16,7 @@ def summarize(result: Document) -> Document:
         "by": list(result.get("by", [])),
         **{key: _named(key, result[key]) for key in ("before", "after", "data", "model") if result.get(key)},
         "overall": _row(result["overall"]),
-        "groups": [*map(_row, sorted(groups, key=_accuracy)[:_MOST_GROUPS])],
+        "groups": [_row(group) for group in sorted(groups, key=_accuracy)[:_MOST_GROUPS]],
         "group_count": len(groups),
         "skipped": len(result.get("skipped", [])),
     }

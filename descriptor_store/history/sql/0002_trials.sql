@@ -18,4 +18,4 @@ SELECT
     json_extract(summary, '$.before.hash') || ' ' || json_extract(summary, '$.model.hash'),
     json_extract(summary, '$.after.hash') || ' ' || json_extract(summary, '$.model.hash'),
     json_extract(summary, '$.data.hash')
-FROM audits ORDER BY id;
+FROM audits WHERE json_valid(summary) ORDER BY id;

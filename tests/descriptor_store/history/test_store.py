@@ -190,7 +190,7 @@ def test_a_migration_lands_whole_or_not_at_all(store, tmp_path, monkeypatch):
     good = "-- A comment; with a semicolon.\nCREATE TABLE extra (a); INSERT INTO extra VALUES ('x;y');"
     release("broken", good, "INSERT INTO missing VALUES (1);")
     content = store.path.read_bytes()
-    with pytest.raises(WorkbenchError, match="missing"):
+    with pytest.raises(sqlite3.OperationalError, match="missing"):
         store.names()
     assert store.path.read_bytes() == content
     release("mended", good)
