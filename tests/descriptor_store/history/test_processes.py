@@ -139,7 +139,7 @@ def test_a_full_disk_is_an_error_and_loses_nothing(store, tmp_path, cli, room):
 def test_an_export_to_a_full_disk_leaves_the_old_file(store, tmp_path):
     (target := tmp_path / "out" / "birds.json").parent.mkdir()
     target.write_text("old")
-    run = run_limited(50, "export", "birds", "-o", target)
+    run = run_limited(50, "export", "birds", "-o", target, "--force")
     assert (run.returncode, run.stderr.startswith("error: cannot write")) == (1, True)
     assert [(path, path.read_text()) for path in target.parent.iterdir()] == [(target, "old")]
 
