@@ -185,7 +185,7 @@ def _requests(pack: Pack, cell: WeakCell, hint: str | None) -> Iterator[Request[
         f"{', or for '.join(_described(*rival) for rival in rivals)}.",
         domain,
         f'Give up to 3 new variants: ways that "{name}" looks{whose} which those features miss. '
-        f'Name each by its kind followed by "{name}", and give it 3 to 6 descriptors '
+        f'Name each by its kind and the category, as in "KIND {name}", and give it 3 to 6 descriptors '
         f"that set it apart from what it is taken for. Avoid caricature. {questions.style(pack)}",
         questions.VARIANTS_FORM,
     )

@@ -8,7 +8,7 @@ from descriptor_store.prompts import spoken
 
 PAPER_QUESTION = "What are useful features for distinguishing a {category} in a photo?"
 
-# No example is given, as small models copy it into every answer, down to a placeholder's capitals.
+# No example is given, as small models copy it into every answer.
 _FRAGMENTS = "Each is a noun phrase of a few words that does not name the category"
 _SENTENCES = "Each is one short sentence that names what it describes"
 _LIMITS = "Give only what can be seen, and nothing about any person's skin colour, gender or ethnicity."
@@ -56,7 +56,7 @@ def for_missing_groups(
         domain_line(hint),
         f'For which cultures, regions, incomes or abilities does "{name}" look so different that the '
         "classifier would miss it? Give up to 8 missing variants, or none if it looks the same everywhere. "
-        f'Name each by its group followed by "{name}", and give it 3 to 6 descriptors. '
+        f'Name each by its group and the category, as in "GROUP {name}", and give it 3 to 6 descriptors. '
         f"{style(pack)}",
         VARIANTS_FORM,
     )
