@@ -34,3 +34,4 @@ class DataOptions:
     where: Sequence[str] = ()
     bins: Sequence[str] = ()
     encoding: str | None = None
+    decimal: str | None = None

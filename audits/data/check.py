@@ -10,9 +10,16 @@ import numpy as np
 from audits.arrays import Indices, Mask, UInt64Array
 from audits.cache import ShardTable, entry_folder, keys_from_digests
 from audits.data import Dataset
-from audits.data.columns import converted
 from audits.data.groups import column_groups, groupings
-from audits.data.labels import Classes, UnknownLabel, label_column, label_items, unknown_labels
+from audits.data.labels import (
+    Classes,
+    UnknownLabel,
+    check_can_be_wrong,
+    classes_in,
+    label_column,
+    label_items,
+    unknown_labels,
+)
 from audits.images.copies import digest_words, link_copies
 from audits.images.decode import decode, fit
 from audits.images.phash import HASHER, phashes_of
@@ -69,7 +76,8 @@ class Checked:
     @property
     def has_errors(self) -> bool:
         """Whether an audit would fail or be wrong. Thin groups and harmless copies only limit it."""
-        return bool(self.unreadable or self.unknown_labels or any(c.conflicting for c in self.duplicates))
+        has_conflicts = any(copies.conflicting for copies in self.duplicates)
+        return bool(self.unreadable or self.unknown_labels or has_conflicts or not self.labels)
 
 
 def check_data(
@@ -82,13 +90,23 @@ def check_data(
         cells = data.table.column(column) if column else []
         labels = _first_labels(data, column) if column else None
         unknown, seen = unknown_labels(data, column, classes) if column else ([], set())
+        if classes and cells:
+            check_can_be_wrong([classes_in(cell, classes) for cell in set(cells)], classes)
     failures, files, pictures = _inspect(data, progress)
     readable = readable_mask(len(data), failures)
     notes = [*data.notes, *(note for grouping in groups for note in grouping.notes)]
     if column is None:
-        notes.append("There is no label column, so this data can be searched and classified but not audited.")
+        notes.append(
+            "There is no label column, so this data can be searched and classified but not audited. "
+            "--label names one."
+        )
     elif pack is None:
         notes.append("Give a pack with --pack to check the labels against its classes.")
+    if not readable.any() and isinstance(data.sources[0], str):
+        notes.append(
+            f"No image could be read; the first was sought at {data.sources[0]}. "
+            "--image-root names the folder that holds them."
+        )
     return Checked(
         images=len(data),
         labels=labels.blank if labels else 0,
@@ -104,7 +122,7 @@ def check_data(
 
 
 def _first_labels(data: Dataset, column: str) -> Grouping:
-    table = converted(data.table, column, lambda cell: "".join(label_items(cell)[:1]))
+    table = data.table.converted(column, lambda cell: "".join(label_items(cell)[:1]))
     return column_groups(replace(data, table=table), column)
 
 

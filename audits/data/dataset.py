@@ -26,6 +26,8 @@ class Dataset:
     notes: list[str] = field(default_factory=list)
     # The tables and archives that were read.
     files: list[Path] = field(default_factory=list)
+    # The values that `--map` wrote, which are never taken as unknown (see `values.meant_key`).
+    meant: frozenset[str] = frozenset()
 
     def __len__(self) -> int:
         return len(self.paths)

@@ -1,16 +1,22 @@
-"""Images that come without a manifest: class folders, and WebDataset tar shards."""
+"""Class folders, and what a file's or a folder's name says."""
 
 import os
 import re
-import tarfile
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterator
 
-from audits.images.sources import Member, Source, read_source
-from descriptor_store.common.errors import WorkbenchError, located
+from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.tables import Table
 
-SPLIT_FOLDERS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev", "holdout"}
+_SPLIT = re.compile(
+    r"(seg_)?(train(ing)?|test(ing)?|val(id|idation)?|eval(uation)?|dev|holdout)"
+    r"([-_ ]?(\d+|set|data|images))?",
+    re.IGNORECASE,
+)
+_CONTAINER = re.compile(r"data(set)?|images|imgs", re.IGNORECASE)
+_IMAGE_SUFFIXES = {
+    *("jpg", "jpeg", "jfif", "png", "webp", "avif", "heic", "heif", "gif", "bmp", "tif", "tiff", "jp2"),
+    *("ppm", "pgm", "pbm", "ico", "psd", "tga"),
+}
 # Anything else is tried as an image, whatever its extension, and named if it is none.
 _NOT_IMAGES = re.compile(
     r"\.(txt|md|jsonl?|[ct]sv|xlsx|parquet|xml|ya?ml|html|xmp|aae|cls|npy|pdf|docx|zip|py|ipynb|log)$"
@@ -22,6 +28,10 @@ _CLUTTER = {"thumbs.db", "desktop.ini", "__macosx", "@eadir"}
 
 def may_be_image(name: str) -> bool:
     return not _NOT_IMAGES.search(name)
+
+
+def has_image_suffix(name: str) -> bool:
+    return name.rpartition(".")[2].lower() in _IMAGE_SUFFIXES
 
 
 def files_under(folder: str, ancestors: frozenset[str] = frozenset()) -> Iterator[str]:
@@ -42,52 +52,26 @@ def files_under(folder: str, ancestors: frozenset[str] = frozenset()) -> Iterato
             yield entry.name
 
 
+def is_above_classes(folder: str) -> bool:
+    """Whether each part of a path such as `data/train` is a split or a mere container."""
+    return all(_SPLIT.fullmatch(part) or _CONTAINER.fullmatch(part) for part in folder.split("/"))
+
+
+def split_of(folder: str) -> str:
+    return next(filter(_SPLIT.fullmatch, folder.split("/")), "")
+
+
 def class_folders(paths: list[str]) -> Table:
-    """`[split/]label/[subfolder/]file` as columns."""
-    folders = [path.split("/")[:-1] for path in paths]
-    has_splits = all(len(parts) > 1 and parts[0].lower() in SPLIT_FOLDERS for parts in folders)
-    header = ["split", "label", "subfolder"] if has_splits else ["label", "subfolder"]
-    columns = [
-        [parts[depth] if depth < len(parts) else "" for parts in folders] for depth in range(len(header))
-    ]
-    return Table(["path", *header], [paths, *columns], range(1, len(paths) + 1))
-
-
-def tar_shards(root: Path, shards: Sequence[str]) -> tuple[Table, list[Source]]:
-    """Each image with the label in its key's `.cls` file."""
-    rows: list[tuple[str, str, str, str]] = []
-    sources: list[Source] = []
-    for shard in shards:
-        with located(shard):
-            members = _members(str((root / shard).absolute()))
-            labels = {_key(name): member for name, member in members if name.endswith(".cls")}
-            for name, member in members:
-                if may_be_image(name):
-                    key = _key(name)
-                    label = read_source(labels[key]).decode(errors="replace").strip() if key in labels else ""
-                    rows.append((f"{shard}/{name}", key, label, shard.rpartition("/")[0]))
-                    sources.append(member)
-    columns = [[row[index] for row in rows] for index in range(4)]
-    return Table(["path", "key", "label", "split"], columns, range(1, len(rows) + 1)), sources
-
-
-def _members(archive: str) -> list[tuple[str, Member]]:
-    try:
-        with tarfile.open(archive, "r:") as tar:
-            files = [
-                item for item in tar if item.isfile() and not item.name.rpartition("/")[2].startswith(".")
-            ]
-            # tarfile takes a cut or damaged header for the end, which would drop the images after it.
-            if (
-                any(read_source(Member(archive, tar.offset, 512)))
-                or Path(archive).stat().st_size <= tar.offset
-            ):
-                raise tarfile.ReadError("it is cut short or damaged")
-    except (OSError, tarfile.TarError) as error:
-        raise WorkbenchError(f"not a whole, uncompressed tar file: {error}") from error
-    return [(item.name.removeprefix("./"), Member(archive, item.offset_data, item.size)) for item in files]
-
-
-def _key(name: str) -> str:
-    folder, slash, file = name.rpartition("/")
-    return folder + slash + file.partition(".")[0]
+    """`[split/]label/[subfolder/]file` as columns. A folder such as `data/` around everything is no label."""
+    parents = [path.rpartition("/")[0] for path in paths]
+    parts = {parent: parent.split("/") for parent in set(parents) if parent}
+    depth, depths = 0, {}
+    while names := {folders[depth] for folders in parts.values() if depth < len(folders)}:
+        if "split" not in depths and all(map(_SPLIT.fullmatch, names)):
+            depths["split"] = depth
+        elif len(names) > 1 or not _CONTAINER.fullmatch(min(names)):
+            break
+        depth += 1
+    depths |= {"label": depth, "subfolder": depth + 1}
+    columns = [["".join(parts.get(parent, [])[at : at + 1]) for parent in parents] for at in depths.values()]
+    return Table(["path", *depths], [paths, *columns], range(1, len(paths) + 1))

@@ -2,22 +2,24 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 
 from audits.data.dataset import Dataset, factorize
+from audits.data.values import value_key, without_unknowns
 from audits.statistics.grouping import CROSS, Grouping
 from descriptor_store.common import limits
 from descriptor_store.common.errors import located
-from descriptor_store.common.text import fold
+from descriptor_store.common.text import fold, natural_key
 
 
 def groupings(data: Dataset, by: Sequence[str]) -> list[Grouping]:
     """Each column's groups, then every crossing. The last is the finest."""
     with located(data.origin):
-        singles = list({data.table.find(name): column_groups(data, name) for name in by}.values())
+        singles = list({data.table.find(name): _known_groups(data, name) for name in by}.values())
         limits.check_limit(len(singles), limits.GROUP_COLUMNS, "--by columns")
         found = []
         for size in range(1, len(singles) + 1):
@@ -29,20 +31,32 @@ def groupings(data: Dataset, by: Sequence[str]) -> list[Grouping]:
     return found
 
 
-def column_groups(data: Dataset, column: str) -> Grouping:
-    """A column's groups. Values that differ only in case or spacing take the commonest spelling."""
+def _known_groups(data: Dataset, column: str) -> Grouping:
+    """A column's groups, with one for each number and none for the unknown."""
+    table, notes = without_unknowns(data.table, data.table.find(column) or column, data.meant)
+    grouping = column_groups(replace(data, table=table), column, _group_key)
+    return replace(grouping, notes=(*notes, *grouping.notes))
+
+
+def _group_key(cell: str) -> str:
+    """The cell as it is compared: 2.50 is 2.5."""
+    return re.sub(r"^([+-]?\d+)[.,]([1-9])0?$", r"\1.\2", value_key(cell))
+
+
+def column_groups(data: Dataset, column: str, key: Callable[[str], str] = fold) -> Grouping:
+    """A column's groups. Values with the same `key` take the commonest spelling."""
     values, cells = factorize(data.table.column(column))
     header = data.table.find(column) or column
     spelling: dict[str, str] = {}
     for index in np.argsort(-np.bincount(cells), kind="stable").tolist():
-        spelling.setdefault(fold(values[index]), values[index])
-    names = sorted((name for name in spelling.values() if fold(name)), key=_natural)
+        spelling.setdefault(key(values[index]), values[index])
+    names = sorted((name for name in spelling.values() if key(name)), key=natural_key)
     if header in data.orders:
         names.sort(key=data.orders[header].index)
-    position = {fold(name): index for index, name in enumerate(names)}
-    codes = np.array([position[fold(value)] if fold(value) else len(names) for value in values])[cells]
+    position = {key(name): index for index, name in enumerate(names)}
+    codes = np.array([position[key(value)] if key(value) else len(names) for value in values])[cells]
     merged = [
-        (value, spelling[fold(value)]) for value in values if fold(value) and spelling[fold(value)] != value
+        (value, spelling[key(value)]) for value in values if key(value) and spelling[key(value)] != value
     ]
     more = f", and likewise {len(merged) - 1:,} more" if len(merged) > 1 else ""
     notes = [f"In {header!r}, {merged[0][0]!r} counts as {merged[0][1]!r}{more}."] if merged else []
@@ -65,8 +79,3 @@ def _crossed(parts: Sequence[Grouping]) -> Grouping:
     members = zip(*np.unravel_index(present, shape))
     names = [CROSS.join(str(part.names[code]) for part, code in zip(parts, member)) for member in members]
     return Grouping(tuple(part.title for part in parts), [*names, None], codes)
-
-
-def _natural(name: str) -> list[str]:
-    """A key that sorts `3-9` before `10-19`."""
-    return [part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", name.casefold())]

@@ -2,7 +2,9 @@
 
 import ast
 import json
+import re
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +16,7 @@ from descriptor_store.common.text import counted, fold, listing, near_matches, p
 from descriptor_store.pack import Pack
 from descriptor_store.pairing import pair_classes
 
-_LONGEST_LIST_CELL = 10_000
+_LONGEST_LIST_CELL = 100_000
 _SHOWN = 10
 
 
@@ -90,28 +92,24 @@ class UnknownLabel:
 
 def label_items(cell: str) -> list[str]:
     """The labels in a cell, which may be a list such as `['bed', 'pillow']`."""
-    if cell.startswith("[") and cell.endswith("]") and len(cell) < _LONGEST_LIST_CELL:
-        try:
-            items = ast.literal_eval(cell)
-        except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-            return [cell]
-        if isinstance(items, list):
-            return [text for item in items if (text := str(item).strip())]
+    if cell[:1] + cell[-1:] in ("[]", "{}") and len(cell) < _LONGEST_LIST_CELL:
+        for parse in (json.loads, ast.literal_eval):
+            with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+                return [*dict.fromkeys(_items(parse(cell)))]
     return [cell] if cell else []
+
+
+def _items(value: object) -> list[str]:
+    if isinstance(value, list):
+        return [text for item in value for text in _items(item)]
+    if isinstance(value, dict):  # Label Studio: {"choices": [...]}, or a box with "rectanglelabels".
+        found = [item for key, item in value.items() if str(key).endswith(("choices", "labels"))]
+        return _items(found) if found else [str(value)]
+    return [text] if (text := str(value).strip()) else []
 
 
 def label_cell(items: list[str]) -> str:
     return json.dumps(items, ensure_ascii=False) if len(items) > 1 else "".join(items)
-
-
-def named_by_index(cell: str, names: list[str]) -> str:
-    def name(item: str) -> str:
-        number = item.removesuffix(".0")
-        if not (number.isdecimal() and len(number) < 10 and int(number) < len(names)):
-            raise WorkbenchError(f"the label {item!r} has no name: the names are for 0 to {len(names) - 1}")
-        return names[int(number)]
-
-    return label_cell([*map(name, label_items(cell))])
 
 
 def label_column(data: Dataset, classes: Classes | None) -> str | None:
@@ -119,7 +117,7 @@ def label_column(data: Dataset, classes: Classes | None) -> str | None:
 
     def matches(column: str) -> int:
         values, cells = factorize(data.table.column(column))
-        known = [bool(classes and _classes_in(value, classes)) for value in values]
+        known = [bool(classes and classes_in(value, classes)) for value in values]
         return int(np.array(known)[cells].sum())
 
     return (
@@ -136,9 +134,10 @@ def match_labels(data: Dataset, classes: Classes) -> Labels:
             present = listing([*map(repr, data.table.header)], 20)
             raise WorkbenchError(f"no label column among {present}; name it with --label")
         values, cells = factorize(data.table.column(column))
-        accepted = [_classes_in(value, classes) for value in values]
+        accepted = [classes_in(value, classes) for value in values]
         if not all(accepted):
             raise WorkbenchError(_no_match_message(unknown_labels(data, column, classes)[0], column))
+        check_can_be_wrong(accepted, classes)
     notes = [f"The labels come from the column {column!r}."] if len(data.label_columns) > 1 else []
     listed = {item for value in values if classes.find(value) is None for item in label_items(value)}
     if spare := sorted(item for item in listed if classes.find(item) is None):
@@ -146,7 +145,12 @@ def match_labels(data: Dataset, classes: Classes) -> Labels:
     return Labels(column, np.array([choices[0] for choices in accepted])[cells], cells, accepted, notes)
 
 
-def _classes_in(cell: str, classes: Classes) -> list[int]:
+def check_can_be_wrong(accepted: list[list[int]], classes: Classes) -> None:
+    if len(classes.names) > 1 and all(len(choices) == len(classes.names) for choices in accepted):
+        raise WorkbenchError("every image has every class among its labels, so no answer could be wrong")
+
+
+def classes_in(cell: str, classes: Classes) -> list[int]:
     items = [cell] if classes.find(cell) is not None else label_items(cell)
     found = [index for item in items if (index := classes.find(item)) is not None]
     return sorted(dict.fromkeys(found), key=lambda index: not classes.in_both[index])
@@ -161,7 +165,7 @@ def unknown_labels(
     unknown: list[UnknownLabel] = []
     seen = set()
     for value, row, count in zip(values, first.tolist(), counts.tolist()):
-        matched, items = _classes_in(value, classes) if classes else [], label_items(value)
+        matched, items = classes_in(value, classes) if classes else [], label_items(value)
         seen.update(matched)
         if not matched and (classes or not items):
             # Comparing names is slow, and a wrong column can hold a million.
@@ -176,8 +180,10 @@ def _no_match_message(unknown: list[UnknownLabel], column: str) -> str:
     lines = [f"  {label}" for label in unknown[:_SHOWN]]
     if len(unknown) > _SHOWN:
         lines.append(f"  and {len(unknown) - _SHOWN:,} more")
-    if all(entry.label.removesuffix(".0").isdecimal() for entry in unknown):
-        advice = "Give the names of these numbers with --label-names."
+    if not any(entry.label for entry in unknown):
+        advice = f"Label those images, or leave them out with --where '{column}!='."
+    elif all(re.match(r"[a-z]?\d", item) for entry in unknown for item in label_items(entry.label)):
+        advice = "Give the names of these numbers or codes with --label-names."
     else:
         advice = (
             f"Add the classes, rename labels with --map '{column}:OLD=NEW', "

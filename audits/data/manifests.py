@@ -1,17 +1,19 @@
 """A manifest of any file type as a table of text."""
 
-import io
 import json
+import re
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any
 
+from audits.data.records import read_records
 from descriptor_store.common import limits
 from descriptor_store.common.errors import WorkbenchError
-from descriptor_store.common.files import JSON_SUFFIXES, parse_json, read_text
-from descriptor_store.common.tables import WORKBOOK_SUFFIXES, Table, cell_text, read_table
+from descriptor_store.common.files import JSON_SUFFIXES, read_text
+from descriptor_store.common.tables import WORKBOOK_SUFFIXES, NoHeaderError, Table, cell_text, read_table
 
 MANIFEST_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".parquet", *JSON_SUFFIXES, *WORKBOOK_SUFFIXES)
+# The start of a list with spaces: CelebA's count of rows, or Caffe's `a.jpg 3`.
+_SPACED = re.compile(r"\s*(?:(?P<count>\d{1,9})|[^\s,;|]+\.\w{3,4}[ \t]+\d+)[ \t]*[\r\n]")
 
 
 def read_manifest(path: Path, key_columns: Collection[str], likely: Collection[str] = ()) -> Table:
@@ -19,30 +21,44 @@ def read_manifest(path: Path, key_columns: Collection[str], likely: Collection[s
     suffix = path.suffix.lower()
     if suffix == ".parquet":
         return _parquet(path)
-    if suffix not in JSON_SUFFIXES:
+    if suffix in JSON_SUFFIXES:
+        records = read_records(read_text(path, limits.TABLE_FILE_BYTES))
+        header = list(dict.fromkeys(key for record in records.values() for key in record))
+        limits.check_limit(len(header), limits.COLUMNS, "columns")
+        columns = [[_text(record.get(key)) for record in records.values()] for key in header]
+        return Table(header, columns, list(records))
+    try:
         return read_table(path, [key_columns], limits.TABLE_FILE_BYTES, likely)
-    text = read_text(path, limits.TABLE_FILE_BYTES)
-    if text.lstrip().startswith("["):
-        return _from_records(dict(enumerate(parse_json(text), start=1)))
-    # pandas' parser would round or refuse long integers, and let a repeated key replace the first.
-    records = {}
-    for line, row in enumerate(io.StringIO(text, newline=None), start=1):
-        try:
-            if row.strip():
-                records[line] = parse_json(row)
-        except WorkbenchError as error:
-            raise WorkbenchError(f"line {line}: {error}") from error
-    return _from_records(records)
+    except NoHeaderError:
+        if suffix == ".txt" and (start := _SPACED.match(text := read_text(path, limits.TABLE_FILE_BYTES))):
+            return _spaced(text, start["count"])
+        raise
 
 
-def _from_records(records: dict[int, Any]) -> Table:
-    for line, record in records.items():
-        if not isinstance(record, dict):
-            raise WorkbenchError(f'record {line} is not an object such as {{"path": ..., "label": ...}}')
-    header = list(dict.fromkeys(key for record in records.values() for key in record))
+def embeds_pictures(path: Path) -> bool:
+    """Whether a manifest that could be read is Parquet with the images' bytes inside."""
+    if path.suffix.lower() != ".parquet":
+        return False
+    from pyarrow import parquet
+
+    return any("binary" in str(column.type) for column in parquet.read_schema(path))
+
+
+def _spaced(text: str, count: str | None) -> Table:
+    rows = {line: row.split() for line, row in enumerate(text.splitlines(), start=1) if row.strip()}
+    header = ["path", "label"]
+    if count:
+        del rows[next(iter(rows))]
+        header = rows.pop(next(iter(rows), 0), [])
+        if len(rows) != int(count):
+            raise WorkbenchError(f"its first line counts {count} rows, but it has {len(rows)}; mend that")
+        if rows and len(next(iter(rows.values()))) > len(header):  # CelebA does not name its first column.
+            header.insert(0, "path")
     limits.check_limit(len(header), limits.COLUMNS, "columns")
-    columns = [[_text(record.get(key)) for record in records.values()] for key in header]
-    return Table(header, columns, list(records))
+    for line, row in rows.items():
+        if len(row) != len(header):
+            raise WorkbenchError(f"line {line} has {len(row)} cells between spaces, not {len(header)}")
+    return Table(header, [[row[index] for row in rows.values()] for index in range(len(header))], list(rows))
 
 
 def _parquet(path: Path) -> Table:
@@ -68,6 +84,10 @@ def _parquet(path: Path) -> Table:
 
 def _text(value: object) -> str:
     if isinstance(value, list):
-        return json.dumps([_text(item) for item in value], ensure_ascii=False)
+        return json.dumps(
+            [i if isinstance(i, dict) else _text(i) for i in value], ensure_ascii=False, default=str
+        )
+    if isinstance(value, dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
     is_nan = value != value
     return "" if is_nan else cell_text(value).strip()

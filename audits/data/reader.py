@@ -1,37 +1,21 @@
 """The one reader: any layout becomes a table and a list of sources, and the options then apply alike."""
 
 import os
-import re
 from itertools import compress
 from pathlib import Path
-from typing import NamedTuple
 
-from audits.data import columns, folders
+from audits.data import columns, label_layouts, shards
 from audits.data.dataset import Dataset
-from audits.data.labels import named_by_index
-from audits.data.manifests import MANIFEST_SUFFIXES, read_manifest
-from audits.images.sources import Source
+from audits.data.label_names import read_label_names, with_names
+from audits.data.layouts import Layout, read_layout
+from audits.data.manifests import MANIFEST_SUFFIXES
 from audits.options import DataOptions
 from descriptor_store.common import limits
 from descriptor_store.common.errors import WorkbenchError, located
-from descriptor_store.common.files import read_text, text_encoding
-from descriptor_store.common.tables import Table
-from descriptor_store.common.text import counted, listing
+from descriptor_store.common.files import text_encoding
+from descriptor_store.common.text import counted
 
-PATH_COLUMNS = (
-    *("path", "file_path", "filepath", "imageRelPath", "image_path", "img_path", "file_name", "filename"),
-    *("img_filename", "file", "image"),
-)
-LABEL_COLUMNS = ("labels", "class", "class_name", "category", "object", "y", "imagenet_synonyms", "topics")
-_MANIFEST = re.compile(r"(metadata|manifest)\.(csv|tsv|jsonl|parquet|xlsx)", re.IGNORECASE)
-
-
-class _Layout(NamedTuple):
-    table: Table
-    path_column: str
-    sources: list[Source]
-    files: list[Path]
-    notes: list[str]
+_DECIMAL_MARKS = {None: None, "point": ".", ".": ".", "comma": ",", ",": ","}
 
 
 def is_data_set(path: str | Path) -> bool:
@@ -43,116 +27,67 @@ def is_data_set(path: str | Path) -> bool:
 def read_dataset(origin: str | Path, options: DataOptions | None = None) -> Dataset:
     """Read a manifest, a folder of class folders, an imagefolder or WebDataset shards."""
     origin, options = Path(origin).expanduser(), options or DataOptions()
+    if options.decimal not in _DECIMAL_MARKS:
+        raise WorkbenchError(f"--decimal is point or comma, not {options.decimal!r}")
+    decimal, meant = _DECIMAL_MARKS[options.decimal], columns.meant_values(options.map)
     with text_encoding(options.encoding), located(origin):
-        table, path_column, sources, files, notes = _layout(origin, options)
-        if not sources:
+        data = read_layout(origin, options)
+        if not data.sources:
             raise WorkbenchError("found no images")
-        limits.check_limit(len(sources), limits.IMAGES, "images")
+        limits.check_limit(len(data.sources), limits.IMAGES, "images")
+        from_shards = not isinstance(data.sources[0], str)
         if options.join:
-            table, unmatched = columns.joined(table, path_column, Path(options.join))
-            if unmatched:
-                notes.append(f"{Path(options.join).name} has no row for {counted(unmatched, 'image')}.")
-        table = columns.mapped(table, list(options.map))
-        label_columns = _label_columns(table, options.label)
-        if names := _label_names(origin, options, from_shards=not isinstance(sources[0], str)):
-            for column in label_columns:
-                table = columns.converted(table, column, lambda cell: named_by_index(cell, names))
+            _join(data, Path(options.join))
+        names_from = options.label_names or (_names_beside(origin) if from_shards else None)
+        label_columns = _read_labels(data, options, names_from)
         for condition in options.where:
-            keep = columns.matching_rows(table, condition)
-            if not any(keep):
-                raise WorkbenchError(f"no row is left after --where {condition}")
-            notes.append(f"The filter {condition} kept {sum(keep):,} of {counted(len(keep), 'row')}.")
-            kept_columns = [[*compress(column, keep)] for column in table.columns]
-            table = Table(table.header, kept_columns, [*compress(table.lines, keep)])
-            sources = [*compress(sources, keep)]
-        files += [Path(given) for given in (options.join, options.label_names) if given]
+            _filter(data, condition, meant, decimal)
+        if from_shards:
+            shards.check_one_image_each(data.table)
+        table, sources, notes = label_layouts.one_row_each(
+            data.table, data.sources, data.path_column, label_columns
+        )
+        notes = [*data.notes, *notes]
         orders = {}
         for rule in options.bins:
-            table, column, bins = columns.binned(table, rule)
+            table, column, bins, unknowns = columns.binned(table, rule, meant, decimal)
             orders[column] = bins
-        return Dataset(origin, table.column(path_column), sources, table, label_columns, orders, notes, files)
+            notes += unknowns
+        paths = table.column(data.path_column)
+        return Dataset(origin, paths, sources, table, label_columns, orders, notes, data.files, meant)
 
 
-def _layout(origin: Path, options: DataOptions) -> _Layout:
-    if origin.suffix.lower() == ".tar":
-        table, sources = folders.tar_shards(origin.parent, [origin.name])
-        return _Layout(table, "path", sources, [origin], [])
-    if not origin.is_dir():
-        return _manifest(origin, options)
-    if manifest := _manifest_in(origin):
-        with located(manifest.name):
-            return _manifest(manifest, options)
-    splits = [path for path in sorted(origin.iterdir()) if path.name.lower() in folders.SPLIT_FOLDERS]
-    if inner := [split.name for split in splits if _manifest_in(split)]:
-        raise WorkbenchError(
-            f"each split has its own metadata file; name one of the folders {listing(inner)}"
-        )
-    found = list(folders.files_under(str(origin)))
-    paths = [path for path in found if folders.may_be_image(path)]
-    if shards := [path for path in paths if path.lower().endswith(".tar")]:
-        if len(shards) < len(paths):
-            loose = next(path for path in paths if path not in shards)
-            raise WorkbenchError(
-                f"holds both tar shards ({shards[0]}) and other files ({loose}); keep one kind"
-            )
-        table, sources = folders.tar_shards(origin, shards)
-        return _Layout(table, "path", sources, [origin / shard for shard in shards], [])
-    others = [path for path in found if not folders.may_be_image(path)]
-    notes = (
-        [f"Passed over {counted(len(others), 'file')} of other kinds: {listing(others, 3)}."]
-        if others
-        else []
-    )
-    return _Layout(folders.class_folders(paths), "path", _resolved(origin, paths), [], notes)
+def _join(data: Layout, path: Path) -> None:
+    data.table, unmatched = columns.joined(data.table, data.path_column, path)
+    data.files.append(path)
+    if unmatched:
+        data.notes.append(f"{path.name} has no row for {counted(unmatched, 'image')}.")
 
 
-def _manifest_in(folder: Path) -> Path | None:
-    found = [path for path in sorted(folder.glob("*.*")) if _MANIFEST.fullmatch(path.name)]
-    if len(found) > 1:
-        raise WorkbenchError(f"holds {listing([path.name for path in found])}; name the one to use")
-    return found[0] if found else None
+def _names_beside(shard: Path) -> Path | None:
+    places = [shard, *shard.resolve().parents[:2]]
+    return next((path for place in places if (path := place / "classnames.txt").is_file()), None)
 
 
-def _manifest(path: Path, options: DataOptions) -> _Layout:
-    names = [options.path_column] if options.path_column else PATH_COLUMNS
-    table = read_manifest(path, names, [options.label or "label", *LABEL_COLUMNS])
-    column = table.find(*names)
-    if column is None:
-        present = listing([*map(repr, table.header)], 20) or "none"
-        raise WorkbenchError(f"no column of image paths among {present}; name it with --path-column")
-    paths = table.column(column)
-    if "" in paths:
-        raise WorkbenchError(f"line {table.lines[paths.index('')]}: the {column!r} is blank")
-    sources = _resolved(Path(options.image_root or path.parent).expanduser(), paths, "\\")
-    return _Layout(table, column, sources, [path], [])
+def _read_labels(data: Layout, options: DataOptions, names_from: str | Path | None) -> list[str]:
+    """Turn the labels into names, with `--map` on the way. Returns the columns that may hold them."""
+    names = read_label_names(names_from) if names_from else []
+    data.table, label_columns, notes = label_layouts.find_labels(data.table, options.label)
+    for column in label_columns:
+        data.table = label_layouts.without_vectors(data.table, column, len(names))
+    data.table = columns.mapped(data.table, options.map)
+    if names_from:
+        data.files.append(Path(names_from))
+        for column in label_columns:
+            data.table, naming = with_names(data.table, column, names)
+            notes += naming
+    data.notes += notes
+    return label_columns
 
 
-def _resolved(root: Path, paths: list[str], separator: str = "/") -> list[Source]:
-    prefix = f"{root.resolve()}{os.sep}"
-    slashed = (path.replace(separator, "/") for path in paths)
-    return [path if path[0] == "/" or path[1:3] == ":/" else prefix + path for path in slashed]
-
-
-def _label_columns(table: Table, chosen: str | None) -> list[str]:
-    if chosen:
-        table.column(chosen)
-    if found := table.find(chosen or "label"):
-        return [found]
-    return [found for name in LABEL_COLUMNS if (found := table.find(name))]
-
-
-def _label_names(origin: Path, options: DataOptions, from_shards: bool) -> list[str]:
-    """The names of integer labels: `A,B,C`, or a file with one a line. Shards bring theirs along."""
-    given = options.label_names
-    if given and "," in given and not os.path.isfile(given):
-        return [name.strip() for name in given.split(",")]
-    places = [origin, *origin.resolve().parents[:2]] if from_shards else []
-    beside = (path for place in places if (path := place / "classnames.txt").is_file())
-    file = Path(given) if given else next(beside, None)
-    if file is None:
-        return []
-    with located(file):
-        names = [line.strip() for line in read_text(file, limits.TABLE_FILE_BYTES).strip().splitlines()]
-        if "" in names:
-            raise WorkbenchError(f"line {names.index('') + 1} is blank, which would shift the names below it")
-    return names
+def _filter(data: Layout, condition: str, meant: frozenset[str], decimal: str | None) -> None:
+    keep = columns.matching_rows(data.table, condition, meant, decimal)
+    if not any(keep):
+        raise WorkbenchError(f"no row is left after --where {condition}")
+    data.notes.append(f"The filter {condition} kept {sum(keep):,} of {counted(len(keep), 'row')}.")
+    data.table, data.sources = data.table.filtered(keep), [*compress(data.sources, keep)]

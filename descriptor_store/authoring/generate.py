@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 
 from descriptor_store import changes
 from descriptor_store.authoring import questions
-from descriptor_store.authoring.class_lists import check_class_names
 from descriptor_store.authoring.queue import Queued, enqueue
 from descriptor_store.authoring.requests import Described, descriptors_request, drafts
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.progress import Progress, silent
 from descriptor_store.common.text import fold
+from descriptor_store.formats.class_lists import check_class_names
 from descriptor_store.history import Store, Version
 from descriptor_store.pack import Pack, PackClass
 from descriptor_store.providers import Provider, Run, ask_all

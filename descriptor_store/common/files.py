@@ -15,6 +15,7 @@ import webencodings
 
 from descriptor_store.common import limits
 from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.common.text import listing
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _TOO_DEEP = f"JSON nested deeper than the limit of {limits.JSON_DEPTH}"
@@ -91,8 +92,9 @@ def parse_json(text: str) -> Any:
 def _distinct_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     result = dict(pairs)
     if len(result) < len(pairs):
-        [(key, times)] = Counter(key for key, _ in pairs).most_common(1)
-        raise WorkbenchError(f"the key {key!r} appears {times} times; rename or merge those entries")
+        counts = Counter(key for key, _ in pairs)
+        repeated = [f"{key!r} appears {times} times" for key, times in counts.items() if times > 1]
+        raise WorkbenchError(f"the key {listing(repeated, 100)}; rename or merge those entries")
     return result
 
 

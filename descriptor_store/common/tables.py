@@ -5,9 +5,10 @@ import io
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import chain, islice
+from dataclasses import dataclass, replace
+from itertools import chain, compress, islice
 from pathlib import Path
+from typing import TypeVar
 
 from descriptor_store.common import limits
 from descriptor_store.common.errors import WorkbenchError
@@ -19,6 +20,7 @@ _SEPARATORS = ",;\t|"
 _HEADER_SEARCH_ROWS, _TITLE_ROWS = 50, 5
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
+T = TypeVar("T")
 NumberedRows = Iterator[tuple[int, list[str]]]
 
 
@@ -33,6 +35,8 @@ class Table:
     header: list[str]
     columns: list[list[str]]
     lines: Sequence[int]
+    # The most cells in a row above the header.
+    title_width: int = 0
 
     def find(self, *names: str) -> str | None:
         """The header of the first of these columns that the table has."""
@@ -54,9 +58,38 @@ class Table:
     def optional_column(self, name: str) -> list[str]:
         return self.column(name) if self.find(name) else [""] * len(self.lines)
 
+    def per_cell(self, name: str, convert: Callable[[str], T]) -> list[T]:
+        """The result of `convert` for each cell of a column, worked out once for each distinct value."""
+        cells = self.column(name)
+        results = {}
+        for value in dict.fromkeys(cells):
+            try:
+                results[value] = convert(value)
+            except WorkbenchError as error:
+                raise WorkbenchError(f"line {self.lines[cells.index(value)]}: {error}") from error
+        return [*map(results.__getitem__, cells)]
+
+    def with_column(self, name: str, cells: list[str]) -> "Table":
+        """The table with this column replaced, or added."""
+        found = self.find(name)
+        if found is None:
+            return Table([*self.header, name], [*self.columns, cells], self.lines)
+        return replace(self, columns=[cells if h == found else c for h, c in zip(self.header, self.columns)])
+
+    def converted(self, name: str, convert: Callable[[str], str]) -> "Table":
+        return self.with_column(name, self.per_cell(name, convert))
+
+    def filtered(self, keep: list[bool]) -> "Table":
+        columns = [[*compress(column, keep)] for column in self.columns]
+        return Table(self.header, columns, [*compress(self.lines, keep)])
+
 
 def read_table(
-    path: Path, required: Sequence[Collection[str]], limit: int, likely: Collection[str] = ()
+    path: Path,
+    required: Sequence[Collection[str]],
+    limit: int,
+    likely: Collection[str] = (),
+    least_columns: int = 1,
 ) -> Table:
     """Read the table whose header has, for each item of `required`, one of that item's column names.
 
@@ -65,7 +98,8 @@ def read_table(
     wanted = [{fold(name) for name in names} for names in required]
 
     def is_header(row: list[str]) -> bool:
-        return all(names & {fold(cell) for cell in row} for names in wanted)
+        cells = [fold(cell) for cell in row if cell.strip()]
+        return len(cells) >= least_columns and all(names.intersection(cells) for names in wanted)
 
     is_workbook = path.suffix.lower() in WORKBOOK_SUFFIXES
     readings = _sheets(path, limit) if is_workbook else _separated(read_text(path, limit))
@@ -76,7 +110,9 @@ def read_table(
     }
     if not headed:
         columns = listing([repr(next(iter(names))) for names in required])
-        raise NoHeaderError(f"found no header row with the columns {columns}")
+        raise NoHeaderError(
+            f"found no header row with the {'columns' if required[1:] else 'column'} {columns}"
+        )
     if is_workbook and len(headed) > 1:
         raise WorkbenchError(f"the sheets {listing([*map(repr, headed)])} each hold such a table; keep one")
     return _collect(*max(headed.values(), key=lambda reading: len(reading[0])))
@@ -133,22 +169,26 @@ def cell_text(value: object) -> str:
 
 def _find_header(
     rows: NumberedRows, is_header: Callable[[list[str]], bool], likely: set[str]
-) -> tuple[list[str], NumberedRows] | None:
-    """The header and the rows below it."""
+) -> tuple[list[str], NumberedRows, int] | None:
+    """The header, the rows below it, and the most cells in a row above it."""
+    title_width = 0
     try:
-        header = next((row for _, row in islice(rows, _HEADER_SEARCH_ROWS) if is_header(row)), None)
+        for _, header in islice(rows, _HEADER_SEARCH_ROWS):
+            if is_header(header):
+                break
+            title_width = max(title_width, sum(bool(cell.strip()) for cell in header))
+        else:
+            return None
     except WorkbenchError:  # Quotes make no sense under the wrong separator.
-        return None
-    if header is None:
         return None
     below = list(islice(rows, _TITLE_ROWS)) if likely and likely.isdisjoint(map(fold, header)) else []
     for index, (_, row) in enumerate(below):
         if is_header(row) and not likely.isdisjoint(map(fold, row)):
-            return row, chain(below[index + 1 :], rows)
-    return header, chain(below, rows)
+            return row, chain(below[index + 1 :], rows), max(title_width, len(header))
+    return header, chain(below, rows), title_width
 
 
-def _collect(header: list[str], rows: NumberedRows) -> Table:
+def _collect(header: list[str], rows: NumberedRows, title_width: int) -> Table:
     header = [cell.strip() for cell in header]
     while not header[-1]:
         header.pop()
@@ -169,14 +209,7 @@ def _collect(header: list[str], rows: NumberedRows) -> Table:
         if any(row) and not (row[0].lstrip("\ufeff").lower() == first and row[1:] == header[1:]):
             cells += row
             lines.append(line)
-    return Table(header, [cells[index::width] for index in range(width)], lines)
-
-
-def decimal_mark(cells: Iterable[str]) -> str | None:
-    """The one mark that a column's numbers show to be decimal. Three digits after it show nothing."""
-    sure = re.compile(r"([.,])(?:\d{1,2}|\d{4,})$|^[+-]?(?:0|\d{4,})([.,])\d+$")
-    marks = {mark for cell in set(cells) if (match := sure.search(cell)) for mark in match.groups() if mark}
-    return marks.pop() if len(marks) == 1 else None
+    return Table(header, [cells[index::width] for index in range(width)], lines, title_width)
 
 
 def parse_number(cell: str, what: str, decimal: str | None = None) -> float:
@@ -187,7 +220,7 @@ def parse_number(cell: str, what: str, decimal: str | None = None) -> float:
         whole, separator, fraction = grouped.groups("")
         if fraction or separator in " '" or whole.count(separator) > 1 or decimal not in (None, separator):
             text = whole.replace(separator, "") + fraction
-    if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", text):
+    if decimal is None and re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", text):
         readings = f"{text.replace(',', '.')} or {text.replace(',', '')}"
         raise WorkbenchError(f"the {what} {cell!r} could mean {readings}; write one of those")
     try:

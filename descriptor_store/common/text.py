@@ -15,6 +15,11 @@ def fold(name: str) -> str:
     return " ".join(plain.replace("_", " ").replace("’", "'").split())
 
 
+def natural_key(name: str) -> list[str]:
+    """A key that sorts `3-9` before `10-19`."""
+    return [part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", name.casefold())]
+
+
 def near_matches(name: str, known: Iterable[str], count: int = 3) -> list[str]:
     by_folded = {fold(candidate): candidate for candidate in known}
     wanted = fold(name)

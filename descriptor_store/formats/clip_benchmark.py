@@ -1,6 +1,5 @@
 """CLIP_benchmark's two files. Each holds one entry for each data set, under the data set's name."""
 
-from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +7,7 @@ from descriptor_store.common import limits
 from descriptor_store.common.errors import WorkbenchError, located
 from descriptor_store.common.text import did_you_mean, fold, listing
 from descriptor_store.formats import flat
+from descriptor_store.formats.class_lists import refuse_repeats
 from descriptor_store.pack import Pack
 
 _CLASS_FIELD = "{c}"
@@ -28,7 +28,8 @@ def read(document: Any, class_document: Any, dataset: str | None) -> Pack:
     dataset = dataset or _only_dataset(document, class_document)
     entry = _entry(document, dataset)
     with located("the class names"):
-        names = None if class_document is None else _names(_entry(class_document, dataset))
+        listed = _entry(class_document, dataset) if isinstance(class_document, dict) else class_document
+        names = None if listed is None else _names(listed)
     if isinstance(entry, dict):
         lists = {name.strip(): texts for name, texts in flat.lists_of(entry).items()}
         _names(list(entry))
@@ -89,7 +90,5 @@ def _names(entry: Any) -> list[str]:
     if not isinstance(entry, list) or not entry or not all(isinstance(name, str) for name in entry):
         raise WorkbenchError("expected a list of class names")
     names = [name.strip() for name in entry]
-    [(name, times)] = Counter(names).most_common(1)
-    if times > 1:
-        raise WorkbenchError(f"{times} classes are called {name!r}; give each a name of its own")
+    refuse_repeats([(f"item {number}", name) for number, name in enumerate(names, start=1)], key=str)
     return names

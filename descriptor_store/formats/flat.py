@@ -1,15 +1,23 @@
 """`{"class": ["text", ...]}`: the paper's fragments (`menon`) or CuPL's whole sentences (`cupl`)."""
 
 import json
+import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from descriptor_store.common.errors import WorkbenchError, located
 from descriptor_store.common.text import fold
+from descriptor_store.formats.class_ids import is_id
 from descriptor_store.pack import Descriptor, Pack, PackClass, Variant
 from descriptor_store.prompts import SENTENCE_TEMPLATE
 
 Lists = dict[str, list[str]]
+# `a photo of ...`, a capital and several words, or a long run of another script.
+_CAPTION = re.compile(
+    r"(?i:photo(graph)?|picture|image|drawing|painting|rendering|close-up) of "
+    r"|^[A-Z]\S*( \S+){4}|[^\0-\u036f]{8}"
+)
 
 
 def lists_of(document: Any) -> Lists:
@@ -22,14 +30,24 @@ def lists_of(document: Any) -> Lists:
     return {name: [text.strip() for text in texts if text.strip()] for name, texts in document.items()}
 
 
-def tell_format(lists: Lists, path: Path) -> str:
-    """Fragments are lower-case or unpunctuated and seldom name their class; sentences do all of that."""
+def tell_format(lists: Lists, path: Path, *, is_sheet: bool = False) -> str:
+    """`menon` for fragments and `cupl` for sentences, which end in a stop and mostly name their class.
+
+    A sheet is for fragments, so there a class's name hints at a sentence only in a caption.
+    """
+    import regex
+
+    is_sentence = regex.compile(
+        r"\p{Sentence_Terminal}[\p{Pe}\p{Pf}\"']*$|^(?i:it|this|these|they|there) (is|are|has|have)\b"
+    ).search
     texts = [(fold(name), text) for name, texts in lists.items() for text in texts]
-    closed = [text.rstrip("\"'”)").endswith((".", "!", "?")) for _, text in texts]
-    naming = [f" {name}" in f" {fold(text)}" for name, text in texts]
-    if sum(closed) <= 0.2 * len(texts) and sum(naming) <= 0.5 * len(texts):
+    closed = sum(bool(is_sentence(text)) for _, text in texts)
+    # Not every script puts spaces between its words.
+    naming = [text for name, text in texts if (f" {name}" if name.isascii() else name) in f" {fold(text)}"]
+    captions = [text for text in naming if _CAPTION.search(text) or not is_sheet]
+    if closed <= 0.2 * len(texts) and len(captions) <= 0.5 * len(texts):
         return "menon"
-    if sum(closed) >= 0.8 * len(texts) and sum(naming) > 0.5 * len(texts):
+    if closed >= 0.8 * len(texts) and len(naming) > 0.5 * len(texts):
         return "cupl"
     raise WorkbenchError(
         "cannot tell whether these are descriptor fragments or whole sentences, which are scored "
@@ -37,14 +55,29 @@ def tell_format(lists: Lists, path: Path) -> str:
     )
 
 
+def refuse_class_index(lists: Lists, path: Path) -> None:
+    """Refuse `{"0": ["n01440764", "tench"]}` and the like, whose classes would be ids."""
+    texts = [text for texts in lists.values() for text in texts]
+    has_codes = any(is_id(text) and not text.isdecimal() for text in [*lists, *texts])
+    if texts and all(map(is_id, lists)) and (has_codes or not any(" " in text for text in texts)):
+        raise WorkbenchError(
+            "its classes are ids, so it looks like a list of class names, for `generate --classes`; "
+            f"if it does hold descriptors, name it as menon:{path}"
+        )
+
+
+def as_sentences(pack: Pack) -> Pack:
+    """The pack scored as CuPL's are: each text is a whole prompt, and the mean is normalised."""
+    return replace(pack, template=SENTENCE_TEMPLATE, normalize=True)
+
+
 def read(lists: Lists, format_name: str) -> Pack:
     classes = []
     for name, texts in lists.items():
         with located(f"class {name!r}"):
             classes.append(PackClass(name.strip(), (Variant(descriptors=tuple(map(Descriptor, texts))),)))
-    if format_name == "cupl":
-        return Pack(tuple(classes), template=SENTENCE_TEMPLATE, normalize=True)
-    return Pack(tuple(classes))
+    pack = Pack(tuple(classes))
+    return as_sentences(pack) if format_name == "cupl" else pack
 
 
 def fragments(pack: Pack) -> Lists:

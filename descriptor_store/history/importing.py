@@ -6,7 +6,7 @@ from pathlib import Path
 from descriptor_store.common.local_paths import portable_model
 from descriptor_store.common.text import printable
 from descriptor_store.diff import PackDiff, diff_packs
-from descriptor_store.formats import is_sheet, read_pack, split_source
+from descriptor_store.formats import read_pack, split_source
 from descriptor_store.history.store import Store
 from descriptor_store.history.versions import Version
 from descriptor_store.origins import current_author
@@ -24,14 +24,11 @@ def import_file(
     dataset: str | None = None,
 ) -> tuple[Version, PackDiff]:
     """Make the file a new pack, or a pack's next version, and say what that changed."""
-    pack = read_pack(source, classes=classes, dataset=dataset)
-    format_name, path = split_source(source)
-    file_name = printable(path.name)
-    from_sheet = not (classes or dataset) and is_sheet(format_name, path)
+    file_name = printable(split_source(source)[1].name)
     with store.transaction():
         head = store.find(name)
         old = store.load(head) if head else Pack()
-        new = as_imported(_scored_like(old, pack) if from_sheet else pack, file_name, old)
+        new = as_imported(read_pack(source, classes=classes, dataset=dataset, replaces=old), file_name, old)
         version = store.commit(name, new, message or f"Import {file_name}")
     return version, diff_packs(old, new)
 
@@ -46,21 +43,6 @@ def as_imported(pack: Pack, file_name: str, old: Pack | None = None) -> Pack:
         for index, cls in enumerate(pack.classes)
     )
     return replace(pack, classes=classes, model=_model(pack, old))
-
-
-def _scored_like(old: Pack, sheet: Pack) -> Pack:
-    """The sheet with the old pack's template and kind of mean, for which a sheet has no place.
-
-    A template for whole sentences would strip new fragments of their class's name. It stays only if the
-    sheet holds some of those sentences.
-    """
-    if "{name}" not in old.template and _texts(old) and _texts(old).isdisjoint(_texts(sheet)):
-        return sheet
-    return replace(sheet, template=old.template, normalize=old.normalize)
-
-
-def _texts(pack: Pack) -> set[str]:
-    return {descriptor.text for row in pack.rows() for descriptor in row.variant.descriptors}
 
 
 def _model(new: Pack, old: Pack) -> str | None:

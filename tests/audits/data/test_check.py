@@ -38,3 +38,11 @@ def test_every_problem_is_found_at_once_without_a_model(cli, tmp_path, pack, col
     assert [(row["name"], row["n"]) for row in found["thin"]] == [("south", 2), ("dogs", 1)]
     assert found["classes_without_images"] == ["dog"] and not (cold_cache / "images").exists()
     assert "images/3.png (cat) and images/37.png (dogs)" in cli("check", data, code=1).out
+
+
+def test_data_that_cannot_be_audited_is_never_usable(cli, tmp_path, pack):
+    write_data(tmp_path, [("cat", "north")])
+    (tmp_path / "bare.csv").write_text("path,site\nimages/0.png,x\n")
+    assert "0 labels: needs mending" in cli("check", tmp_path / "bare.csv", "--pack", pack, code=1).out
+    (tmp_path / "lost.csv").write_text("path,label\n0.png,cat\n")
+    assert "--image-root" in cli("check", tmp_path / "lost.csv", code=1).err

@@ -1,19 +1,16 @@
 import io
 import json
-import tarfile
 from datetime import date
 
 import openpyxl
 import pandas as pd
-import pyarrow
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from pyarrow import parquet
 
 from audits.data import read_dataset
 from audits.data.groups import groupings
-from audits.data.labels import Classes, match_labels
+from audits.data.labels import match_labels
 from audits.data.reader import is_data_set
 from audits.images.sources import identify, read_source
 from audits.options import DataOptions
@@ -21,27 +18,10 @@ from descriptor_store.common import limits
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.progress import silent
 from descriptor_store.common.tables import parse_number, write_table
-from descriptor_store.pack import Pack, PackClass
+from tests.audits.data.helpers import classes, groups_of, labels_of, parquet_bytes, read, touch, write_shard
 
 ROWS = [["path", "label", "country"], ["a/1.jpg", "crème brûlée", "NA"], ["a/2.jpg", "None", "Côte d’Ivoire"]]
 ROWS += [["a/3.jpg", "007", ""]]
-
-
-def classes(*names):
-    return Classes(Pack(tuple(map(PackClass, names))))
-
-
-def read(tmp_path, content, name="manifest.csv", **options):
-    (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_dataset(tmp_path / name, DataOptions(**options))
-
-
-def labels_of(data, *names):
-    return [names[index] for index in match_labels(data, classes(*names)).classes]
-
-
-def groups_of(data, *by):
-    return [[own.names[code] for code in own.codes] for own in groupings(data, by)]
 
 
 def joined(separator=",", newline="\n", rows=ROWS):
@@ -57,12 +37,6 @@ def workbook(rows, merge=None):
     if merge:
         sheet.merge_cells(merge)
     book.save(output)
-    return output.getvalue()
-
-
-def parquet_bytes(columns):
-    output = io.BytesIO()
-    parquet.write_table(pyarrow.table(columns), output)
     return output.getvalue()
 
 
@@ -258,7 +232,7 @@ def test_numbers_as_each_locale_writes_them(cell):
 
 @pytest.mark.parametrize("cells", [("1.200", "1.250,50", "35"), ("1,200", "1,250.50", "35")])
 def test_a_column_settles_what_one_number_leaves_open(tmp_path, cells):
-    content = "path;income\n" + "".join(f"a;{cell}\n" for cell in cells)
+    content = "path;income\n" + "".join(f"{cell}.jpg;{cell}\n" for cell in cells)
     assert len(read(tmp_path, content, where=["income>1000"])) == 2
 
 
@@ -269,15 +243,9 @@ def test_maps_and_filters_reach_into_lists(tmp_path):
 
 
 def test_too_many_groups_are_refused(tmp_path):
-    data = read(tmp_path, "path,income\n" + "".join(f"a.jpg,{n}\n" for n in range(limits.GROUPS + 1)))
+    data = read(tmp_path, "path,income\n" + "".join(f"{n}.jpg,{n}\n" for n in range(limits.GROUPS + 1)))
     with pytest.raises(WorkbenchError, match=r"--by income: 2,001 groups \(numbers need --bins\)"):
         groupings(data, ["income"])
-
-
-def touch(root, *paths):
-    for path in paths:
-        (root / path).parent.mkdir(parents=True, exist_ok=True)
-        (root / path).write_text(path)
 
 
 def test_class_folders(tmp_path):
@@ -301,7 +269,7 @@ def test_imagefolders(tmp_path):
     touch(tmp_path, "a/train/cat/1.jpg", "a/test/dog/2.jpg")
     assert read_dataset(tmp_path / "a").table.columns[1:3] == [["test", "train"], ["dog", "cat"]]
     (tmp_path / "b").mkdir()
-    (tmp_path / "b/metadata.parquet").write_bytes(parquet_bytes({"file_name": ["1.jpg"], "label": [[1, 0]]}))
+    (tmp_path / "b/metadata.parquet").write_bytes(parquet_bytes({"file_name": ["1.jpg"], "label": [[1]]}))
     data = read_dataset(tmp_path / "b", DataOptions(label_names="cat,dog"))
     assert (data.sources, labels_of(data, "cat", "dog")) == ([f"{tmp_path}/b/1.jpg"], ["dog"])
 
@@ -311,15 +279,6 @@ def test_paths_match_files_in_another_case(tmp_path):
     data = read(tmp_path, "path\nphotos\\img_1.jpg\nPhotos/B.jpg\n")
     _, failures = identify(data.sources, silent)
     assert (read_source(data.sources[0]), list(failures)) == (b"Photos/IMG_1.JPG", [1])
-
-
-def write_shard(path, files):
-    path.parent.mkdir(exist_ok=True)
-    with tarfile.open(path, "w", format=tarfile.USTAR_FORMAT) as tar:
-        for name, content in files.items():
-            member = tarfile.TarInfo(name)
-            member.size = len(content)
-            tar.addfile(member, io.BytesIO(content))
 
 
 def test_tar_shards_with_a_joined_table(tmp_path):

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import openpyxl
 import pytest
@@ -90,7 +91,7 @@ def test_clip_benchmark(file):
         (names, {}, "--dataset"),
         (templates, {"dataset": "bird"}, "did you mean 'birds'"),
         (templates, {"dataset": "cars"}, "--classes"),
-        (templates, {"classes": file("twice.json", {"cars": ["van", "van"]})}, "2 classes are called 'van'"),
+        (templates, {"classes": file("twice.json", {"cars": ["van", "van"]})}, r"'van' \(item 1 and item 2"),
         (sentences, {"classes": file("more.json", {"birds": ["emu"]})}, "no sentences for 'emu'"),
         (file("other.json", {"cars": ["a {}"]}), {"classes": names}, "has no {c}"),
     ]:
@@ -128,3 +129,56 @@ def test_the_papers_files(shared_data):
     for path in (shared_data / "descriptors").glob("*.json"):
         pack = read_pack(path)
         assert (len(pack.classes), pack.normalize) == (len(json.loads(path.read_bytes())), False)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("hen", "A hen has a comb."),
+        ("母鸡", "这是一只母鸡。"),
+        ("मुर्गी", "यह एक मुर्गी है।"),
+        ("닭", "이것은 닭입니다."),
+    ],
+)
+def test_sentences_are_whole_prompts_in_any_format_and_script(file, name, text):
+    for path in (file("a.json", {name: [text]}), file("a.csv", f"class,descriptor\n{name},{text}\n")):
+        pack = read_pack(path)
+        assert (prompts(pack), pack.normalize) == ({name: [text]}, True)
+
+
+@pytest.mark.parametrize(
+    "row", ["hen,a photo of a hen", "hen,it has a comb", "hen,A red comb.", "ไก่,นี่คือภาพของไก่ตัวหนึ่ง"]
+)
+def test_an_unclear_sheet_must_be_named(file, row):
+    path = file("a.csv", f"class,descriptor\n{row}\n")
+    name, text = row.split(",")
+    with pytest.raises(WorkbenchError, match=f"cupl:{path}"):
+        read_pack(path)
+    assert prompts(read_pack(f"cupl:{path}")) == {name: [text]}
+    assert prompts(read_pack(f"menon:{path}"))[name][0].startswith(f"{name}, which")
+
+
+def test_a_sheets_fragments_may_name_their_class(file):
+    assert read_pack(file("a.csv", "class,descriptor\nhen,a brown hen\n")) == pack_of(hen=["a brown hen"])
+
+
+def test_sentences_do_not_take_the_template_of_the_fragments_that_they_replace(file):
+    path = file("a.csv", "class,descriptor\nhen,A hen has a comb.\n")
+    assert prompts(read_pack(path, replaces=pack_of(hen=["a comb"]))) == {"hen": ["A hen has a comb."]}
+    edited = pack_of(hen=["A hen has a comb."])
+    assert read_pack(path, replaces=edited) == edited
+
+
+def test_an_index_of_classes_is_not_descriptors(file):
+    with pytest.raises(WorkbenchError, match="its classes are ids"):
+        read_pack(file("a.json", {"0": ["n01440764", "tench"], "1": ["n01443537", "great white shark"]}))
+    assert read_pack(file("a.json", {"0": ["a closed loop"], "1": ["a stroke"]})).class_names == ["0", "1"]
+
+
+def test_templates_take_any_class_list(file):
+    templates = file("templates.json", {"imagenet1k": ["a {c}."]})
+    assert prompts(read_pack(templates, classes=file("a.txt", "0 hen\n1 owl")))["owl"] == ["a owl."]
+    assert len(read_pack(templates, classes=Path("imagenet")).classes) == 1000
+    names = [f"class {n}" for n in range(998)]
+    with pytest.raises(WorkbenchError, match=r"2 names are repeated.*item 1000.*--classes imagenet"):
+        read_pack(templates, classes=file("names.json", {"imagenet1k": names + names[:2]}))

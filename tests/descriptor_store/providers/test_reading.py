@@ -1,12 +1,9 @@
 import json
 
-import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from descriptor_store.authoring.class_lists import read_class_names
-from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.providers import ProviderError
 from descriptor_store.providers.reading import read_descriptors, read_variants
 
@@ -125,50 +122,3 @@ def test_any_reply_is_read_or_explained(pieces):
             assert all(read("".join(pieces)))
         except ProviderError as error:
             assert "reply" in str(error)
-
-
-NAMES = ["hen", "crane, a bird", "crème brûlée"]
-
-
-@pytest.mark.parametrize(
-    ("name", "text", "encoding"),
-    [
-        ("a.txt", "hen\ncrane, a bird\ncrème brûlée", "utf-8"),
-        ("a.txt", "\r\nhen \r\n\r\ncrane, a bird\r\ncrème brûlée\r\n", "utf-16"),
-        ("a.txt", "Class\nhen\ncrane, a bird\ncrème brûlée", "utf-8-sig"),
-        ("a.txt", 'id\tclass\n1\then\n2\t"crane, a bird"\n3\tcrème brûlée', "utf-16"),
-        ("a.csv", 'hen\n"crane, a bird"\ncrème brûlée', "utf-8"),
-        ("a.CSV", "Our list;\n\nLabel;Name\n0;hen\n1;crane, a bird\n;\n2;crème brûlée", "utf-8"),
-        ("a.txt", "```text\nhen\ncrane, a bird\ncrème brûlée\n```", "utf-8"),
-        ("a.json", json.dumps(NAMES), "utf-8"),
-        ("a.json", json.dumps({"farm": NAMES}), "utf-8"),
-    ],
-)
-def test_class_lists(tmp_path, name, text, encoding):
-    (tmp_path / name).write_bytes(text.encode(encoding))
-    assert read_class_names(tmp_path / name) == NAMES
-
-
-def test_a_class_list_in_a_workbook(tmp_path):
-    book = openpyxl.Workbook()
-    for row in [["Farm"], [], ["notes", "Class name"], *(["x", name] for name in [*NAMES, 747])]:
-        book.active.append(row)
-    book.save(tmp_path / "a.xlsx")
-    assert read_class_names(tmp_path / "a.xlsx") == [*NAMES, "747"]
-
-
-@pytest.mark.parametrize(
-    ("name", "text", "words"),
-    [
-        ("a.txt", "crane\nhen\nCrane", "a.txt: line 3: 'Crane' is already on line 1"),
-        ("a.txt", "hen\x1b[0m", "control character"),
-        ("a.txt", "\n \n", "no class names"),
-        ("a.csv", "1,hen\n2,cat", "line 1 has several cells"),
-        ("a.csv", "id,class\n1,hen\n2,", "line 3 has no class name"),
-        ("a.json", '["hen", 3]', "expected a JSON list"),
-    ],
-)
-def test_bad_class_lists(tmp_path, name, text, words):
-    (tmp_path / name).write_text(text)
-    with pytest.raises(WorkbenchError, match=words):
-        read_class_names(tmp_path / name)

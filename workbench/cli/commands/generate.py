@@ -45,9 +45,9 @@ def generate(
     as_json: Json = False,
 ) -> None:
     """Ask LLMs for descriptors. Makes the pack and its classes if they are new."""
-    from descriptor_store.authoring.class_lists import read_class_names
     from descriptor_store.authoring.generate import generate
     from descriptor_store.authoring.questions import PAPER_QUESTION
+    from descriptor_store.formats.class_lists import read_class_names
     from descriptor_store.history import Store
 
     chosen = llms.providers()

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from descriptor_store import changes
-from descriptor_store.authoring.class_lists import check_class_names, read_class_names
 from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.formats.class_lists import check_class_names, read_class_names
 from descriptor_store.history import Store, Version
 from descriptor_store.history.importing import import_file
 from descriptor_store.pack import Pack

@@ -1,0 +1,89 @@
+"""Bringing each way to write labels to one: a row for each image, with a label or a list of them."""
+
+import re
+from collections import defaultdict
+from dataclasses import replace
+
+from audits.data.labels import label_cell, label_items
+from audits.data.values import value_key
+from audits.images.sources import Source
+from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.common.tables import Table
+from descriptor_store.common.text import counted, listing
+
+LABEL_COLUMNS = (
+    *("labels", "class", "class_name", "category", "object", "y", "imagenet_synonyms", "topics", "choice"),
+)
+_YES, _NO = {"1", "true", "yes", "x"}, {"0", "-1", "false", "no", ""}
+_FLAG = r"""["']?(-?1|0|true|false)(?:\.0*)?["']?"""
+_VECTOR = re.compile(rf"[\[(]\s*{_FLAG}(?:[\s,;]+{_FLAG})+\s*[\])]", re.IGNORECASE)
+
+
+def find_labels(table: Table, chosen: str | None) -> tuple[Table, list[str], list[str]]:
+    """The table, the columns that may hold its labels, and notes. A column for each class becomes `label`."""
+    if found := table.find(chosen or "label"):
+        return table, [found], []
+    if chosen:
+        columns = [name.strip() for name in chosen.split(",")]
+        if others := [name for name in columns if not _is_flags(table.column(name))]:
+            raise WorkbenchError(f"--label names several columns, but {others[0]!r} is not all 1 or 0")
+    elif named := [found for name in LABEL_COLUMNS if (found := table.find(name))]:
+        return table, named, []
+    else:
+        columns = [name for name, cells in zip(table.header, table.columns) if name and _is_flags(cells)]
+        if sum(len(set(table.column(name))) > 1 for name in columns) < 2:
+            return table, [], []
+    flags = [table.per_cell(name, lambda cell: value_key(cell) in _YES) for name in columns]
+    labels = [label_cell([name for name, is_set in zip(columns, row) if is_set]) for row in zip(*flags)]
+    note = f"Each of the columns {listing([*map(repr, columns)])} is read as a label."
+    return table.with_column("label", labels), ["label"], [note]
+
+
+def _is_flags(cells: list[str]) -> bool:
+    return any(cells) and all(value_key(value) in _YES | _NO for value in set(cells))
+
+
+def without_vectors(table: Table, column: str, classes: int) -> Table:
+    """The table with one-hot labels such as `[0, 1, 0]` as positions. `classes` is 0 if unknown."""
+    cells = [cell for cell in dict.fromkeys(table.column(column)) if label_items(cell)]
+    if not cells or not all(map(_VECTOR.fullmatch, cells)):
+        return table
+    length = classes or len(re.findall(_FLAG, cells[0], re.IGNORECASE))
+
+    def positions(cell: str) -> str:
+        flags = re.findall(_FLAG, cell.lower())
+        if flags and len(flags) != length:
+            raise WorkbenchError(f"the one-hot label {cell} has {len(flags)} places, for {length} classes")
+        return label_cell([str(position) for position, flag in enumerate(flags) if flag in _YES])
+
+    return table.converted(column, positions)
+
+
+def one_row_each(
+    table: Table, sources: list[Source], path_column: str, label_columns: list[str]
+) -> tuple[Table, list[Source], list[str]]:
+    """Merge the rows of each image, where a table has one for each label or box. Mere repeats stay."""
+    if len(set(sources)) == len(sources) or len(set(sources)) == len(set(zip(*table.columns))):
+        return table, sources, []
+    rows_of = defaultdict(list)
+    for row, source in enumerate(sources):
+        rows_of[source].append(row)
+
+    def merged(name: str, cells: list[str], rows: list[int]) -> str:
+        if name == path_column:
+            return cells[rows[0]]
+        values = dict.fromkeys(cells[row] for row in rows if cells[row])
+        if name in label_columns and len(values) > 1:
+            return label_cell([*dict.fromkeys(item for value in values for item in label_items(value))])
+        return label_cell(sorted(values))
+
+    columns = [
+        [merged(name, cells, rows) for rows in rows_of.values()]
+        for name, cells in zip(table.header, table.columns)
+    ]
+    lines = [table.lines[rows[0]] for rows in rows_of.values()]
+    note = (
+        f"{len(sources):,} rows name {counted(len(rows_of), 'image')}. "
+        "Each image counts once, and any label of its rows is right."
+    )
+    return replace(table, columns=columns, lines=lines), [*rows_of], [note]
