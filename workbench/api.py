@@ -20,6 +20,7 @@ from audits.predict.explain import Explanation
 from audits.predict.search import TOP, Search
 from audits.reports.audit.files import ReportFile
 from audits.study import Study
+from descriptor_store.common.files import text_encoding
 from descriptor_store.common.progress import Progress, silent
 from descriptor_store.history import Store
 from descriptor_store.pack import Pack
@@ -36,6 +37,7 @@ class Settings(TypedDict, total=False):
     device: str | None
     precision: str | None
     decoder: str | None
+    encoding: str | None
     store: str | Path | None
     progress: Progress
 
@@ -50,7 +52,7 @@ def _study(settings: Settings, data: str | Path | None = None, **choices: Any) -
         precision=settings.get("precision"),
         decoder=settings.get("decoder"),
     )
-    with Store(settings.get("store")) as store:
+    with text_encoding(settings.get("encoding")), Store(settings.get("store")) as store:
         yield Study(store, data, running=running, progress=settings.get("progress", silent), **choices)
 
 

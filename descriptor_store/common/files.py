@@ -19,7 +19,7 @@ from descriptor_store.common.text import listing
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _TOO_DEEP = f"JSON nested deeper than the limit of {limits.JSON_DEPTH}"
-_encoding = ContextVar("encoding", default="utf-8")
+_encoding: ContextVar[str | None] = ContextVar("encoding", default=None)
 
 
 def read_bytes(path: str | Path, limit: int) -> bytes:
@@ -51,10 +51,14 @@ def text_encoding(name: str | None) -> Iterator[None]:
         _encoding.reset(token)
 
 
+def named_encoding() -> str | None:
+    return _encoding.get()
+
+
 def read_text(path: Path, limit: int) -> str:
     """The file's text, by its byte-order mark, else the `text_encoding`. JSON's standard fixes UTF-8."""
     is_json = path.suffix.lower() in JSON_SUFFIXES
-    name = "utf-8" if is_json else _encoding.get()
+    name = "utf-8" if is_json else named_encoding() or "utf-8"
     way_out = "save it as UTF-8"
     if not is_json:
         way_out += ' (in Excel, "CSV UTF-8"), or name its encoding with --encoding, such as cp1252'

@@ -55,7 +55,7 @@ def outputs(files: dict[Path, bytes], format_name: str, stored: Callable[[], lis
     def is_replaceable(path: Path, old: bytes) -> bool:
         if old == files[path]:
             return True
-        earlier = read_pack(f"{format_name}:{main}")
+        earlier = sheet.read(main) if format_name == "csv" else read_pack(f"{format_name}:{main}")
         if format_name == "pack":
             return True
         if format_name == "clip-benchmark":

@@ -9,6 +9,7 @@ import typer
 from typer.core import TyperGroup
 
 from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.common.files import text_encoding
 from descriptor_store.common.text import did_you_mean
 from workbench.cli.output import has_terminal, note
 
@@ -29,6 +30,29 @@ _MODULES = {
 }
 # Each command with its module in `commands/`, in the order of `--help`.
 COMMANDS = {command: module for module, commands in _MODULES.items() for command in commands.split()}
+_READ_NO_FILE = (
+    "demo list log revert undo tag add edit remove rename move set expand review reply doctor cache"
+)
+_text_files = typer.Typer(add_completion=False)
+
+
+def _use_encoding(ctx: typer.Context, name: str | None) -> None:
+    ctx.with_resource(text_encoding(name))
+
+
+@_text_files.command()
+def _text_file_options(
+    encoding: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="For text files that are not UTF-8, such as cp1252.",
+            callback=_use_encoding,
+            expose_value=False,
+        ),
+    ] = None,
+) -> None:
+    """Never runs: it declares the option that every command which reads a file is given."""
 
 
 class _Commands(TyperGroup):
@@ -40,7 +64,10 @@ class _Commands(TyperGroup):
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         if cmd_name in COMMANDS and cmd_name not in self.commands:
             module = importlib.import_module(f"workbench.cli.commands.{COMMANDS[cmd_name]}")
-            self.commands.update(typer.main.get_group(module.commands).commands)
+            for name, command in typer.main.get_group(module.commands).commands.items():
+                if name not in _READ_NO_FILE.split():
+                    command.params += typer.main.get_command(_text_files).params
+                self.commands[name] = command
         return self.commands.get(cmd_name)
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:

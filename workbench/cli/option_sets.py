@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from audits.options import DataOptions, ModelOptions
+from descriptor_store.common.files import named_encoding
 from descriptor_store.history import Store
 from workbench.cli.options import StorePath
 from workbench.cli.output import progress_bars
@@ -111,9 +112,11 @@ class Asking:
 
 
 def _reading(
-    label: Annotated[str | None, _data_option("--label", "COLUMN", "The column of labels.")] = None,
+    label: Annotated[
+        str | None, _data_option("--label", "COLUMN", "The column of labels, or A,B for a column a class.")
+    ] = None,
     label_names: Annotated[
-        str | None, _data_option("--label-names", "A,B|FILE", "Names for the labels 0, 1, ...")
+        str | None, _data_option("--label-names", "A,B|FILE", "Names for labels that are numbers or codes.")
     ] = None,
     path_column: Annotated[
         str | None, _data_option("--path-column", "COLUMN", "The column of paths.")
@@ -131,9 +134,22 @@ def _reading(
     bins: Annotated[
         list[str] | None, _data_option("--bins", "COLUMN=EDGES", "Bin numbers: income=200,700 or income=q4.")
     ] = None,
+    decimal: Annotated[
+        Literal["point", "comma"] | None,
+        _data_option("--decimal", "point|comma", "The decimal mark, where 1.200 leaves it open."),
+    ] = None,
 ) -> DataOptions:
     return DataOptions(
-        label, label_names, path_column, image_root, join, renames or (), where or (), bins or ()
+        label=label,
+        label_names=label_names,
+        path_column=path_column,
+        image_root=image_root,
+        join=join,
+        map=renames or (),
+        where=where or (),
+        bins=bins or (),
+        encoding=named_encoding(),
+        decimal=decimal,
     )
 
 

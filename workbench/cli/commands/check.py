@@ -44,7 +44,7 @@ def check(
 ) -> None:
     """Find unreadable files, copies, unknown labels and thin groups before a long run.
 
-    Exits with 1 if a file is unreadable, a label unknown, or copies have different labels.
+    Exits with 1 if a file is unreadable, a label unknown or missing, or copies have different labels.
     """
     with Running(store=store).study(data, reading, by) as study:
         found = study.check(pack)

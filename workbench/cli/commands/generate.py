@@ -30,7 +30,7 @@ def generate(
     pack: PackName,
     classes: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Class names: text, a table or a JSON list. Default: the pack's."),
+        typer.Option(metavar="FILE", help="A class list, or imagenet. Default: the pack's classes."),
     ] = None,
     named: Annotated[
         list[str] | None, typer.Option("--class", metavar="NAME", help="One class. Repeat it for more.")

@@ -36,7 +36,7 @@ def import_(
     format_name: Annotated[
         InputFormat | None, typer.Option("--format", help="Default: told from the file.")
     ] = None,
-    classes: Annotated[Path | None, typer.Option(help="clip-benchmark: the file of class names.")] = None,
+    classes: Annotated[Path | None, typer.Option(help="clip-benchmark: a class list, or imagenet.")] = None,
     dataset: Dataset = None,
     message: Message = None,
     store_path: StorePath = None,
