@@ -15,7 +15,7 @@ from descriptor_store.common.outputs import Guard, Output
 from descriptor_store.common.progress import Progress
 from descriptor_store.common.text import listing
 from descriptor_store.formats import writing
-from descriptor_store.formats.native import portable_audit
+from descriptor_store.formats.native import audit_fields
 from descriptor_store.history import Store
 from descriptor_store.history.proposals import classes_ever_held
 from descriptor_store.pack import Pack
@@ -51,8 +51,8 @@ def export_pack(
     if not source.pack.classes:
         raise WorkbenchError(f"{source.label} has no classes")
     version = source.version
-    audit = store.audits(version.pack).get(version.number) if version else None
-    audited_model = (audit or {}).get("model", {})
+    audits = store.audits(version.pack).get(version.number, []) if version else []
+    audited_model = audits[-1].get("model", {}) if audits else {}
     pack = replace(source.pack, model=_name_of(model) or source.pack.model or audited_model.get("name"))
     lost = writing.losses(pack, format_name)
     if writing.is_tuned(pack) and not _is_same_model(source.pack.model, pack.model):
@@ -67,11 +67,11 @@ def export_pack(
         engine = Engine(model or pack.model, progress=progress)
         if audited_model and not (model or source.pack.model):
             _check_unchanged(engine, audited_model)
-        files = {path: _safetensors(pack, audit, engine)}
+        files = {path: _safetensors(pack, audits, engine)}
         outputs = [Output(path, "safetensors export", _is_our_safetensors)]
     else:
         name = version.pack if version else Path(source.label).stem
-        files = writing.render(pack, format_name, path, audit, dataset or name)
+        files = writing.render(pack, format_name, path, audits, dataset or name)
         outputs = writing.outputs(
             files, format_name, lambda: classes_ever_held(store, name) if version else []
         )
@@ -119,7 +119,7 @@ def _is_our_safetensors(old: bytes) -> bool:
     return b'"pack_hash":' in old[8 : 8 + int.from_bytes(old[:8], "little")] and old[8:9] == b"{"
 
 
-def _safetensors(pack: Pack, audit: Document | None, engine: Engine) -> bytes:
+def _safetensors(pack: Pack, audits: list[Document], engine: Engine) -> bytes:
     from safetensors.numpy import save
 
     prototypes, model = engine.prototypes(pack), engine.model
@@ -134,8 +134,8 @@ def _safetensors(pack: Pack, audit: Document | None, engine: Engine) -> bytes:
         "variants": json.dumps([row.name for row in pack.rows()]),
         "guided_by": json.dumps([*map(pack_json.dev_record_to_document, pack.guided_by)]),
     }
-    if audit and audit.get("model", {}).get("hash") == model.hash:
-        metadata["audit"] = json.dumps(portable_audit(audit))
+    with_this_model = [audit for audit in audits if audit.get("model", {}).get("hash") == model.hash]
+    metadata |= {key: json.dumps(value) for key, value in audit_fields(with_this_model).items()}
     tensors: dict[str, Any] = {
         "prototypes": prototypes.vectors,
         "offsets": prototypes.offsets,

@@ -8,8 +8,10 @@ from functools import cached_property
 from pathlib import Path
 
 from audits.arrays import Mask
-from audits.compare.audit import run_audit
+from audits.compare.audit import AuditOptions, assess, run_audit
 from audits.compare.findings import Audit
+from audits.compare.next_step import Invocation
+from audits.compare.predictions import Side, predict
 from audits.data import Dataset, read_dataset
 from audits.data.check import Checked, check_data
 from audits.data.labels import Classes, match_labels
@@ -37,7 +39,9 @@ from descriptor_store.common import limits
 from descriptor_store.common.errors import WorkbenchError, located
 from descriptor_store.common.outputs import Guard
 from descriptor_store.common.progress import Progress, silent
+from descriptor_store.common.text import listing
 from descriptor_store.history import Store
+from descriptor_store.history.database import default_path
 from descriptor_store.pack import Pack
 from descriptor_store.providers import Provider
 from descriptor_store.refs import Ref, Resolved
@@ -76,17 +80,25 @@ class Study:
             raise WorkbenchError("this needs a data set")
         return read_dataset(self._origin, self._reading)
 
+    @property
+    def invocation(self) -> Invocation:
+        store = None if self.store.path == default_path().absolute() else str(self.store.path)
+        return Invocation(str(self._origin), self._by, self._cluster, self._reading, self._running, store)
+
     def resolve(self, ref: Ref) -> Resolved:
         return refs.resolve(ref, self.store)
 
     def engine(self, *packs: Pack) -> Engine:
-        """The chosen model, else the one that the packs name."""
-        named = list(dict.fromkeys(pack.model for pack in packs if pack.model))
-        if not self._running.model and len({find_model(name).hash for name in named}) > 1:
+        """The chosen model, else the packs' own. A pack that names none runs the default one."""
+        if self._running.model:
+            return self._engine_of(self._running.model)
+        names = list(dict.fromkeys(pack.model for pack in packs)) or [None]
+        if len(names) > 1 and len({find_model(name).hash for name in names}) > 1:
             raise WorkbenchError(
-                f"the packs name different models, {' and '.join(named)}; choose one with --model"
+                f"the packs run different models, {listing([name or 'the default one' for name in names])}; "
+                "give both one with --model, or audit the change of model itself with --across-models"
             )
-        return self._engine_of(self._running.model or next(iter(named), None))
+        return self._engine_of(names[-1])
 
     def collection(self, engine: Engine) -> Collection:
         with self._embedding:
@@ -196,21 +208,21 @@ class Study:
         after: Ref,
         before: Ref | None = None,
         *,
-        controls: int = 3,
-        seed: int = 0,
+        options: AuditOptions | None = None,
         reports: Sequence[ReportFile] = (),
         force: bool = False,
     ) -> Audit:
         """Compare two packs, record the result, and save its reports. No `before` means class names."""
-        later = self.resolve(after)
+        later, options = self.resolve(after), options or AuditOptions()
         earlier = refs.class_names_of(later) if before is None else self.resolve(before)
         self._guard([earlier, later], force, self.data.files).check(*(file.output for file in reports))
-        result = self._compare(self.engine(earlier.pack, later.pack), earlier, later, controls, seed)
-        if later.version:
-            try:
-                self.store.record_audit(result.to_json(), earlier.version, later.version)
-            except WorkbenchError as error:  # A read-only store is no reason to withhold the result.
-                result = replace(result, notes=[*result.notes, f"This audit was not recorded: {error}"])
+        if options.across_models and self._running.model:
+            raise WorkbenchError("--model gives both packs one model, and --across-models each its own")
+        if options.across_models:
+            engines = self.engine(earlier.pack), self.engine(later.pack)
+        else:
+            engines = (self.engine(earlier.pack, later.pack),) * 2
+        result = run_audit(self.store, *self._sides([earlier, later], engines), options, self.invocation)
         for file in reports:
             self.report(result, file, force=force)
         return result
@@ -218,9 +230,9 @@ class Study:
     def compare_models(self, ref: Ref, models: Sequence[str]) -> list[Audit]:
         """Class names against descriptors, for each model. Nothing is recorded."""
         source = self.resolve(ref)
-        return [
-            self._compare(self._engine_of(name), refs.class_names_of(source), source, 0, 0) for name in models
-        ]
+        sources = [refs.class_names_of(source), source]
+        sides = (self._sides(sources, (self._engine_of(name),) * 2) for name in models)
+        return [assess(predict(*pair), AuditOptions()) for pair in sides]
 
     def report(self, audit: Audit, file: ReportFile, *, force: bool = False) -> None:
         guard = self._guard(audit.images.sides, force, audit.images.collection.data.files)
@@ -339,19 +351,16 @@ class Study:
             progress=self._progress,
         )
 
-    def _compare(self, engine: Engine, before: Resolved, after: Resolved, controls: int, seed: int) -> Audit:
+    def _sides(self, sources: Sequence[Resolved], engines: Sequence[Engine]) -> tuple[Side, Side]:
         # All that can be checked is, before the long wait for the images.
-        if controls < 0 or seed < 0:
-            raise WorkbenchError("the number of controls and the seed cannot be negative")
-        limits.check_limit(controls, limits.CONTROLS, "controls")
-        match_labels(self.data, Classes(after.pack, before.pack))
-        for side in (after, before):
-            with located(side.label):
-                engine.prototypes(side.pack)
-        collection = self.collection(engine)
-        return run_audit(
-            engine, collection, before, after, controls=controls, seed=seed, store=self.store.path
+        match_labels(self.data, Classes(sources[1].pack, sources[0].pack))
+        for source, engine in reversed([*zip(sources, engines)]):
+            with located(source.label):
+                engine.prototypes(source.pack)
+        before, after = (
+            Side(source, engine, self.collection(engine)) for source, engine in zip(sources, engines)
         )
+        return before, after
 
     def _engine_of(self, model: ModelChoice) -> Engine:
         running = self._running

@@ -20,6 +20,8 @@ class Resolved:
     label: str
     version: Version | None = None
     file: Path | None = field(default=None, compare=False)
+    # What names it on a command line. Blank for a pack that is only in memory.
+    ref: str = field(default="", compare=False)
 
 
 CLASS_NAMES = "class names"
@@ -43,7 +45,7 @@ def resolve(ref: Ref, store: Store | None = None) -> Resolved:
                 )
             if is_stored or not (is_file or path.suffix[1:].isalpha()):
                 return loaded(opened, stored_version(ref, opened))
-    return Resolved(read_pack(ref), path.name, file=path.absolute())
+    return Resolved(read_pack(ref), path.name, file=path.absolute(), ref=str(ref))
 
 
 def class_names_of(source: Resolved) -> Resolved:
@@ -51,7 +53,7 @@ def class_names_of(source: Resolved) -> Resolved:
 
 
 def loaded(store: Store, version: Version) -> Resolved:
-    return Resolved(store.load(version), version.ref, version)
+    return Resolved(store.load(version), version.ref, version, ref=version.ref)
 
 
 def stored_version(ref: str, store: Store) -> Version:

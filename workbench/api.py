@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
+from audits.compare.allowances import Allowed
+from audits.compare.audit import AuditOptions
 from audits.compare.findings import Audit
 from audits.compare.gate import gate as gate
 from audits.data.check import Checked
@@ -152,12 +154,14 @@ def audit(
     cluster: str | None = None,
     controls: int = 3,
     seed: int = 0,
+    allow_loss: Allowed | None = None,
+    across_models: bool = False,
     reading: DataOptions | None = None,
     **settings: Unpack[Settings],
 ) -> Audit:
     """Compare two packs on labelled images. Without `before`, compare with the bare class names."""
     with _study(settings, data, by=by, cluster=cluster, reading=reading) as study:
-        return study.audit(after, before, controls=controls, seed=seed)
+        return study.audit(after, before, options=AuditOptions(controls, seed, allow_loss, across_models))
 
 
 def report(

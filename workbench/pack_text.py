@@ -7,7 +7,6 @@ from descriptor_store.common.text import counted
 from descriptor_store.diff import ClassDiff, PackDiff, VariantDiff
 from descriptor_store.history import Version
 from descriptor_store.pack import DEV_DIGEST_BYTES, Descriptor, Pack
-from descriptor_store.pack_json import Document
 
 _MARKS = {"added": "+", "removed": "-", "changed": "~"}
 
@@ -18,14 +17,6 @@ def size(pack: Pack) -> str:
 
 def when(version: Version) -> str:
     return f"{datetime.fromisoformat(version.time).astimezone():%Y-%m-%d %H:%M}"
-
-
-def audit_line(audit: Document) -> str:
-    row = audit["overall"]
-    before, after = (row[key] / (row["n"] or 1) for key in ("correct_before", "correct_after"))
-    against = f" against {audit['before']['name']}" if "before" in audit else ""
-    data = f" of {audit['data']['name']}" if "data" in audit else ""
-    return f"{audit['verdict']}{against}, {before:.1%} -> {after:.1%} on {counted(row['n'], 'image')}{data}"
 
 
 def _descriptor(descriptor: Descriptor) -> str:

@@ -1,117 +1,168 @@
 """A before/after audit: two packs and labelled images in, findings out."""
 
 from collections import Counter
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from audits.arrays import Indices, Mask
-from audits.compare.controls import run_controls
-from audits.compare.findings import Audit, EditedClass, Flow, Named, OneSided, Totals
-from audits.compare.predictions import PerImage, predict
-from audits.data.labels import Classes
-from audits.engine import Engine
-from audits.holdout.collection import Collection
-from audits.holdout.split import families
-from audits.images.copies import digest_words, first_alike
-from audits.statistics.comparison import Comparison, compare
+from audits.arrays import Indices
+from audits.compare.allowances import Allowed, allowances_in
+from audits.compare.controls import run_baseline, run_controls
+from audits.compare.evidence import weigh
+from audits.compare.findings import Audit, EditedClass, Flow, OneSided, Totals
+from audits.compare.next_step import Invocation, next_step
+from audits.compare.predictions import Named, PerImage, Side, predict
+from audits.compare.trials import earlier_packs, keep_trial
+from audits.statistics.comparison import Comparison
 from audits.statistics.paired import BROKEN, FIXED, RIGHT
-from audits.statistics.rows import Outcomes
-from audits.statistics.verdict import Edit, decide, without_repeats
+from audits.statistics.verdict import Edit, cautions
+from descriptor_store.audit_summaries import is_same_audit, summarize
+from descriptor_store.common import limits
+from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.text import counted
+from descriptor_store.history import Store
+from descriptor_store.history.data_sets import Trial
 from descriptor_store.pack import Pack, PackClass
 from descriptor_store.pack_json import pack_hash
-from descriptor_store.refs import Resolved
 
 HOLDOUT_OPENED = "Holdout images were opened before later edits, so these figures may flatter them."
 _MOST_FLOWS = 100
 
 
+@dataclass(frozen=True)
+class AuditOptions:
+    """How to audit. `across_models` runs each pack on its own model."""
+
+    controls: int = 3
+    seed: int = 0
+    allow_loss: Allowed | None = None
+    across_models: bool = False
+
+    def __post_init__(self) -> None:
+        if self.controls < 0 or self.seed < 0:
+            raise WorkbenchError("the number of controls and the seed cannot be negative")
+        limits.check_limit(self.controls, limits.CONTROLS, "controls")
+
+
 def run_audit(
-    engine: Engine,
-    collection: Collection,
-    before: Resolved,
-    after: Resolved,
-    *,
-    controls: int,
-    seed: int,
-    store: Path,
+    store: Store, before: Side, after: Side, options: AuditOptions, invocation: Invocation
 ) -> Audit:
-    """Compare two packs."""
-    images = predict(engine, collection, before, after)
-    classes, failures = images.classes, collection.images.failures
-    rows = _compare(images, collection.clusters, seed)
-    judged = (images.outcome >= 0) & ~images.guided
-    one_sided = _one_sided(images, judged & ~images.audited)
-    edited = edited_classes(before.pack, after.pack, classes)
-    edited_names = frozenset(classes.names[index] for index in edited)
-    edit = Edit(
-        edited=edited_names,
-        untouched=frozenset(classes.names) - edited_names,
-        predictions_changed=int((images.before != images.after)[judged].sum()),
-        removed={label.name: label.n for label in one_sided if label.only_in == "before"},
+    """Compare two packs in the light of those that the store has seen tried, and record that there."""
+    images = predict(before, after)
+    sides = (f"{pack_hash(pack)} {model.hash}" for pack, model in zip(images.packs, images.models))
+    trial = Trial(next(sides), next(sides), images.data.hash)
+    audit = assess(images, options, earlier_packs(store, trial, images))
+    controls, control_notes = run_controls(after.engine, images, options.controls, options.seed)
+    again = ["--after", after.source.ref]
+    again += ["--before", before.source.ref] if before.source.ref else []
+    again += ["--across-models"] if options.across_models else []
+    verdict = audit.evidence.verdict()
+    audit = replace(
+        audit,
+        controls=controls,
+        baseline=run_baseline(after.engine, images),
+        notes=[*audit.notes, *control_notes],
+        filters=_filters(invocation.reading.where, invocation.reading.map),
+        next_step=next_step(verdict, audit, invocation, after.source.ref, again)
+        if after.source.ref
+        else None,
+        store=store.path,
     )
-    files = digest_words(collection.images.digests)
-    repeats = rows.overall.n - len(np.unique(files[images.audited], return_counts=True)[0])
-    verdict = decide(rows, edit)
-    if repeats and verdict.word == "improved":
-        tied = families(first_alike(files), collection.cluster)
-        verdict = without_repeats(verdict, decide(_compare(images, tied, seed), edit), repeats)
-    found_controls, control_notes = run_controls(engine, images, controls, seed)
-    unaudited_groups, unaudited_classes = _unaudited(images, rows)
-    apart = sum(label.n for label in one_sided)
+    version, others = after.source.version, []
+    if version:
+        summary = summarize(audit.to_json())
+        earlier = store.audits(version.pack).get(version.number, [])
+        others = [other for other in earlier if not is_same_audit(other, summary)]
+    try:
+        with store.transaction():
+            keep_trial(store, trial, images)
+            if version:
+                store.record_audit(audit.to_json(), before.source.version, version)
+    except WorkbenchError as error:  # A read-only store is no reason to withhold the result.
+        audit = replace(audit, notes=[*audit.notes, f"This audit was not recorded: {error}"])
+    return replace(audit, other_audits=others)
+
+
+def assess(images: PerImage, options: AuditOptions, earlier_packs: int = 0) -> Audit:
+    """All of an audit that follows from the predictions alone."""
+    collection, names = images.collection, images.classes.names
+    one_sided, edited = _one_sided(images), _edited_classes(images)
+    edit = Edit(
+        edited=frozenset(names[index] for index in edited),
+        predictions_changed=int((images.before != images.after)[images.judged].sum()),
+        removed={label.name: label.n for label in one_sided if label.only_in == "before"},
+        added={label.name: label.n for label in one_sided if label.only_in == "after"},
+        earlier_packs=earlier_packs,
+    )
+    evidence = weigh(images, edit, options.seed)
+    rows, verdict = evidence.rows, evidence.verdict()
+    taken_before, taken_after = _false_positives(images)
+    _add_precision(images, rows, taken_before, taken_after)
+    has_images, in_after = images.has_images.tolist(), images.classes.in_after.tolist()
     return Audit(
         **vars(rows),
         verdict=verdict.word,
+        headline=verdict.headline,
         reasons=verdict.reasons,
         obstacles=verdict.obstacles,
-        cautions=[*_near_chance(rows, images.packs), *verdict.cautions],
-        notes=[*collection.notes, *images.labels.notes, *_notes(images, repeats), *control_notes],
+        cautions=[*_near_chance(rows, images.packs), *(cautions(rows) if edited else [])],
+        notes=[*collection.notes, *images.notes, *_notes(images, evidence.repeats)],
         more_images=verdict.more_images,
-        totals=Totals(len(files), rows.overall.n, len(failures), int(images.guided.sum()), apart),
+        totals=Totals(
+            listed=len(collection.data),
+            audited=rows.overall.n,
+            skipped=len(collection.images.failures),
+            left_out=int(images.guided.sum()),
+            apart=sum(label.n for label in one_sided),
+        ),
         predictions_changed=edit.predictions_changed,
-        edited_classes=_false_positives(images, edited),
+        earlier_packs=earlier_packs,
+        allowances=allowances_in(rows, options.allow_loss),
+        edited_classes=[
+            EditedClass(names[index], taken_before[index], taken_after[index]) for index in edited
+        ],
         flows=_flows(images),
         one_sided=one_sided,
-        unaudited_groups=unaudited_groups,
-        unaudited_classes=unaudited_classes,
-        controls=found_controls,
+        classes_without_images=[n for n, kept, seen in zip(names, in_after, has_images) if kept and not seen],
+        removed_classes=[name for name, kept in zip(names, in_after) if not kept],
+        unaudited_groups=_unaudited_groups(images, rows),
+        unaudited_classes=_unaudited_classes(images),
         skipped=collection.skipped,
         by=collection.by,
         cluster=collection.cluster.title if collection.cluster else None,
-        seed=seed,
-        before=Named(before.label, pack_hash(before.pack)),
-        after=Named(after.label, pack_hash(after.pack)),
-        data=Named(collection.data.name, collection.content_hash(images.labels.column)),
-        model=Named(engine.model.name, engine.model.hash),
-        precision=engine.runtime.precision,
+        seed=options.seed,
+        before=Named(images.sides[0].label, pack_hash(images.packs[0])),
+        after=Named(images.sides[1].label, pack_hash(images.packs[1])),
+        data=images.data,
+        model=images.models[1],
+        model_before=images.models[0] if images.changes_model else None,
+        precision=images.precision,
         images=images,
-        store=store,
+        evidence=evidence,
     )
 
 
-def _compare(images: PerImage, clusters: Indices | None, seed: int) -> Comparison:
-    rows = np.flatnonzero(images.counted)
-    return compare(
-        Outcomes(images.outcome[rows], None if clusters is None else clusters[rows]),
-        images.labels.classes[rows],
-        images.classes.names,
-        [grouping.take(rows) for grouping in images.collection.groupings],
-        seed,
-    )
+def _filters(where: Sequence[str], renames: Sequence[str]) -> list[str]:
+    return [*(f"where {condition}" for condition in where), *(f"map {rule}" for rule in renames)]
 
 
-def _unaudited(images: PerImage, rows: Comparison) -> tuple[list[str], list[str]]:
-    """The groups and classes that the data has, but with no image left to audit."""
-    seen = {(row.by, row.name) for row in (*rows.groups, *rows.classes) if row.n}
-    groups = [n for own in images.collection.groupings for n in own.names if n and (own.title, n) not in seen]
-    present = np.flatnonzero(np.bincount(images.labels.classes))
-    names = [images.classes.names[index] for index in present if images.classes.in_both[index]]
-    return groups, [name for name in names if (None, name) not in seen]
+def _unaudited_groups(images: PerImage, rows: Comparison) -> list[str]:
+    """The groups that the data has, but with no image left to audit."""
+    seen = {(row.by, row.name) for row in rows.groups if row.n}
+    groupings = images.collection.groupings
+    return [name for by in groupings for name in by.names if name and (by.title, name) not in seen]
 
 
-def edited_classes(before: Pack, after: Pack, classes: Classes) -> list[int]:
+def _unaudited_classes(images: PerImage) -> list[str]:
+    left = np.bincount(images.labels.classes[images.judged], minlength=len(images.classes.names))
+    unaudited = images.has_images & images.classes.in_after & (left == 0)
+    return [images.classes.names[index] for index in np.flatnonzero(unaudited)]
+
+
+def _edited_classes(images: PerImage) -> list[int]:
     """The classes that only one pack has, or that the two score differently."""
+    (before, after), classes = images.packs, images.classes
 
     def scoring(pack: Pack, cls: PackClass) -> object:
         return pack.normalize, sorted((v.offset, sorted(pack.prompts(cls, v))) for v in cls.variants)
@@ -121,10 +172,11 @@ def edited_classes(before: Pack, after: Pack, classes: Classes) -> list[int]:
         for index, old in zip(classes.of_before.tolist(), before.classes)
         if classes.in_both[index] and scoring(before, old) == scoring(after, after.classes[index])
     }
-    return [index for index in range(len(classes.names)) if index not in alike]
+    return [index for index in range(len(classes.names)) if images.changes_model or index not in alike]
 
 
-def _one_sided(images: PerImage, apart: Mask) -> list[OneSided]:
+def _one_sided(images: PerImage) -> list[OneSided]:
+    apart = images.judged & ~images.audited
     labels, right = images.labels.classes[apart], images.outcome[apart] > 0
     sizes, correct = np.bincount(labels), np.bincount(labels, right)
     side = np.where(images.classes.in_after, "after", "before")
@@ -134,13 +186,28 @@ def _one_sided(images: PerImage, apart: Mask) -> list[OneSided]:
     ]
 
 
-def _false_positives(images: PerImage, edited: list[int]) -> list[EditedClass]:
-    def taken(predictions: Indices, flip: int) -> list[int]:
-        wrong = images.audited & ~np.isin(images.outcome, (RIGHT, flip))
+def _false_positives(images: PerImage) -> tuple[list[int], list[int]]:
+    """How many images of other classes each class takes, before and after."""
+
+    def taken(predictions: Indices, right_when: int) -> list[int]:
+        wrong = images.audited & ~np.isin(images.outcome, (RIGHT, right_when))
         return list(np.bincount(predictions[wrong], minlength=len(images.classes.names)).tolist())
 
-    before, after = taken(images.before, BROKEN), taken(images.after, FIXED)
-    return [EditedClass(images.classes.names[index], before[index], after[index]) for index in edited]
+    return taken(images.before, BROKEN), taken(images.after, FIXED)
+
+
+def _add_precision(
+    images: PerImage, rows: Comparison, taken_before: list[int], taken_after: list[int]
+) -> None:
+    position = {name: index for index, name in enumerate(images.classes.names)}
+
+    def precisions(predictions: Indices, wrong: list[int]) -> list[float | None]:
+        given = np.bincount(predictions[images.audited], minlength=len(position)).tolist()
+        return [1 - misses / count if count else None for misses, count in zip(wrong, given)]
+
+    before, after = precisions(images.before, taken_before), precisions(images.after, taken_after)
+    for row in rows.classes:
+        row.precision_before, row.precision_after = before[position[row.title]], after[position[row.title]]
 
 
 def _flows(images: PerImage) -> list[Flow]:

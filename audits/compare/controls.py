@@ -1,4 +1,4 @@
-"""Controls: the same edit, with all the text that it adds replaced by random strings of the same length."""
+"""What an edit must beat: itself with random strings for all that it adds, and the usual plain prompt."""
 
 import hashlib
 import re
@@ -16,9 +16,9 @@ from audits.images.copies import digest_words
 from audits.scoring.prototypes import Prototypes
 from audits.statistics.paired import outcomes
 from audits.statistics.rows import Outcomes
-from descriptor_store import prompts
-from descriptor_store.pack import Pack, PackClass
+from descriptor_store.pack import Descriptor, Pack, PackClass, Variant
 
+PLAIN_PROMPT = "a photo of a {name}."
 _LARGE_EDIT = 1000
 _MOST_IMAGES = 50_000
 _WORD = re.compile(r"[^\W_]+")
@@ -48,14 +48,14 @@ def control_prompts(before: Pack, after: Pack, classes: Classes, seed: str, brie
         old = earlier.get(index, PackClass(cls.name))
         old_names = {None, *(variant.name for variant in old.variants)}
         old_texts = {descriptor.text for variant in old.variants for descriptor in variant.descriptors}
-        own_words = set(_WORD.findall(cls.name.lower()))
+        name_words = set(_WORD.findall(cls.name.lower()))
         # A whole sentence names its class itself, and a control should not lose that.
-        kept_words = set() if "{name}" in after.template else own_words
+        kept_words = set() if "{name}" in after.template else name_words
         for number, variant in enumerate(cls.variants):
             # Classes share their strings, as in WaffleCLIP, which makes the stronger control.
             name = variant.name or cls.name
             if variant.name not in old_names:
-                name = _scrambled(name, f"{seed} {number}", own_words)
+                name = _scrambled(name, f"{seed} {number}", name_words)
             texts = [descriptor.text for descriptor in variant.descriptors]
             new = [position for position, text in enumerate(texts) if text not in old_texts]
             if brief and new:
@@ -65,7 +65,8 @@ def control_prompts(before: Pack, after: Pack, classes: Classes, seed: str, brie
                 strings = [_scrambled(texts[at], f"{seed} {number} {at}", kept_words) for at in new]
             for position, string in zip(new, strings):
                 texts[position] = string
-            found += [prompts.render(after.template, name, text) for text in texts] or [prompts.spoken(name)]
+            scrambled = Variant(name, tuple(map(Descriptor, texts)))
+            found += [prompt for prompt, _ in after.prompts(cls, scrambled)]
     return found
 
 
@@ -78,31 +79,49 @@ def run_controls(engine: Engine, images: PerImage, count: int, seed: int) -> tup
     if not _is_large_edit(*images.packs):
         since = images.prototypes, images.winners
         found = (
-            engine.top1(vectors, own, since).classes[rows]
-            for own in _prototypes(engine, images, count, seed, False)
+            engine.top1(vectors, each, since) for each in _prototypes(engine, images, count, seed, False)
         )
-        return [_against(images, rows, predictions) for predictions in found], []
+        return [_against(images, rows, winners.classes[rows]) for winners in found], []
     note = "The edit is large, so each control gives a variant one random string, not one a descriptor"
     if len(rows) > _MOST_IMAGES:
-        rows = np.sort(rows[np.argsort(digest_words(images.collection.images.digests[rows]))[:_MOST_IMAGES]])
         note += f", and is run on a sample of {_MOST_IMAGES:,} images"
-    vectors = vectors[rows]
-    found = (engine.top1(vectors, own).classes for own in _prototypes(engine, images, count, seed, True))
-    return [_against(images, rows, predictions) for predictions in found], [f"{note}."]
+    rows = _sample(images)
+    found = (engine.top1(vectors[rows], each) for each in _prototypes(engine, images, count, seed, True))
+    return [_against(images, rows, winners.classes) for winners in found], [f"{note}."]
+
+
+def run_baseline(engine: Engine, images: PerImage) -> Control | None:
+    """The later pack's classes, each scored by `PLAIN_PROMPT` alone."""
+    rows = _sample(images)
+    if not len(rows):
+        return None
+    plain = images.packs[1].baseline()
+    # Like a control's text, a name near the context's end may lose its last tokens here.
+    texts = engine.embed_prompts(
+        [PLAIN_PROMPT.replace("{name}", name) for name in plain.all_prompts()], are_random=True
+    )
+    winners = engine.top1(images.collection.images.vectors[rows], engine.assemble(plain, texts))
+    return _against(images, rows, winners.classes)
+
+
+def _sample(images: PerImage) -> Indices:
+    """The audited images, or as many as suffice, whatever the order of the rows."""
+    rows = np.flatnonzero(images.audited)
+    return np.sort(rows[np.argsort(digest_words(images.collection.images.digests[rows]))[:_MOST_IMAGES]])
 
 
 def _prototypes(engine: Engine, images: PerImage, count: int, seed: int, brief: bool) -> Iterator[Prototypes]:
     before, after = images.packs
     real, real_texts = after.all_prompts(), engine.pack_texts(after)
     controls = [control_prompts(before, after, images.classes, f"{seed} {n}", brief) for n in range(count)]
-    changed = [[row for row, prompt in enumerate(own) if prompt != real[row]] for own in controls]
+    changed = [[row for row, prompt in enumerate(control) if prompt != real[row]] for control in controls]
     # In one call, a class's prompts share the work on their beginning.
-    wanted = dict.fromkeys(own[row] for own, rows in zip(controls, changed) for row in rows)
+    wanted = dict.fromkeys(control[row] for control, rows in zip(controls, changed) for row in rows)
     vectors = dict(zip(wanted, engine.embed_prompts(list(wanted), are_random=True)))
-    for own, rows in zip(controls, changed):
+    for control, rows in zip(controls, changed):
         if rows:
             texts = real_texts.copy()
-            texts[rows] = [vectors[own[row]] for row in rows]
+            texts[rows] = [vectors[control[row]] for row in rows]
             yield engine.assemble(after, texts)
 
 
@@ -112,7 +131,7 @@ def _against(images: PerImage, rows: Indices, predictions: Indices) -> Control:
     clusters = None if collection.clusters is None else collection.clusters[rows]
     paired = Outcomes(outcomes(is_right(predictions), is_right(images.after[rows])), clusters)
     [whole] = paired.rows(np.zeros(len(rows), np.int64), ["all"])
-    groups = [row for own in collection.groupings[:1] for row in paired.groups(own.take(rows))]
+    groups = [row for by in collection.groupings[:1] for row in paired.groups(by.take(rows))]
     worst, group = min(
         ((r.correct_before / r.n, r.name) for r in groups if r.n and r.name), default=(None, None)
     )

@@ -1,21 +1,21 @@
 """The result of an audit. schemas/audit.schema.json describes its JSON form."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from audits.compare.predictions import PerImage
+from audits.compare.allowances import Allowance
+from audits.compare.evidence import Evidence
+from audits.compare.next_step import Command
+from audits.compare.predictions import Named, PerImage
 from audits.statistics.comparison import Comparison
 from audits.statistics.rows import Interval, Row
 from audits.statistics.verdict import Word
+from descriptor_store.history.versions import now
+from descriptor_store.origins import current_author
+from descriptor_store.pack_json import Document
 
 FORMAT_VERSION = 1
-
-
-@dataclass(frozen=True)
-class Named:
-    name: str
-    hash: str
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class OneSided:
 
 @dataclass(frozen=True)
 class Control:
-    """The edit with random text. `lead` is the real edit's accuracy less this one's."""
+    """Random strings, or the plain prompt, in place of the edit's text. `lead` is the edit's over it."""
 
     n: int
     correct: int
@@ -71,9 +71,12 @@ class Control:
     lead_interval: Interval | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Audit(Comparison):
+    """Who gained and who lost from an edit, with the verdict. It is data, and holds no model."""
+
     verdict: Word
+    headline: str
     reasons: list[str]
     obstacles: list[str]
     cautions: list[str]
@@ -81,24 +84,37 @@ class Audit(Comparison):
     more_images: int | None
     totals: Totals
     predictions_changed: int
+    earlier_packs: int
+    allowances: list[Allowance]
     edited_classes: list[EditedClass]
     flows: list[Flow]
     one_sided: list[OneSided]
+    classes_without_images: list[str]
+    removed_classes: list[str]
     unaudited_groups: list[str]
     unaudited_classes: list[str]
-    controls: list[Control]
+    controls: list[Control] = field(default_factory=list)
+    baseline: Control | None = None
+    next_step: Command | None = None
     skipped: list[dict[str, str]]
     by: list[str]
+    filters: list[str] = field(default_factory=list)
     cluster: str | None
     seed: int
     before: Named
     after: Named
     data: Named
     model: Named
+    model_before: Named | None
     precision: str
-    # These two are not in the JSON. The store is where a report records what it shows.
+    # The rest is not in the JSON, which is the same for the same inputs.
     images: PerImage
-    store: Path
+    evidence: Evidence
+    other_audits: list[Document] = field(default_factory=list)
+    # Where a report records what it shows.
+    store: Path | None = None
+    time: str = field(default_factory=now)
+    author: str = field(default_factory=current_author)
 
     def group(self, name: str | None, by: str | None = None) -> Row:
         """A group's row. `by` tells apart groups of one name in different columns."""
@@ -108,16 +124,17 @@ class Audit(Comparison):
         return found[0]
 
     def to_json(self) -> dict[str, Any]:
-        first = ["verdict", "reasons", "obstacles", "cautions", "notes"]
-        names = [
-            name for name in dict.fromkeys([*first, *self.__match_args__]) if name not in ("images", "store")
-        ]
+        every = [*self.__dataclass_fields__]
+        first = ["verdict", "headline", "reasons", "obstacles", "cautions", "notes"]
+        names = dict.fromkeys([*first, *every[: every.index("images")]])
         return {"format_version": FORMAT_VERSION} | {name: _plain(getattr(self, name)) for name in names}
 
 
 def _plain(value: Any) -> Any:
     if isinstance(value, Row):
         return value.to_json()
+    if isinstance(value, Command):
+        return {"purpose": value.purpose, "command": value.portable_line}
     if hasattr(value, "__dataclass_fields__"):
         return _plain(asdict(value))
     if isinstance(value, dict):

@@ -1,11 +1,13 @@
 """What two packs predict for each image of a collection, and which images count."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from audits.arrays import Indices, Mask
+from audits.data import Dataset
 from audits.data.labels import Classes, Labels, match_labels
 from audits.engine import Engine
 from audits.holdout.collection import Collection
@@ -13,8 +15,24 @@ from audits.holdout.split import guiding_mask
 from audits.scoring.prototypes import Prototypes
 from audits.scoring.scores import Winners
 from audits.statistics.paired import outcomes
-from descriptor_store.pack import Pack
+from descriptor_store.pack import Pack, PackClass
 from descriptor_store.refs import Resolved
+
+
+@dataclass(frozen=True)
+class Named:
+    """An input of an audit, with the SHA-256 of its content."""
+
+    name: str
+    hash: str
+
+
+class Side(NamedTuple):
+    """A pack, its model, and the images as that model sees them."""
+
+    source: Resolved
+    engine: Engine
+    collection: Collection
 
 
 @dataclass(frozen=True)
@@ -22,25 +40,51 @@ class PerImage:
     """An entry for every row of the data set, also for those that the figures leave out."""
 
     collection: Collection
-    # The packs before and after the edit.
+    # Each pair is before and after the edit.
     sides: tuple[Resolved, Resolved]
+    models: tuple[Named, Named]
+    precision: str
     classes: Classes
     labels: Labels
     before: Indices
     # The later pack's.
     prototypes: Prototypes
     winners: Winners
-    # As in `statistics.paired`; -1 for an unreadable image.
-    outcome: Indices
     guided: Mask
+    notes: list[str]
 
     @property
     def packs(self) -> tuple[Pack, Pack]:
         return self.sides[0].pack, self.sides[1].pack
 
     @property
+    def changes_model(self) -> bool:
+        return self.models[0].hash != self.models[1].hash
+
+    @property
     def after(self) -> Indices:
         return self.winners.classes
+
+    @cached_property
+    def data(self) -> Named:
+        return Named(self.collection.data.name, self.collection.content_hash(self.labels.column))
+
+    @cached_property
+    def outcome(self) -> Indices:
+        """As in `statistics.paired`; -1 for an unreadable image."""
+        found = outcomes(self.labels.is_right(self.before), self.labels.is_right(self.after))
+        return np.where(self.collection.images.readable, found, -1)
+
+    @cached_property
+    def has_images(self) -> Mask:
+        """Which classes are some image's label."""
+        accepted = [index for classes in self.labels.accepted for index in classes]
+        return np.bincount(accepted, minlength=len(self.classes.names)) > 0
+
+    @cached_property
+    def judged(self) -> Mask:
+        """The readable images that guided neither pack."""
+        return (self.outcome >= 0) & ~self.guided
 
     @cached_property
     def counted(self) -> Mask:
@@ -49,29 +93,68 @@ class PerImage:
 
     @cached_property
     def audited(self) -> Mask:
-        return self.counted & (self.outcome >= 0)
+        return self.counted & self.judged
 
     def rivals(self, row: int) -> list[str]:
         """What to explain an image against: its label if it is wrong, else the other pack's mistake."""
         return [self.classes.names[side[row]] for side in (self.labels.classes, self.before, self.after)]
 
 
-def predict(engine: Engine, collection: Collection, before: Resolved, after: Resolved) -> PerImage:
-    classes = Classes(after.pack, before.pack)
+def predict(before: Side, after: Side) -> PerImage:
+    collection, old, new = after.collection, before.source.pack, after.source.pack
+    renames = _unrecorded_renames(collection.data, old, new)
+    renamed = (
+        replace(cls, former_names=(renames[cls.name],)) if cls.name in renames else cls for cls in new.classes
+    )
+    classes = Classes(replace(new, classes=tuple(renamed)), old)
     labels = match_labels(collection.data, classes)
-    embedded, prototypes = collection.images, engine.prototypes(after.pack)
-    later = engine.top1(embedded.vectors, prototypes)
-    winners_before = engine.top1(embedded.vectors, engine.prototypes(before.pack), (prototypes, later))
-    earlier = classes.of_before[winners_before.classes]
-    outcome = outcomes(labels.is_right(earlier), labels.is_right(later.classes))
+    prototypes = after.engine.prototypes(new)
+    later = after.engine.top1(collection.images.vectors, prototypes)
+    reusable = (prototypes, later) if before.collection is collection else None
+    earlier = before.engine.top1(before.collection.images.vectors, before.engine.prototypes(old), reusable)
+    models = (Named(side.engine.model.name, side.engine.model.hash) for side in (before, after))
+    notes = [
+        f"{now!r} is taken as {then!r} renamed, as it has its descriptors." for now, then in renames.items()
+    ]
     return PerImage(
         collection=collection,
-        sides=(before, after),
+        sides=(before.source, after.source),
+        models=(next(models), next(models)),
+        precision=after.engine.runtime.precision,
         classes=classes,
         labels=labels,
-        before=earlier,
+        before=classes.of_before[earlier.classes],
         prototypes=prototypes,
         winners=later,
-        outcome=np.where(embedded.readable, outcome, -1),
-        guided=guiding_mask(collection, (*before.pack.guided_by, *after.pack.guided_by)) & embedded.readable,
+        guided=guiding_mask(collection, (*old.guided_by, *new.guided_by)) & collection.images.readable,
+        notes=[*labels.notes, *notes],
     )
+
+
+def _unrecorded_renames(data: Dataset, before: Pack, after: Pack) -> dict[str, str]:
+    """The former name of each class that was renamed in a file, and in the labels too.
+
+    It has most of the descriptors of a class that is gone, and whose name no image has.
+    """
+
+    def texts(cls: PackClass) -> set[str]:
+        return {descriptor.text for variant in cls.variants for descriptor in variant.descriptors}
+
+    classes = Classes(after, before)
+    if classes.in_after.all():
+        return {}
+    labelled = {index for accepted in match_labels(data, classes).accepted for index in accepted}
+    gone = {
+        cls.name: texts(cls)
+        for cls, index in zip(before.classes, classes.of_before.tolist())
+        if not classes.in_after[index] and index not in labelled
+    }
+    renames = {}
+    for index, cls in enumerate(after.classes):
+        if index in labelled and not classes.in_both[index]:
+            now = texts(cls)
+            alike = [name for name, then in gone.items() if 2 * len(then & now) > len(then)]
+            if len(alike) == 1:
+                renames[cls.name] = alike[0]
+                del gone[alike[0]]
+    return renames

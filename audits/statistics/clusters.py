@@ -56,8 +56,8 @@ class ClusterCounts:
         rows, net = self.rows[net != 0], net[net != 0]
         p = np.ones(self.row_count)
         present, starts = np.unique(rows, return_index=True)
-        for row, own in zip(present, np.split(net, starts[1:])):
-            p[row] = _sign_flip(own)
+        for row, changes in zip(present, np.split(net, starts[1:])):
+            p[row] = _sign_flip(changes)
         return p
 
 

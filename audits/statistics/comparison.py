@@ -9,16 +9,30 @@ import numpy as np
 from audits.arrays import Indices
 from audits.statistics.gaps import Gap, measure_gap
 from audits.statistics.grouping import Grouping
-from audits.statistics.rows import Outcomes, Row, cell_name, judge
+from audits.statistics.rows import Finding, Outcomes, Row, cell_name, judge
 
 
 @dataclass(frozen=True)
 class Comparison:
+    """The whole, and each group, class and class-by-group cell, before and after."""
+
     overall: Row
     groups: list[Row]
     classes: list[Row]
     cells: list[Row]
     gaps: list[Gap]
+
+    @property
+    def every_row(self) -> list[Row]:
+        return [*self.classes, *self.groups, *self.cells, self.overall]
+
+    @property
+    def named_groups(self) -> list[Row]:
+        """The groups that have images. Images without a group are not one."""
+        return [row for row in self.groups if row.n and row.name is not None]
+
+    def found(self, finding: Finding) -> list[Row]:
+        return [row for row in self.every_row if row.finding == finding]
 
 
 def compare(
@@ -34,12 +48,12 @@ def compare(
     _balance(overall, classes)
     groups, cells, gaps = [], [], []
     for grouping in groupings:
-        own = images.groups(grouping)
-        own_cells = _cells(images, labels, class_names, grouping)
-        _balance_groups(own, own_cells)
-        gaps.append(measure_gap(grouping.title, own, images.by_cluster(grouping.codes, len(own)), seed))
-        groups += own
-        cells += own_cells
+        rows = images.groups(grouping)
+        its_cells = _cells(images, labels, class_names, grouping)
+        _balance_groups(rows, its_cells)
+        gaps.append(measure_gap(grouping.title, rows, images.by_cluster(grouping.codes, len(rows)), seed))
+        groups += rows
+        cells += its_cells
     return Comparison(overall, judge(groups), classes, judge(cells), [gap for gap in gaps if gap])
 
 

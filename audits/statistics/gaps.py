@@ -30,6 +30,8 @@ class Spread:
 
 @dataclass(frozen=True)
 class Gap:
+    """The spread of one grouping before and after, and how it changed."""
+
     by: str
     before: Spread
     after: Spread

@@ -24,12 +24,15 @@ from audits.statistics.paired import (
 
 Interval = tuple[float, float]
 Finding = Literal["gained", "lost", "may have lost"]
+LARGE_LOSS = 0.05
 _FEW_CLUSTERS = 10
+# For "may have lost": how many false alarms the rows of one kind may raise among them, on average.
+_GROUP_ALARMS, _CLASS_ALARMS, _CELL_ALARMS = 0.5, 0.05, 0.025
 
 
 @dataclass(slots=True)
 class Row:
-    """audit.schema.json describes the fields. A rate of no images is None, never 0."""
+    """A set of images before and after. audit.schema.json has the fields. A rate of no images is None."""
 
     name: str | None
     n: int
@@ -38,13 +41,13 @@ class Row:
     fixed: int
     broken: int
     skipped: int
-    accuracy_before: float | None
-    accuracy_after: float | None
-    change: float | None
-    interval_before: Interval | None
-    interval_after: Interval | None
-    change_interval: Interval | None
-    p: float
+    accuracy_before: float | None = None
+    accuracy_after: float | None = None
+    change: float | None = None
+    interval_before: Interval | None = None
+    interval_after: Interval | None = None
+    change_interval: Interval | None = None
+    p: float = 1.0
     p_holm: float = 1.0
     finding: Finding | None = None
     clusters: int | None = None
@@ -53,6 +56,8 @@ class Row:
     label: str | None = None
     balanced_before: float | None = None
     balanced_after: float | None = None
+    precision_before: float | None = None
+    precision_after: float | None = None
 
     @property
     def title(self) -> str:
@@ -83,22 +88,34 @@ class Outcomes:
             worth = [clustered.worth(values) for values in ((0, 0, 1, 1), (0, 1, 0, 1), (0, 1, -1, 0))]
         else:
             z, p, worth = np.array(Z), mcnemar(fixed, broken), [np.ones(len(names))] * 3
-        rates = np.stack([before, after, fixed - broken], axis=1) / np.maximum(n, 1)[:, None]
-        intervals = np.stack(
-            [
-                wilson(before * worth[0], n * worth[0], z),
-                wilson(after * worth[1], n * worth[1], z),
-                bonett_price(fixed * worth[2], broken * worth[2], n * worth[2], z),
-            ],
-            axis=1,
+        rows = [
+            Row(
+                name,
+                n=size,
+                correct_before=was,
+                correct_after=now,
+                fixed=up,
+                broken=down,
+                skipped=lost,
+                p=chance,
+            )
+            for name, size, was, now, up, down, lost, chance in zip(
+                names, *(column.tolist() for column in (n, before, after, fixed, broken, skipped, p))
+            )
+        ]
+        intervals = (
+            wilson(before * worth[0], n * worth[0], z),
+            wilson(after * worth[1], n * worth[1], z),
+            bonett_price(fixed * worth[2], broken * worth[2], n * worth[2], z),
         )
-        whole = np.stack([n, before, after, fixed, broken, skipped], axis=1).tolist()
-        rows = []
-        for name, own, rate, bounds, own_p in zip(
-            names, whole, rates.tolist(), intervals.tolist(), p.tolist()
-        ):
-            derived = [*rate, *map(tuple, bounds)] if own[0] else [None] * 6
-            rows.append(Row(name, *[*own, *derived, own_p]))
+        for row, *bounds in zip(rows, *(interval.tolist() for interval in intervals)):
+            if row.n:
+                row.accuracy_before, row.accuracy_after = (
+                    row.correct_before / row.n,
+                    row.correct_after / row.n,
+                )
+                row.change = (row.fixed - row.broken) / row.n
+                row.interval_before, row.interval_after, row.change_interval = map(tuple, bounds)
         if clustered:
             for row, count in zip(rows, clustered.per_row.tolist()):
                 row.clusters = count
@@ -127,19 +144,32 @@ def cell_name(label: str, group: str | None) -> str:
     return f"{label}{CROSS}{group or NO_GROUP}"
 
 
-def _shows_loss(row: Row, interval: Interval) -> bool:
-    """A few clusters cannot show even a collapse, so their images are then asked too."""
-    is_untestable = row.clusters is not None and row.clusters < _FEW_CLUSTERS and row.broken > row.fixed
-    return interval[1] < 0 or (is_untestable and bool(bonett_price(row.fixed, row.broken, row.n)[1] < 0))
-
-
 def judge(rows: list[Row]) -> list[Row]:
-    """Drop empty rows, and give the rest of one kind Holm's correction and their finding."""
+    """Drop empty rows, and give the rest, which are of one kind, Holm's correction and their finding."""
     tested = [row for row in rows if row.n]
+    level = _level_of_doubt(tested)
     for row, adjusted in zip(tested, holm(np.array([row.p for row in tested])).tolist()):
         row.p_holm = adjusted
         if adjusted < ALPHA:
             row.finding = "gained" if row.fixed > row.broken else "lost"
-        elif row.change_interval and _shows_loss(row, row.change_interval):
+        elif row.broken - row.fixed >= LARGE_LOSS * row.n - 1e-9 and _one_sided_p(row) <= level:
             row.finding = "may have lost"
     return [row for row in rows if row.n or row.skipped]
+
+
+def _level_of_doubt(rows: list[Row]) -> float:
+    """The p at which a row may have lost. Rows with too few flips to reach it take no share (Tarone)."""
+    if not rows:
+        return ALPHA
+    alarms = _GROUP_ALARMS if rows[0].label is None else _CLASS_ALARMS if rows[0].by is None else _CELL_ALARMS
+    least_p = np.sort(0.5 ** np.array([row.fixed + row.broken for row in rows]))
+    shares = np.arange(1, len(rows) + 1)
+    levels = np.minimum(ALPHA, alarms / shares)
+    return float(levels[np.argmax(np.searchsorted(least_p, levels, side="right") <= shares)])
+
+
+def _one_sided_p(row: Row) -> float:
+    """A few clusters cannot show even a collapse, so their images are then asked too."""
+    if row.clusters is not None and row.clusters < _FEW_CLUSTERS:
+        return min(row.p, float(mcnemar(np.array(row.fixed), np.array(row.broken)))) / 2
+    return row.p / 2

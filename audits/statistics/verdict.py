@@ -1,79 +1,150 @@
 """The one verdict that screen, report and exit code share, with its reasons in plain words."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from audits.statistics.comparison import Comparison
 from audits.statistics.grouping import NO_GROUP
-from audits.statistics.paired import images_to_bound, images_to_confirm
-from audits.statistics.rows import Row
+from audits.statistics.paired import ALPHA, images_to_bound, images_to_confirm
+from audits.statistics.rows import LARGE_LOSS, Row
 from descriptor_store.common.text import counted, listing
 
 Word = Literal["improved", "unchanged", "harmed", "inconclusive"]
 
 MOST_SKIPPED = 0.05
-LARGE_LOSS = 0.05
 _NAMED_ROWS = 5
 _SETTLED_MARGIN = 0.02
+_HEADLINES = {
+    "unchanged": "The edit changed no prediction.",
+    "harmed": "Part of the data lost more than chance explains.",
+    "inconclusive": "This data cannot say whether the edit helped.",
+}
 
 
 @dataclass(frozen=True)
 class Edit:
     """What the verdict needs to know beyond the counts."""
 
-    # Classes that the two packs score differently, and those that they score alike.
+    # The classes that the two packs score differently.
     edited: frozenset[str]
-    untouched: frozenset[str]
     predictions_changed: int
-    # The number of images of each class that the edit removed.
+    # The number of images of each class that only one of the packs has.
     removed: dict[str, int] = field(default_factory=dict)
+    added: dict[str, int] = field(default_factory=dict)
+    # How many other packs were audited on these images first.
+    earlier_packs: int = 0
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """`obstacles` say why the data cannot show a change; `cautions`, what the verdict does not promise."""
+    """A word with its reasons. `obstacles` say why the data cannot show a change."""
 
     word: Word
+    headline: str
     reasons: list[str]
     obstacles: list[str]
-    cautions: list[str]
     more_images: int | None = None
+
+    def withheld(self, reason: str) -> "Verdict":
+        """The verdict, but `inconclusive` for this reason if it was `improved`."""
+        if self.word != "improved":
+            return self
+        return replace(self, word="inconclusive", headline=_HEADLINES["inconclusive"], reasons=[reason])
 
 
 def decide(rows: Comparison, edit: Edit) -> Verdict:
-    obstacles = _obstacles(rows, edit)
-    cautions = _cautions(rows) if edit.edited else []
-    named_groups = [row for row in rows.groups if row.n and row.name is not None]
-    trailing = (
-        [row for row in named_groups if _trailed(row, rows.overall)] if named_groups else [rows.overall]
-    )
-    gains = _say(rows, [row for row in trailing if row.finding == "gained"], "gained", _rose_or_fell)
+    """The first verdict that applies. docs/audit.md lists them."""
+    obstacles = [*doubts(rows, rows.found("may have lost")), *blind_spots(rows, edit)]
 
-    if lost := [row for row in _every_row(rows) if row.finding == "lost"]:
-        winners = [row.title for row in named_groups if row.finding == "gained"]
+    def verdict(word: Word, reasons: list[str], more_images: int | None = None) -> Verdict:
+        return Verdict(word, _HEADLINES[word], reasons, obstacles, more_images)
+
+    if lost := rows.found("lost"):
+        winners = [row.title for row in rows.named_groups if row.finding == "gained"]
         despite = [f"{counted(len(winners), 'group')} gained: {listing(winners)}."] if winners else []
-        return Verdict("harmed", _say(rows, lost, "were harmed", _harmed) + despite, obstacles, cautions)
+        return verdict("harmed", [*harms(rows, lost), *despite])
     if obstacles:
-        return Verdict("inconclusive", obstacles, obstacles, cautions)
+        return verdict("inconclusive", obstacles)
     if not edit.predictions_changed:
-        return Verdict("unchanged", ["No image's prediction differs."], [], cautions)
-    if gains:
-        return Verdict(
-            "improved", [*gains, "No group, class or cell lost by more than chance."], [], cautions
+        return verdict("unchanged", ["No image's prediction differs."])
+    if not (gains := confirmed_gains(rows, edit.earlier_packs)):
+        return verdict("inconclusive", *_unsettled(rows, edit))
+    reasons = [
+        *_say(rows, gains, "gained", _rose_or_fell),
+        "No group, class or cell lost by more than chance.",
+    ]
+    improved = Verdict("improved", _gain_headline(rows, gains), reasons, [])
+    if edit.added:
+        return improved.withheld(
+            f"Only the new pack has {_quoted(edit.added)}, so {counted(sum(edit.added.values()), 'image')} "
+            "cannot be compared. Audit the new class and the other edits one at a time."
         )
-    reasons, more_images = _unsettled(rows, trailing, bool(named_groups), edit)
-    return Verdict("inconclusive", reasons, [], cautions, more_images)
+    return improved
 
 
-def without_repeats(verdict: Verdict, with_copies_tied: Verdict, repeats: int) -> Verdict:
-    """An improvement must not rest on one file listed many times."""
-    if with_copies_tied.word == "improved":
-        return verdict
-    reason = (
-        f"The gain is clear only if {counted(repeats, 'repeat')} of the same files count as new evidence."
+def confirmed_gains(rows: Comparison, earlier_packs: int) -> list[Row]:
+    """The groups that trailed and gained; or else the whole, if it gained and no worst group clearly fell."""
+    trailing = [row for row in _trailing(rows) if has_gained(row, earlier_packs)]
+    if trailing or any(gap.worst_change_interval[1] < 0 for gap in rows.gaps):
+        return trailing
+    return [rows.overall] if has_gained(rows.overall, earlier_packs) else []
+
+
+def has_gained(row: Row, earlier_packs: int) -> bool:
+    """Whether a gain is more than the luck of the best of the packs that were tried."""
+    return row.finding == "gained" and row.p_holm * (earlier_packs + 1) < ALPHA
+
+
+def harms(rows: Comparison, lost: Sequence[Row]) -> list[str]:
+    return _say(rows, lost, "were harmed", lambda row: f"was harmed: it {_rose_or_fell(row)}")
+
+
+def doubts(rows: Comparison, doubtful: Sequence[Row]) -> list[str]:
+    return _say(rows, doubtful, "may have lost", lambda row: f"may have lost: it {_fell(row)}")
+
+
+def blind_spots(rows: Comparison, edit: Edit) -> list[str]:
+    """Why this data could not show a harm, if it could not."""
+    found = _say(
+        rows,
+        thinned(rows),
+        "had too many images skipped",
+        lambda row: f"had {row.skipped:,} of {row.n + row.skipped:,} images skipped, over {MOST_SKIPPED:.0%}",
     )
-    return Verdict("inconclusive", [reason], [reason], verdict.cautions)
+    if edit.removed:
+        images = counted(sum(edit.removed.values()), "image")
+        found.append(f"The edit removed {_quoted(edit.removed)}, so {images} can no longer be right.")
+    seen = {row.title for row in rows.classes if row.n}
+    if not seen:
+        return [*found, "No image is left whose label both packs have."]
+    if edit.edited and not edit.edited & seen:
+        found.append(f"No edited class has images that both packs can be judged on: {_quoted(edit.edited)}.")
+    if edit.edited and len(seen) == 1:
+        found.append(
+            f"Every image is labelled {_quoted(seen)}, so nothing shows what the edit takes from others."
+        )
+    return found
+
+
+def thinned(rows: Comparison) -> list[Row]:
+    """The groups and classes of which too many images were skipped."""
+    return [r for r in (*rows.groups, *rows.classes) if r.skipped > MOST_SKIPPED * (r.n + r.skipped)]
+
+
+def cautions(rows: Comparison) -> list[str]:
+    """Where a large loss is still possible: not significant is not safe."""
+    found = []
+    for of_kind, kind, kinds in ((rows.groups, "group", "groups"), (rows.classes, "class", "classes")):
+        bounds = [
+            (r.change_interval[0], r.title) for r in of_kind if r.change_interval and r.finding != "lost"
+        ]
+        if open_ended := [title for low, title in sorted(bounds) if low < -LARGE_LOSS]:
+            found.append(
+                f"A loss of over {100 * LARGE_LOSS:.0f} points cannot be ruled out for "
+                f"{counted(len(open_ended), kind, kinds)}: {listing(open_ended, 8)}."
+            )
+    return found
 
 
 def subject(row: Row, rows: Comparison) -> str:
@@ -86,12 +157,31 @@ def subject(row: Row, rows: Comparison) -> str:
     return f"the class {row.label!r}" + (f" in {group}" if row.by else "")
 
 
-def _every_row(rows: Comparison) -> list[Row]:
-    return [*rows.classes, *rows.groups, *rows.cells, rows.overall]
+def _trailing(rows: Comparison) -> list[Row]:
+    overall = rows.overall
+    return [
+        row for row in rows.named_groups if row.correct_before * overall.n < overall.correct_before * row.n
+    ]
 
 
-def _trailed(row: Row, overall: Row) -> bool:
-    return row.correct_before * overall.n < overall.correct_before * row.n
+def _gain_headline(rows: Comparison, gains: list[Row]) -> str:
+    if gains[0] is not rows.overall:
+        headline = "A group that trailed gained, and no harm shows."
+    elif rows.named_groups:
+        headline = "The whole gained, though no group that trailed clearly did, and no harm shows."
+    else:
+        headline = "The whole gained, and no harm shows."
+    widened = [
+        f"by {gap.by} widened from {before} to {after} points"
+        for gap in rows.gaps
+        if (before := round(100 * gap.before.gap)) < (after := round(100 * gap.after.gap))
+    ]
+    return f"{headline} The gap {listing(widened, 2)}." if widened else headline
+
+
+def _fell(row: Row) -> str:
+    counts = f"from {row.correct_before:,} to {row.correct_after:,} of {row.n:,} right"
+    return f"fell {counts} ({100 * (row.change or 0):+.1f} points)"
 
 
 def _rose_or_fell(row: Row) -> str:
@@ -99,10 +189,6 @@ def _rose_or_fell(row: Row) -> str:
     counts = f"from {row.correct_before:,} to {row.correct_after:,} of {row.n:,} right"
     verb = "rose" if row.fixed > row.broken else "fell"
     return f"{verb} {counts} ({100 * (row.change or 0):+.1f} points, {p})"
-
-
-def _harmed(row: Row) -> str:
-    return f"was harmed: it {_rose_or_fell(row)}"
 
 
 def _say(rows: Comparison, chosen: Sequence[Row], summary: str, predicate: Callable[[Row], str]) -> list[str]:
@@ -119,70 +205,39 @@ def _say(rows: Comparison, chosen: Sequence[Row], summary: str, predicate: Calla
     return said + ([f"{counted(rest, 'more row')} {summary}."] if rest > 0 else [])
 
 
-def _obstacles(rows: Comparison, edit: Edit) -> list[str]:
-    doubtful = [row for row in _every_row(rows) if row.finding == "may have lost"]
-    found = _say(rows, doubtful, "may have lost", lambda row: f"may have lost: it {_rose_or_fell(row)}")
-    thinned = [
-        row for row in (*rows.groups, *rows.classes) if row.skipped > MOST_SKIPPED * (row.n + row.skipped)
-    ]
-    found += _say(
-        rows,
-        thinned,
-        "had too many images skipped",
-        lambda row: f"had {row.skipped:,} of {row.n + row.skipped:,} images skipped, over {MOST_SKIPPED:.0%}",
-    )
-    if edit.removed:
-        images = counted(sum(edit.removed.values()), "image")
-        found.append(f"The edit removed {_quoted(edit.removed)}, so {images} can no longer be right.")
-    seen = {row.title for row in rows.classes if row.n}
-    if not seen:
-        return [*found, "No image is left whose label both packs have."]
-    if not edit.edited:
-        return found
-    if not edit.edited & seen:
-        found.append(f"No edited class has images that both packs can be judged on: {_quoted(edit.edited)}.")
-    if len(seen) == 1:
-        found.append(
-            f"Every image is labelled {_quoted(seen)}, so nothing shows what the edit takes from others."
-        )
-    elif edit.untouched and not edit.untouched & seen:
-        found.append(
-            f"No class that the edit left alone has images ({_quoted(edit.untouched)}), "
-            "so nothing shows what the edit takes from them."
-        )
-    return found
-
-
-def _quoted(names: frozenset[str] | set[str] | dict[str, int]) -> str:
+def _quoted(names: Collection[str]) -> str:
     return listing([*map(repr, sorted(names))])
 
 
-def _cautions(rows: Comparison) -> list[str]:
-    """Not significant is not safe."""
-    cautions = []
-    for own, kind, kinds in ((rows.groups, "group", "groups"), (rows.classes, "class", "classes")):
-        bounds = [(r.change_interval[0], r.title) for r in own if r.change_interval and r.finding != "lost"]
-        if open_ended := [title for low, title in sorted(bounds) if low < -LARGE_LOSS]:
-            cautions.append(
-                f"A loss of over {100 * LARGE_LOSS:.0f} points cannot be ruled out for "
-                f"{counted(len(open_ended), kind, kinds)}: {listing(open_ended, 8)}."
-            )
-    return cautions
-
-
-def _unsettled(rows: Comparison, trailing: list[Row], has_groups: bool, edit: Edit) -> tuple[list[str], int]:
+def _unsettled(rows: Comparison, edit: Edit) -> tuple[list[str], int | None]:
+    """Why no gain is confirmed, and how many more images would settle it, if any number would."""
+    overall, tries = rows.overall, edit.earlier_packs + 1
     lead = f"{counted(edit.predictions_changed, 'prediction')} changed, but "
-    if has_groups:
-        lead += "no group that was below the overall accuracy gained by more than chance."
+    if confirmed_gains(rows, earlier_packs=0):
+        lead += (
+            f"the gain may be luck: {counted(edit.earlier_packs, 'other pack was', 'other packs were')} "
+            "audited on these images before this one."
+        )
+    elif overall.finding == "gained":
+        return [f"The whole {_rose_or_fell(overall)}, but the worst group fell by more than its noise."], None
+    elif rows.named_groups:
+        lead += "neither the whole nor a group that trailed gained by more than chance."
     else:
         lead += "accuracy did not rise by more than chance."
-    tests = max(1, sum(row.n > 0 for row in rows.groups)) if has_groups else 1
-    hopeful = [(images_to_confirm(r.fixed, r.broken, r.n, tests), r) for r in trailing if r.fixed > r.broken]
+    candidates = [
+        (overall, 1),
+        *((row, sum(group.n > 0 for group in rows.groups)) for row in _trailing(rows)),
+    ]
+    hopeful = [
+        (images_to_confirm(row.fixed, row.broken, row.n, tests * tries), row)
+        for row, tests in candidates
+        if row.fixed > row.broken
+    ]
     if hopeful:
         needed, row = min(hopeful, key=lambda pair: pair[0] - pair[1].n)
         purpose = f"would confirm the gain seen in {subject(row, rows)}, if it is real"
     else:
-        row = rows.overall
+        row = overall
         needed = images_to_bound(row.fixed, row.broken, row.n, _SETTLED_MARGIN)
         purpose = f"would pin the overall change to ±{100 * _SETTLED_MARGIN:.0f} points"
     if row.clusters:  # The evidence grows with the clusters, at worst.

@@ -1,16 +1,19 @@
 """Our own `pack` format: JSON under pack.schema.json."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
 import schemas
+from descriptor_store.audit_summaries import standing
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.local_paths import portable_model, portable_source
 from descriptor_store.pack import Pack
 from descriptor_store.pack_json import FORMAT_VERSION, Document, pack_from_document, pack_to_document
 
 # The items of these lists take a line each, so that a change to one is a change to one line.
-_LINE_EACH = ("classes", "variants", "descriptors", "groups", "reasons", "guided_by")
+_LINE_EACH = ("classes", "variants", "descriptors", "groups", "reasons", "guided_by", "audits")
+_MODELS = ("model", "model_before")
 
 
 def is_pack(document: Any) -> bool:
@@ -29,22 +32,26 @@ def read(document: Any) -> Pack:
     return pack_from_document(document)
 
 
-def write(pack: Pack, audit: Document | None = None) -> bytes:
+def write(pack: Pack, audits: Sequence[Document] = ()) -> bytes:
     document = pack_to_document(pack)
     classes = document.pop("classes")
     for descriptor in (d for cls in classes for variant in cls["variants"] for d in variant["descriptors"]):
         if "source" in descriptor.get("origin", ()):
             descriptor["origin"]["source"] = portable_source(descriptor["origin"]["source"])
     document["model"] = pack.model and portable_model(pack.model)
-    if audit:
-        document["audit"] = portable_audit(audit)
+    document |= audit_fields(audits)
     return f"{_laid_out(document | {'classes': classes})}\n".encode(errors="backslashreplace")
 
 
-def portable_audit(audit: Document) -> Document:
-    if "model" not in audit:
-        return audit
-    return audit | {"model": audit["model"] | {"name": portable_model(audit["model"]["name"])}}
+def audit_fields(audits: Sequence[Document]) -> Document:
+    """An export's `audit`, which speaks for the version, and `audits` if it has had several."""
+    portable = [
+        audit
+        | {key: audit[key] | {"name": portable_model(audit[key]["name"])} for key in _MODELS if key in audit}
+        for audit in audits
+    ]
+    fields: Document = {"audit": standing(portable)} if portable else {}
+    return fields | {"audits": portable} if len(portable) > 1 else fields
 
 
 def _laid_out(value: Any, indent: str = "", key: str = "") -> str:

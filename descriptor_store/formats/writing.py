@@ -37,12 +37,12 @@ def format_for(path: Path, chosen: str | None) -> str:
 
 
 def render(
-    pack: Pack, format_name: str, path: Path, audit: Document | None, dataset: str
+    pack: Pack, format_name: str, path: Path, audits: list[Document], dataset: str
 ) -> dict[Path, bytes]:
     if format_name == "clip-benchmark":
         return clip_benchmark.write(pack, path, dataset)
     if format_name == "pack":
-        return {path: native.write(pack, audit)}
+        return {path: native.write(pack, audits)}
     if format_name == "csv":
         return {path: sheet.write(pack)}
     return {path: flat.write(flat.sentences(pack) if format_name == "cupl" else flat.fragments(pack))}
@@ -63,7 +63,7 @@ def outputs(files: dict[Path, bytes], format_name: str, stored: Callable[[], lis
                 [dataset] = json.loads(main.read_bytes())
                 return old == clip_benchmark.write(earlier, main, dataset).get(path)
             return False
-        if old == render(earlier, format_name, main, None, "")[main]:
+        if old == render(earlier, format_name, main, [], "")[main]:
             return True
         held = {pack_hash(Pack((class_from_document(cls),))) for cls in stored()}
         is_stored = all(pack_hash(Pack((cls,))) in held for cls in earlier.classes)

@@ -1,6 +1,16 @@
-"""The data sets that the store has seen: their images' hashes, and no pixel or path."""
+"""The data sets that the store has seen: their images' hashes, and the packs that were tried on them."""
+
+from typing import NamedTuple
 
 from descriptor_store.history.store import Store
+
+
+class Trial(NamedTuple):
+    """A pair of packs that was audited. A side is a pack's hash, a space and its model's hash."""
+
+    before: str
+    after: str
+    data: str
 
 
 def keep_images(store: Store, data: str, images: bytes) -> None:
@@ -13,3 +23,14 @@ def images_of(store: Store, data: str) -> bytes:
     with store.read() as db:
         row = db.execute("SELECT images FROM data_sets WHERE hash = ?", (data,)).fetchone()
     return bytes(row[0]) if row else b""
+
+
+def keep_trial(store: Store, trial: Trial) -> None:
+    with store.transaction() as db:
+        db.execute("INSERT OR IGNORE INTO trials (before, after, data) VALUES (?, ?, ?)", trial)
+
+
+def trials(store: Store) -> list[Trial]:
+    """The first comes first."""
+    with store.read() as db:
+        return [Trial(*row) for row in db.execute("SELECT before, after, data FROM trials ORDER BY id")]

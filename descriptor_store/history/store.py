@@ -7,13 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from descriptor_store.audit_summaries import is_same_audit, summarize
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.text import did_you_mean, fold, listing
 from descriptor_store.formats import DESCRIPTOR_SUFFIXES
 from descriptor_store.history.database import Database
 from descriptor_store.history.merge import merge
 from descriptor_store.history.objects import Objects
-from descriptor_store.history.summaries import summarize
 from descriptor_store.history.versions import LATEST, Version, check_name, check_tag, now
 from descriptor_store.origins import current_author
 from descriptor_store.pack import DevRecord, Pack, merged_records
@@ -205,11 +205,16 @@ class Store(Database):
         with self.transaction() as db:
             db.execute("INSERT INTO audits VALUES (NULL, ?, ?, ?, ?, ?, ?)", row)
 
-    def audits(self, name: str) -> dict[int, Document]:
-        """The summary of each audited version's latest audit, by version number."""
-        query = "SELECT number, summary, max(id) FROM audits WHERE pack = ? GROUP BY number"
+    def audits(self, name: str) -> dict[int, list[Document]]:
+        """The summaries of each audited version, the first first, by version number. A rerun stands once."""
+        found: dict[int, list[Document]] = {}
         with self.read() as db:
-            return {number: json.loads(summary) for number, summary, _ in db.execute(query, (name,))}
+            query = "SELECT number, time, summary FROM audits WHERE pack = ? ORDER BY id"
+            for number, time, text in db.execute(query, (name,)):
+                audit, listed = json.loads(text) | {"time": time}, found.setdefault(number, [])
+                if not any(is_same_audit(audit, earlier) for earlier in listed):
+                    listed.append(audit)
+        return found
 
     def settings(self, name: str) -> dict[str, Any]:
         """What front ends remember about a pack. Settings have no history and are never exported."""

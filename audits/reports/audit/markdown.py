@@ -1,7 +1,7 @@
 """An audit as Markdown, short enough for a comment on a pull request."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from audits.compare.findings import Audit
 from audits.reports.audit import sentences
@@ -11,8 +11,8 @@ from descriptor_store.diff import diff_packs
 
 
 def render(audit: Audit) -> str:
-    lines = [f"## Descriptor audit: {audit.verdict}", "", f"**{sentences.HEADLINES[audit.verdict]}**"]
-    lines += _bullets(audit.reasons)
+    lines = [f"## Descriptor audit: {audit.verdict}", "", f"**{_text(audit.headline)}**"]
+    lines += _bullets(sentences.beside_the_verdict(audit))
     edit = diff_packs(*audit.images.packs).summary()
     lines += ["", _text(f"{sentences.heading(audit)} ({edit}) on {sentences.setting(audit)}.")]
     for section in sentences.sections(audit):
@@ -20,8 +20,10 @@ def render(audit: Audit) -> str:
         lines += ["|:--|--:|--:|--:|--:|:--|", *map(_row, section.rows)]
         lines += _bullets([*filter(None, [section.rest]), *section.lines])
     lines += ["", sentences.LEGEND]
-    for title, own in sentences.remarks(audit, most_skipped=10):
-        lines += ["", f"### {title}", *_bullets(own)]
+    for title, texts in sentences.remarks(audit, most_skipped=10):
+        lines += ["", f"### {title}", *_bullets(texts)]
+    if step := audit.next_step:  # An indented block, which nothing in a name can end.
+        lines += ["", "### Next", "", _text(step.purpose), "", f"    {step.portable_line}"]
     hashes = (f"{kind} `{getattr(audit, kind).hash[:12]}`" for kind in ("before", "after", "data", "model"))
     return "\n".join([*lines, "", f"Hashes: {', '.join(hashes)}.", ""])
 
@@ -38,9 +40,9 @@ def _row(row: Row) -> str:
     return f"| {' | '.join(cells)} |"
 
 
-def _bullets(lines: Iterable[str]) -> Iterator[str]:
-    for number, line in enumerate(lines):
-        yield from [""] * (number == 0) + [f"- {_text(line)}"]
+def _bullets(lines: Iterable[str]) -> list[str]:
+    bullets = [f"- {_text(line)}" for line in lines]
+    return ["", *bullets] if bullets else []
 
 
 def _text(text: str) -> str:

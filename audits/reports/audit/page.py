@@ -13,6 +13,7 @@ from audits.reports.audit import sentences
 from audits.reports.audit.examples import pick_examples
 from audits.reports.audit.files import ReportFile
 from audits.statistics.paired import BROKEN, FIXED
+from descriptor_store.audit_summaries import audit_line
 from descriptor_store.common.text import counted, printable
 from descriptor_store.diff import diff_packs
 
@@ -34,10 +35,14 @@ def render(engine: Engine, audit: Audit, shown: Mask, file: ReportFile) -> str:
     galleries = [
         (
             title,
+            total,
             int((shown & (audit.images.outcome == outcome)).sum()),
             pick_examples(engine, audit, shown, outcome, _EXAMPLES, file.thumbnails),
         )
-        for title, outcome in (("Broken", BROKEN), ("Fixed", FIXED))
+        for title, outcome, total in (
+            ("Broken", BROKEN, audit.overall.broken),
+            ("Fixed", FIXED, audit.overall.fixed),
+        )
     ]
     return environment.get_template("audit.html").render(
         audit=audit,
@@ -46,9 +51,8 @@ def render(engine: Engine, audit: Audit, shown: Mask, file: ReportFile) -> str:
         sections=sentences.sections(audit),
         every_class=sentences.notable(sentences.by_change(audit.classes), _MOST_ROWS),
         every_group=sentences.notable(audit.groups, _MOST_ROWS),
-        harmed=[
-            row for row in sentences.by_change(audit.classes) if row.finding in ("lost", "may have lost")
-        ],
+        harmed=sentences.losing_classes(audit),
+        audit_line=audit_line,
         diff=diff_packs(*audit.images.packs),
         galleries=galleries,
         open_holdout=file.open_holdout,

@@ -19,10 +19,12 @@ def render(audit: Audit) -> bytes:
         [unread, images.guided, images.audited], ["skipped", "dev", "audited"], "one-pack label"
     )
     used = [*collection.column_groupings, *filter(None, [collection.cluster])]
+    allowed = "; ".join(map(str, audit.allowances))
     columns = [
         ("path", [*map(printable, collection.data.paths)]),
         ("label", collection.data.table.column(images.labels.column)),
         *((by.title, [by.names[code] for code in by.codes.tolist()]) for by in used),
+        *([("allowed_loss", [allowed] * len(unread))] if allowed else []),
         ("before", [names[index] for index in np.where(unread, -1, images.before).tolist()]),
         ("after", [names[index] for index in np.where(unread, -1, images.after).tolist()]),
         ("variant_after", [variants[row] for row in np.where(unread, -1, images.winners.rows).tolist()]),

@@ -2,21 +2,19 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PureWindowsPath
 
+from audits.compare.controls import PLAIN_PROMPT
 from audits.compare.findings import Audit
 from audits.statistics.gaps import Gap
 from audits.statistics.rows import Finding, Interval, Row
-from descriptor_store.common.local_paths import portable_model
+from descriptor_store.audit_summaries import audit_line
+from descriptor_store.common.local_paths import portable_model, portable_source
 from descriptor_store.common.text import counted, listing
+from descriptor_store.origins import describe
+from descriptor_store.pack import Pack
 
-HEADLINES = {
-    "improved": "The edit helped where help was due, and no harm shows.",
-    "unchanged": "The edit changed no prediction.",
-    "harmed": "Part of the data lost more than chance explains.",
-    "inconclusive": "This data cannot say whether the edit helped.",
-}
 MARKS = {"gained": "▲", "lost": "▼", "may have lost": "▽", None: ""}
 LEGEND = (
     "▲ gained and ▼ lost by more than chance; ▽ may have lost. "
@@ -51,14 +49,45 @@ def sections(audit: Audit, everything: bool = False) -> list[Section]:
         section("By class", by_change(audit.classes), _MOST_CLASSES, cost_lines(audit)),
         section("By class and group", audit.cells if everything else telling_cells(audit), _MOST_CELLS, []),
     ]
-    return [own for own in found if own.rows]
+    return [section for section in found if section.rows]
+
+
+def beside_the_verdict(audit: Audit) -> list[str]:
+    """The verdict's reasons, then what it does not cover and what the gate lets pass."""
+    lines = list(audit.reasons)
+    if names := audit.classes_without_images:
+        lines.append(f"No harm can show in {_classes(names, 'without images')}.")
+    if names := audit.removed_classes:
+        lines.append(f"The edit removed {_classes(names)}.")
+    if audit.allowances:
+        lines.append(f"The gate allows a loss of {listing([*map(str, audit.allowances)], 20)}.")
+    if audit.verdict != "harmed" and any(other["verdict"] == "harmed" for other in audit.other_audits):
+        lines.append("Another audit of this version found harm; it is listed below.")
+    return lines
+
+
+def _classes(names: list[str], kind: str = "") -> str:
+    return (
+        f"{counted(len(names), 'class', 'classes')} {kind}".strip() + f": {listing([*map(repr, names)], 10)}"
+    )
+
+
+def origin_lines(pack: Pack) -> list[str]:
+    """Where a pack's text came from, the commonest source first."""
+    origins = (d.origin for row in pack.rows() for d in row.variant.descriptors)
+    sources = Counter(
+        describe(origin and replace(origin, source=origin.source and portable_source(origin.source)))
+        for origin in origins
+    )
+    return [f"{counted(count, 'descriptor')}: {source}" for source, count in sources.most_common()]
 
 
 def remarks(audit: Audit, most_skipped: int | None) -> list[tuple[str, list[str]]]:
     """The titled paragraphs that follow the charts."""
     found = [
-        ("Is it the meaning?", control_lines(audit)),
+        ("Is it the meaning?", [*baseline_lines(audit), *control_lines(audit)]),
         (f"Skipped {counted(len(audit.skipped), 'image')}", skipped_lines(audit, most_skipped)),
+        ("Other audits of this version", [*map(audit_line, audit.other_audits)]),
         ("Keep in mind", reservations(audit)),
     ]
     return [(title, lines) for title, lines in found if lines]
@@ -112,8 +141,9 @@ def heading(audit: Audit) -> str:
 
 def setting(audit: Audit) -> str:
     precision = "" if audit.precision == "fp32" else f" in {audit.precision}"
-    model = portable_model(audit.model.name)
-    return f"{counted(audit.overall.n, 'image')} of {audit.data.name}, model {model}{precision}"
+    model = " → ".join(portable_model(model.name) for model in (audit.model_before, audit.model) if model)
+    filters = f" ({'; '.join(audit.filters)})" if audit.filters else ""
+    return f"{counted(audit.overall.n, 'image')} of {audit.data.name}{filters}, model {model}{precision}"
 
 
 def groups_by_column(audit: Audit) -> dict[str, list[Row]]:
@@ -208,17 +238,42 @@ def cost_lines(audit: Audit, most: int = 3) -> list[str]:
         f"{cls.name!r} {cls.false_positives_before:,} → {cls.false_positives_after:,}" for cls in greedy
     ]
     lines = [f"False positives into edited classes rose: {listing(counts, most)}."] if counts else []
-    losers = [row for row in by_change(audit.classes) if row.finding in ("lost", "may have lost")]
-    for row in losers[:most]:
+    for row in losing_classes(audit)[:_MOST_CLASSES]:
         if names := takers(audit, row, most):
-            lines.append(f"The {counted(row.broken, 'broken image')} of {row.name!r} went to {names}.")
+            lines.append(
+                f"The {counted(row.broken, 'broken image')} of {row.name!r} went to {names}. "
+                f"Its precision: {precision_change(row)}."
+            )
     return lines
+
+
+def losing_classes(audit: Audit) -> list[Row]:
+    return [row for row in by_change(audit.classes) if row.finding in ("lost", "may have lost")]
+
+
+def precision_change(row: Row) -> str:
+    return f"{percent(row.precision_before)} → {percent(row.precision_after)}"
 
 
 def takers(audit: Audit, row: Row, most: int = 5) -> str:
     """The variants that took a class's broken images."""
     flows = [flow for flow in audit.flows if flow.label == row.name]
     return listing([f"{flow.variant or flow.taken_by!r} ({flow.n:,})" for flow in flows], most)
+
+
+def baseline_lines(audit: Audit) -> list[str]:
+    """How the pack fares against the prompt that most people start from."""
+    if (plain := audit.baseline) is None:
+        return []
+    sample = f" on a sample of {plain.n:,} images" if plain.n < audit.overall.n else ""
+    if plain.lead_interval and plain.lead_interval[0] > 0:
+        outcome = "The pack beats it by more than chance"
+    else:
+        outcome = "The pack does not clearly beat it" if plain.lead > 0 else "The pack does not beat it"
+    return [
+        f'"{PLAIN_PROMPT}" alone gets {percent(plain.accuracy, 1)}{sample}. '
+        f"{outcome} ({points(plain.lead, 1)} points, interval {span(plain.lead_interval, 1)})."
+    ]
 
 
 def control_lines(audit: Audit) -> list[str]:

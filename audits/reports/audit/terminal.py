@@ -39,8 +39,8 @@ def render(audit: Audit, width: int, *, everything: bool = False) -> RenderableT
 
 def verdict(audit: Audit) -> Iterator[RenderableType]:
     badge = (f" {audit.verdict.upper()} ", f"bold reverse {VERDICT_COLOURS[audit.verdict]}")
-    yield Text.assemble(badge, " ", (sentences.HEADLINES[audit.verdict], "bold"))
-    yield from paragraphs(audit.reasons)
+    yield Text.assemble(badge, " ", (printable(audit.headline), "bold"))
+    yield from paragraphs(sentences.beside_the_verdict(audit))
     yield from paragraphs([f"{sentences.heading(audit)} on {sentences.setting(audit)}"], "dim")
 
 

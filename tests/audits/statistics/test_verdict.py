@@ -4,7 +4,7 @@ import pytest
 from audits.statistics.comparison import compare
 from audits.statistics.grouping import Grouping
 from audits.statistics.rows import Outcomes
-from audits.statistics.verdict import Edit, decide
+from audits.statistics.verdict import Edit, cautions, decide
 
 OUTCOMES = {"wrong": 0, "fixed": 1, "broken": 2, "right": 3, "skipped": -1}
 
@@ -13,14 +13,18 @@ def cell(label, group, **counts):
     return [(label, group, OUTCOMES[name]) for name, count in counts.items() for _ in range(count)]
 
 
-def verdict(images, edited=("cat",), untouched=("dog",), changed=None, grouped=True, **more):
+def rows_of(images, grouped=True):
     labels, groups, outcome = zip(*images)
     classes, names = sorted(set(labels)), [*sorted(set(groups) - {None}), None]
     grouping = Grouping(("region",), names, np.array([names.index(group) for group in groups]))
     codes = np.array([classes.index(label) for label in labels])
-    rows = compare(Outcomes(np.array(outcome)), codes, classes, [grouping] * grouped)
+    return compare(Outcomes(np.array(outcome)), codes, classes, [grouping] if grouped else [])
+
+
+def verdict(images, edited=("cat",), changed=None, grouped=True, **more):
+    rows = rows_of(images, grouped)
     changed = rows.overall.fixed + rows.overall.broken if changed is None else changed
-    return decide(rows, Edit(frozenset(edited), frozenset(untouched), changed, **more))
+    return decide(rows, Edit(frozenset(edited), changed, **more))
 
 
 GAIN = cell("cat", "south", fixed=20, wrong=20, right=10)
@@ -53,7 +57,7 @@ def test_any_row_that_loses_outranks_every_gain(loss, named):
 
 def test_a_loss_spread_thin_over_every_class_is_harm():
     thin = [image for label in "abcdefgh" for image in cell(label, None, broken=2, right=50)]
-    assert verdict(thin, edited="abcdefgh", untouched=(), grouped=False).word == "harmed"
+    assert verdict(thin, edited="abcdefgh", grouped=False).word == "harmed"
 
 
 def test_a_collapse_that_holm_misses_among_many_classes_is_not_an_improvement():
@@ -72,7 +76,6 @@ def test_a_collapse_that_holm_misses_among_many_classes_is_not_an_improvement():
         (GAIN + STEADY + DOGS + cell("hen", "north", skipped=1), {}, "'hen' had 1 of 1 images skipped"),
         (GAIN + STEADY + DOGS, {"edited": ["hen"]}, "No edited class has images"),
         (GAIN + STEADY, {}, "Every image is labelled 'cat'"),
-        (GAIN + STEADY + DOGS, {"edited": ["cat", "dog"], "untouched": ["hen"]}, "left alone has images"),
         (GAIN + STEADY + DOGS, {"removed": {"hen": 4}}, "removed 'hen', so 4 images"),
     ],
 )
@@ -92,11 +95,36 @@ def test_unchanged_means_that_no_prediction_differs():
     assert verdict(STEADY + DOGS, changed=1).word == "inconclusive"
 
 
-def test_only_a_named_group_that_trailed_earns_an_improvement():
-    trailing = cell("dog", "south", wrong=50, right=10)
-    assert verdict(cell("cat", "north", fixed=15, right=85) + trailing).word == "inconclusive"
-    assert verdict(cell("cat", None, fixed=20) + STEADY + DOGS).word == "inconclusive"
-    assert verdict(cell("cat", None, fixed=20) + STEADY + DOGS, grouped=False).word == "improved"
+def test_a_gain_of_the_whole_is_an_improvement_that_names_a_wider_gap():
+    found = verdict(cell("cat", "north", fixed=15, right=85) + cell("dog", "south", wrong=50, right=10))
+    assert found.word == "improved"
+    assert found.headline.startswith("The whole gained, though no group that trailed")
+    assert "widened from 68 to 83 points" in found.headline
+    assert "widened" not in verdict(GAIN + STEADY + DOGS).headline
+
+
+def test_a_gain_of_the_whole_does_not_outweigh_a_fall_of_the_worst_group():
+    # This fall is confirmed by neither Holm's correction nor the rule for 5 points.
+    many = [image for number in range(30) for image in cell("cat", f"g{number}", fixed=20, right=1000)]
+    found = verdict(many + DOGS + cell("cat", "south", broken=140, fixed=100, wrong=700, right=100))
+    assert (found.word, found.more_images) == ("inconclusive", None)
+    assert "the worst group fell" in found.reasons[0]
+
+
+def test_a_gain_must_outweigh_the_packs_tried_before_but_harm_need_not():
+    gain = cell("cat", "south", fixed=9, wrong=20) + STEADY + DOGS
+    assert [verdict(gain, earlier_packs=count).word for count in (0, 3, 30)] == [
+        "improved",
+        "improved",
+        "inconclusive",
+    ]
+    assert "30 other packs were audited" in verdict(gain, earlier_packs=30).reasons[0]
+    assert verdict(cell("cat", "south", broken=9) + DOGS, earlier_packs=1000).word == "harmed"
+
+
+def test_a_class_with_images_that_only_the_new_pack_has_earns_no_improvement():
+    found = verdict(GAIN + STEADY + DOGS, added={"hen": 4})
+    assert (found.word, found.obstacles) == ("inconclusive", [])
 
 
 def test_a_small_gain_says_how_many_images_would_settle_it_and_what_is_not_safe():
@@ -106,5 +134,5 @@ def test_a_small_gain_says_how_many_images_would_settle_it_and_what_is_not_safe(
     assert f"Roughly {found.more_images} more images" in found.reasons[1]
     assert (
         "cannot be ruled out for 1 group: west"
-        in verdict(GAIN + DOGS + cell("cat", "west", right=5)).cautions[0]
+        in cautions(rows_of(GAIN + DOGS + cell("cat", "west", right=5)))[0]
     )

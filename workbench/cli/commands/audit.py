@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from audits.options import DataOptions
+from descriptor_store.common.text import printable
 from workbench.cli.commands.tui import open_demo
 from workbench.cli.option_sets import Running, with_option_sets
 from workbench.cli.options import (
@@ -49,11 +50,22 @@ def _share(text: str) -> float:
 
 
 def _loss(text: str) -> float:
-    """Someone who writes 0.5 may mean half a point, and must not get a gate that allows fifty."""
+    """Someone who writes 0.25 may mean a quarter of a point, and must not get a gate that allows 25."""
     share = _share(text)
-    if not text.endswith("%") and 0.5 <= float(text) <= 1:
+    if not text.endswith("%") and 0.1 <= float(text) <= 1:
         raise typer.BadParameter(f"{text} is ambiguous; write {text}% or {100 * share:g}%")
     return share
+
+
+def _allowed(rules: list[str]) -> dict[str | None, float]:
+    """`dance=30` and `dance=30%` are both 30 points."""
+    allowed: dict[str | None, float] = {}
+    for rule in rules:
+        row, _, points = rule.rpartition("=")
+        if (row.strip() or None) in allowed:
+            raise typer.BadParameter(f"--allow-loss gives {row or 'any class'} two limits")
+        allowed[row.strip() or None] = _share(f"{points.removesuffix('%')}%")
+    return allowed
 
 
 @commands.command(rich_help_panel=AUDIT_PANEL)
@@ -96,6 +108,9 @@ def audit(
     cluster: Cluster = None,
     controls: Annotated[int, typer.Option(min=0, metavar="N", help="Random-text controls to run.")] = 3,
     seed: Annotated[int, typer.Option(min=0, metavar="N", help="For the controls and the bootstrap.")] = 0,
+    across_models: Annotated[
+        bool, typer.Option("--across-models", help="Run each pack on its own model, to audit that change.")
+    ] = False,
     everything: Everything = False,
     html: Annotated[Path | None, _report_option("FILE", "Save one page to send on.")] = None,
     thumbnails: Annotated[
@@ -116,7 +131,15 @@ def audit(
     min_worst: Annotated[float | None, _share_option("Floor for the worst group.", _share)] = None,
     min_class: Annotated[float | None, _share_option("Floor for the worst class.", _share)] = None,
     max_loss: Annotated[
-        float | None, _share_option("Also pass if no group can have lost over this.", _loss)
+        float | None, _share_option("Pass only, and also, if no group can have lost over this: 2%.", _loss)
+    ] = None,
+    allow_loss: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="[ROW=]POINTS",
+            help="Let a confirmed loss of up to this pass. Without a row: in any class, but in no group.",
+            rich_help_panel=_GATE,
+        ),
     ] = None,
     as_json: Json = False,
     reading: DataOptions,
@@ -124,6 +147,7 @@ def audit(
 ) -> None:
     """Say who gained from an edit, who lost, and whether it is more than chance."""
     from audits.compare import gate as gating
+    from audits.compare.audit import AuditOptions
     from audits.reports.audit.files import ReportFile
 
     paths = {"html": html, "markdown": markdown, "csv": csv}
@@ -132,15 +156,16 @@ def audit(
         raise typer.BadParameter("--thumbnails and --open-holdout are for the page; add --html FILE")
     if min_worst is not None and not by:
         raise typer.BadParameter("--min-worst needs groups; add --by COLUMN")
+    options = AuditOptions(controls, seed, _allowed(allow_loss or []), across_models)
     with running.study(data, reading, by, cluster) as study:
-        result = study.audit(after, before, controls=controls, seed=seed, reports=reports, force=force)
+        result = study.audit(after, before, options=options, reports=reports, force=force)
     limits = {
         "min_overall": min_overall,
         "min_worst": min_worst,
         "min_class": min_class,
         "max_loss": max_loss,
     }
-    is_gated = gate or any(limit is not None for limit in limits.values())
+    is_gated = gate or allow_loss or any(limit is not None for limit in limits.values())
     outcome = gating.gate(result, **limits) if is_gated else None
     for file in reports:
         warning = " It shows holdout images: edits made after reading it are guided by them."
@@ -159,3 +184,5 @@ def _show(result: "Audit", as_json: bool, everything: bool, gate: "GateResult | 
     from audits.reports.audit import terminal
 
     print_rich(terminal.render(result, output_width(), everything=everything))
+    if step := result.next_step:  # Printed as it is, since a wrapped command cannot be pasted.
+        print(f"\nNext\n  {printable(step.purpose)}\n  {step.line}")

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from descriptor_store import origins, pack_json, refs
+from descriptor_store.audit_summaries import audit_line, standing
 from descriptor_store.common.text import printable
 from descriptor_store.diff import diff_packs
 from descriptor_store.history import Store
@@ -68,18 +69,23 @@ def log(
     store_path: StorePath = None,
     as_json: Json = False,
 ) -> None:
-    """List a pack's versions, the latest first, each with its latest audit."""
+    """List a pack's versions, the latest first, each with all its audits."""
     with Store(store_path) as store:
         versions, audits = store.log(name, limit), store.audits(name)
     if as_json:
-        print_json([version_document(v) | {"audit": audits.get(v.number)} for v in versions])
+        listed = [audits.get(version.number, []) for version in versions]
+        print_json(
+            [
+                version_document(v) | {"audit": standing(a) if a else None, "audits": a}
+                for v, a in zip(versions, listed)
+            ]
+        )
         return
     rows = []
     for v in versions:
         tags = f"[{', '.join(v.tags)}] " if v.tags else ""
         rows.append((v.ref, pack_text.when(v), v.author, tags + v.message))
-        if v.number in audits:
-            rows.append(("", "", "", f"audit: {pack_text.audit_line(audits[v.number])}"))
+        rows += [("", "", "", f"audit: {audit_line(audit)}") for audit in reversed(audits.get(v.number, []))]
     _print_columns(rows)
 
 

@@ -146,10 +146,10 @@ def tune(
     _notes(result.tuning.notes)
     if result.tuning.changed:
         before = result.source if result.base else ref
-        options = [*(f"--by={column}" for column in by or ()), *([f"--cluster={cluster}"] if cluster else [])]
-        audit = _command("audit", str(data), "--before", before, "--after", saved, *options, running=running)
-        same = " (with the same options for reading the data)" if reading != DataOptions() else ""
-        note(f"Check it on the holdout{same}:\n  {audit}")
+        audit = study.invocation.command(
+            "Check it on the holdout:", "audit", str(data), "--before", before, "--after", saved
+        )
+        note(f"{audit.purpose}\n  {audit.line}")
 
 
 def _notes(notes: list[str]) -> None:

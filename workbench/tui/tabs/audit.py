@@ -85,11 +85,11 @@ class AuditTab(Tab):
         tone = numbers.VERDICT_TONES[audit.verdict]
         items: list[Passage | _Heading | _Bar] = [
             Passage(
-                sentences.HEADLINES[audit.verdict],
+                audit.headline,
                 "bold",
                 paint.plain(f" {audit.verdict.upper()} ", f"bold reverse {tone}") + " ",
             ),
-            *(Passage(reason) for reason in audit.reasons),
+            *(Passage(reason) for reason in sentences.beside_the_verdict(audit)),
             Passage(f"On {sentences.setting(audit)}.", paint.MUTED),
         ]
         for section in sentences.sections(audit, self._shows_everything):

@@ -9,6 +9,7 @@ from textual.content import Content
 from textual.message import Message
 
 from descriptor_store import origins
+from descriptor_store.audit_summaries import audit_line, standing
 from descriptor_store.diff import diff_packs
 from descriptor_store.history import Store, Version
 from descriptor_store.history.blame import blame
@@ -44,7 +45,7 @@ class History(Tab):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.marked: Version | None = None
-        self._audits: dict[int, Document] = {}
+        self._audits: dict[int, list[Document]] = {}
         self._is_blaming = False
         self.versions: Rows[Version] = Rows(self._draw, id="versions", key=lambda version: version.number)
         self.detail: Rows[Passage] = Rows(draw_passage, id="detail", selectable=lambda _: False, wraps=True)
@@ -116,7 +117,7 @@ class History(Tab):
     def _load(self, from_top: bool = False) -> None:
         store, name = self.session.store, self.session.name
 
-        def loaded(found: tuple[list[Version], dict[int, Document]]) -> None:
+        def loaded(found: tuple[list[Version], dict[int, list[Document]]]) -> None:
             log, self._audits = found
             self.versions.border_title = f"Versions {len(log):,}"
             self.versions.show(log, from_top=from_top)
@@ -139,7 +140,7 @@ class History(Tab):
             if before
             else f"@{after}"
         )
-        about = _about(version, self._audits.get(version.number))
+        about = _about(version, self._audits.get(version.number, []))
 
         def work() -> list[Passage]:
             return _blame(store, version) if is_blaming else _diff(store, version.pack, before, after)
@@ -159,22 +160,19 @@ class History(Tab):
             paint.plain(tags, paint.WARN),
             paint.plain(version.message),
         )
-        if audit := self._audits.get(version.number):
-            return paint.line(
-                width, name, paint.cell(audit["verdict"], 0, numbers.VERDICT_TONES[audit["verdict"]])
-            )
+        if audits := self._audits.get(version.number):
+            verdict = standing(audits)["verdict"]
+            return paint.line(width, name, paint.cell(verdict, 0, numbers.VERDICT_TONES[verdict]))
         return paint.fit(name, width)
 
 
-def _about(version: Version, audit: Document | None) -> list[Passage]:
+def _about(version: Version, audits: list[Document]) -> list[Passage]:
     about = [
         Passage(version.message, "bold"),
         Passage(f"{version.author}, {pack_text.when(version)}", paint.MUTED),
     ]
-    if audit:
-        about.append(
-            Passage(f"Audit: {pack_text.audit_line(audit)}", numbers.VERDICT_TONES[audit["verdict"]])
-        )
+    for audit in reversed(audits):
+        about.append(Passage(f"Audit: {audit_line(audit)}", numbers.VERDICT_TONES[audit["verdict"]]))
         about += [Passage(reason, paint.MUTED, "  ") for reason in audit["reasons"]]
     return [*about, Passage("")]
 

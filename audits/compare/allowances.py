@@ -1,0 +1,91 @@
+"""Losses that a team accepts in return for a gain."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from audits.statistics.comparison import Comparison
+from audits.statistics.grouping import CROSS
+from audits.statistics.paired import ALPHA, mcnemar
+from audits.statistics.rows import Row
+from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.common.text import did_you_mean, fold
+
+Kind = Literal["class", "group", "cell", "overall"]
+# The largest loss of each named row, from 0 to 1. The name None, or a number alone, stands for every class.
+Allowed = float | Mapping[str | None, float]
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """The largest loss that the gate lets pass in one row or, without a `name`, in any class."""
+
+    kind: Kind
+    name: str | None
+    loss: float
+
+    def __str__(self) -> str:
+        where = "the whole" if self.kind == "overall" else f"the {self.kind} {self.name!r}"
+        return f"up to {100 * self.loss:g} points in {where if self.name else 'any class'}"
+
+    def covers(self, row: Row) -> bool:
+        """A class's or a group's allowance also covers its cells, up to the same size."""
+        if -(row.change or 0) > self.loss + 1e-12:
+            return False
+        if self.kind == "class":
+            return row.label is not None and self.name in (None, row.label)
+        if self.kind == "group":
+            return row.by is not None and self.name == (row.group or row.title)
+        return (_kind(row), row.title) == (self.kind, self.name)
+
+
+def allowances_in(rows: Comparison, allowed: Allowed | None) -> list[Allowance]:
+    """Find the rows that were named. `class:NAME` and `group:NAME` tell apart two of one name."""
+    losses = allowed if isinstance(allowed, Mapping) else {} if allowed is None else {None: allowed}
+    if not all(0 <= loss <= 1 for loss in losses.values()):
+        raise WorkbenchError("an allowed loss must lie between 0 and 100 points")
+    return [
+        Allowance("class", None, loss) if name is None else Allowance(*_find(rows, name), loss)
+        for name, loss in losses.items()
+    ]
+
+
+def is_allowed(row: Row, rows: Comparison, allowances: list[Allowance]) -> bool:
+    """Whether an allowance covers a row that lost.
+
+    Images without a group are no group: their loss is allowed where it is that of allowed classes.
+    """
+    # A named class's own allowance stands in place of the one for any class.
+    has_own = any(allowance.kind == "class" and allowance.name == row.label for allowance in allowances)
+    if any(allowance.covers(row) for allowance in allowances if allowance.name or not has_own):
+        return True
+    if _kind(row) != "group" or row.name is not None:
+        return False
+    cells = [cell for cell in rows.cells if (cell.by, cell.group) == (row.by, None)]
+    rest = [cell for cell in cells if cell.fixed >= cell.broken or not is_allowed(cell, rows, allowances)]
+    fixed, broken = sum(cell.fixed for cell in rest), sum(cell.broken for cell in rest)
+    has_lost = broken > fixed and bool(mcnemar(np.array(fixed), np.array(broken)) < ALPHA)
+    return len(rest) < len(cells) and not has_lost
+
+
+def _kind(row: Row) -> Kind:
+    if row.by is None:
+        return "overall" if row.label is None else "class"
+    return "group" if row.label is None else "cell"
+
+
+def _find(rows: Comparison, name: str) -> tuple[Kind, str]:
+    def spellings(row: Row) -> set[str]:
+        title = "overall" if row is rows.overall else row.title
+        return {fold(title), fold(title.replace(CROSS, " x ")), fold(f"{_kind(row)}:{title}")}
+
+    found = {(_kind(row), row.title) for row in rows.every_row if fold(name) in spellings(row)}
+    if not found:
+        hint = did_you_mean(name, [row.title for row in (*rows.classes, *rows.groups)])
+        raise WorkbenchError(f"--allow-loss: no audited class, group or cell is called {name!r}{hint}")
+    if len(found) > 1:
+        choices = " or ".join(sorted(f"'{kind}:{name}'" for kind, _ in found))
+        raise WorkbenchError(f"--allow-loss: several rows are called {name!r}; write {choices}")
+    return found.pop()

@@ -1,0 +1,97 @@
+"""The counts that a verdict rests on. A file that is listed twice is no new evidence."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from audits.arrays import Indices, Mask
+from audits.compare.predictions import PerImage
+from audits.holdout.split import families
+from audits.images.copies import digest_words, first_alike
+from audits.statistics.comparison import Comparison, compare
+from audits.statistics.paired import FIXED, WRONG
+from audits.statistics.rows import Outcomes
+from audits.statistics.verdict import Edit, Verdict, confirmed_gains, decide
+from descriptor_store.common.text import counted
+
+_BEST_FIRST = ("improved", "unchanged", "inconclusive", "harmed")
+
+
+@dataclass(frozen=True)
+class Count:
+    """One count of an audit's images.
+
+    `paired` has the images whose label both packs have, and `whole` also the others. `earned` is `paired`
+    without the fixes that came from deleting the class that took the image.
+    """
+
+    paired: Comparison
+    whole: Comparison
+    earned: Comparison
+
+    def verdict(self, edit: Edit) -> Verdict:
+        verdict = decide(self.paired, edit)
+        if confirmed_gains(self.earned, edit.earlier_packs):
+            return verdict
+        return verdict.withheld(
+            "The gain comes from deleting classes that took these images, and nothing here shows "
+            "what becomes of their own."
+        )
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The images as listed and, if `repeats` rows repeat a file, with each file once. Both must hold."""
+
+    edit: Edit
+    counts: list[Count]
+    repeats: int
+
+    @property
+    def rows(self) -> Comparison:
+        return self.counts[0].paired
+
+    def verdict(self) -> Verdict:
+        listed, once = (count.verdict(self.edit) for count in (self.counts[0], self.counts[-1]))
+        if _BEST_FIRST.index(once.word) <= _BEST_FIRST.index(listed.word):
+            return listed
+        reason = f"{counted(self.repeats, 'row repeats', 'rows repeat')} a file. With each file counted once:"
+        return replace(once, reasons=[reason, *once.reasons])
+
+
+def weigh(images: PerImage, edit: Edit, seed: int) -> Evidence:
+    collection = images.collection
+    counts = [_count(images, ~images.guided, collection.clusters, seed)]
+    files = first_alike(digest_words(collection.images.digests))
+    is_repeat = images.judged & (files != np.arange(len(files)))
+    if is_repeat.any():
+        # One file under two labels or groups stays in both, as one cluster.
+        codes = [files, images.labels.cells, *(by.codes for by in collection.column_groupings)]
+        is_first = images.outcome < 0
+        is_first[np.unique(np.stack(codes, axis=1), axis=0, return_index=True)[1]] = True
+        is_tied = collection.cluster is not None or (is_repeat & is_first).any()
+        files = np.where(images.outcome < 0, np.arange(len(files)), files)
+        clusters = families(files, collection.cluster) if is_tied else None
+        counts.append(_count(images, ~images.guided & is_first, clusters, seed))
+    return Evidence(edit, counts, int(is_repeat.sum()))
+
+
+def _count(images: PerImage, chosen: Mask, clusters: Indices | None, seed: int) -> Count:
+    def rows_of(mask: Mask, outcome: Indices) -> Comparison:
+        rows = np.flatnonzero(mask)
+        return compare(
+            Outcomes(outcome[rows], None if clusters is None else clusters[rows]),
+            images.labels.classes[rows],
+            images.classes.names,
+            [grouping.take(rows) for grouping in images.collection.groupings],
+            seed,
+        )
+
+    in_both = chosen & images.counted
+    unearned = in_both & (images.outcome == FIXED) & ~images.classes.in_after[images.before]
+    paired = rows_of(in_both, images.outcome)
+    return Count(
+        paired=paired,
+        whole=rows_of(chosen, images.outcome) if (chosen != in_both).any() else paired,
+        earned=rows_of(in_both, np.where(unearned, WRONG, images.outcome)) if unearned.any() else paired,
+    )
