@@ -88,7 +88,7 @@ def test_one_file_listed_many_times_earns_no_improvement(audit, data):
         return audit(always("cat"), always("hen"))
 
     assert verdict([*range(12), 0]).verdict == "improved"
-    assert "9 repeats of the same files" in verdict([0, 1, 2] * 4).obstacles[0]
+    assert "9 rows repeat a file" in verdict([0, 1, 2] * 4).reasons[0]
 
 
 def test_a_collapse_in_two_clusters_is_no_improvement(audit, data):
@@ -182,7 +182,7 @@ def test_controls_scramble_just_what_the_edit_adds():
 def test_a_large_edit_has_one_random_string_a_variant(audit, data, made_up, monkeypatch):
     large = Pack(tuple(described(cls.name, *(f"mark {n}" for n in range(400))) for cls in PACK.classes))
     result = workbench.audit(data, large, controls=2, model=made_up)
-    assert len(made_up.prompts) == 1200 + 3 + 2 * 3
+    assert len(made_up.prompts) == 1200 + 3 + 2 * 3 + 3
     assert "one random string" in result.notes[0] and "sample" not in result.notes[0]
     monkeypatch.setattr(controls, "_MOST_IMAGES", 10)
     result = audit(large)

@@ -82,16 +82,19 @@ def test_thumbnails_carry_no_metadata(audit, tmp_path):
 def test_the_page_shows_holdout_images_only_on_request(audit, tmp_path):
     def broken(*options):
         audit("--html", tmp_path / "page.html", *options)
-        return int(re.search(r"Broken by the edit: \d+ of (\d+)", (tmp_path / "page.html").read_text())[1])
+        page = (tmp_path / "page.html").read_text()
+        assert "Broken by the edit: 23 audited images" in page
+        return re.search(r"Among the dev images it broke (\d+)", page)
 
-    assert broken() < broken("--open-holdout") == 23
+    assert 0 < int(broken()[1]) < 23
+    assert broken("--open-holdout") is None
 
 
 def test_markdown_keeps_data_as_text(audit, tmp_path):
     audit("--markdown", tmp_path / "report.md")
     html = MarkdownIt("commonmark").enable("table").render((tmp_path / "report.md").read_text())
     assert html.startswith("<h2>Descriptor audit: harmed")
-    assert not re.search("<img|<a |<strong>x|@all|http:/", html)
+    assert not re.search("<img|<a |<strong>x|@all|http:/", re.sub("(?s)<pre>.*</pre>", "", html))
     assert re.search(r"<td[^>]*>&lt;img[^<]*\| \*\*x\*\*[^<]*</td>\s*<td[^>]*>23</td>", html)
 
 

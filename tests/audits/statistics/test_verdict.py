@@ -105,8 +105,8 @@ def test_a_gain_of_the_whole_is_an_improvement_that_names_a_wider_gap():
 
 def test_a_gain_of_the_whole_does_not_outweigh_a_fall_of_the_worst_group():
     # This fall is confirmed by neither Holm's correction nor the rule for 5 points.
-    many = [image for number in range(30) for image in cell("cat", f"g{number}", fixed=20, right=1000)]
-    found = verdict(many + DOGS + cell("cat", "south", broken=140, fixed=100, wrong=700, right=100))
+    many = [image for number in range(30) for image in cell("cat", f"g{number}", fixed=5, right=1000)]
+    found = verdict(many + DOGS + cell("cat", "south", broken=140, fixed=103, wrong=700, right=100))
     assert (found.word, found.more_images) == ("inconclusive", None)
     assert "the worst group fell" in found.reasons[0]
 

@@ -139,11 +139,12 @@ def test_bad_pack_names_are_refused(store, name):
     assert store.names() == ["birds"]
 
 
-def test_the_latest_audit_is_kept_compactly(store):
+def test_every_audit_is_kept_compactly(store):
     head = store.head("birds")
     store.record_audit(audit_result("harmed"), None, head)
     store.record_audit(audit_result("improved", groups=2000), head, head)
-    summary = store.audits("birds")[1]
+    harmed, summary = store.audits("birds")[1]
+    assert harmed["verdict"] == "harmed"
     assert (summary["verdict"], summary["group_count"], summary["skipped"]) == ("improved", 2000, 1)
     assert (len(summary["groups"]), summary["groups"][0]["correct_after"]) == (200, 1)
     assert b"/home/private" not in store.path.read_bytes()

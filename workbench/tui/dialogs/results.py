@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _FORCE = Flag("force", "Force: replace a file that is not an earlier output")
 
 
-def choose_audit(app: App[None], session: Session, then: Callable[[str | None, str], object]) -> None:
+def choose_audit(app: App[None], session: Session, then: Callable[[str | None, str, bool], object]) -> None:
     head, reference = session.version, session.reference.label
     earlier = f"{head.pack}@{head.number - 1}" if head.number > 1 else CLASS_NAMES
 
@@ -34,22 +34,32 @@ def choose_audit(app: App[None], session: Session, then: Callable[[str | None, s
         fields: list[Field] = [
             Choice("before", "Before", [("The bare class names", CLASS_NAMES), *versions], before),
             Choice("after", "After", versions, head.ref),
+            Flag("across_models", "Across models: run each version on its own model"),
         ]
         intro = "Compare two versions on the attached images, less the dev images that guided either."
         app.push_screen(Form("Audit", fields, dict, picked, intro=intro, focus="submit"))
 
     def picked(values: Values) -> None:
-        then(None if values["before"] == CLASS_NAMES else values["before"], values["after"])
+        then(
+            None if values["before"] == CLASS_NAMES else values["before"],
+            values["after"],
+            values["across_models"],
+        )
 
     session.jobs.latest("page", partial(version_options, session), ask)
 
 
-def audit(session: Session, before: str | None, after: str, then: Callable[["Audit"], object]) -> None:
+def audit(
+    session: Session, before: str | None, after: str, across_models: bool, then: Callable[["Audit"], object]
+) -> None:
     store, study = session.store, session.study
     assert study
 
     def work() -> "Audit":
-        return study.audit(named(store, after), named(store, before) if before else None)
+        from audits.compare.audit import AuditOptions
+
+        options = AuditOptions(across_models=across_models)
+        return study.audit(named(store, after), named(store, before) if before else None, options=options)
 
     session.jobs.latest("audit", work, then, title="Auditing")
 

@@ -199,13 +199,13 @@ class Workspace(Screen[None]):
             return self.review.class_name
         return cls.name if (cls := self.curate.class_list.rows.item) else None
 
-    def _audit(self, before: str | None, after: str) -> None:
+    def _audit(self, before: str | None, after: str, across_models: bool = False) -> None:
         def done(audit: "Audit") -> None:
             self.audits.show(audit)
             self.session.say(f"Audit of {audit.after.name}: {audit.verdict}")
 
         self.session.say(f"Auditing {after}…")
-        results.audit(self.session, before, after, done)
+        results.audit(self.session, before, after, across_models, done)
 
     def _gather(self, work: Callable[[], "ImageSet"]) -> None:
         self.session.jobs.latest("page", work, self._browse, title="Gathering images")

@@ -24,6 +24,12 @@ _NOTHING = """Press a to compare two versions on the attached images.
 
 An audit says who gained, who lost, and whether that is more than chance. It leaves out the dev images \
 that guided either version."""
+# The app's way to do what an audit's next command does.
+_NEXT_STEPS = {
+    "worth": "Enter on a row that lost opens its dev images, and 1 shows what each descriptor costs.",
+    "check": "Mend the skipped files, then read the data again with d.",
+    "audit": "Attach more images with d, and audit again with a.",
+}
 _MOST_SKIPPED = 20
 _WITH_COUNTS = 110
 _FINDING_TONES = {"gained": paint.GOOD, "lost": paint.BAD, "may have lost": paint.WARN, None: paint.ACCENT}
@@ -103,6 +109,8 @@ class AuditTab(Tab):
                 Passage(title, paint.HEADING),
                 *(Passage(text, "", "  ") for text in texts),
             ]
+        if step := audit.next_step and _NEXT_STEPS[audit.next_step.words[0]]:
+            items += [Passage(""), Passage("Next", paint.HEADING), Passage(step, "", "  ")]
         titles = [paint.plain(item.row.title).cell_length for item in items if isinstance(item, _Bar)]
         self._name_width = max(titles, default=0) + 3
         self.chart.border_title = paint.plain(sentences.heading(audit))
