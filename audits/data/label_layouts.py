@@ -1,22 +1,24 @@
 """Bringing each way to write labels to one: a row for each image, with a label or a list of them."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import replace
+from functools import partial
 
 from audits.data.labels import label_cell, label_items
-from audits.data.values import value_key
 from audits.images.sources import Source
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.tables import Table
-from descriptor_store.common.text import counted, listing
+from descriptor_store.common.text import counted, fold, listing
 
 LABEL_COLUMNS = (
     *("labels", "class", "class_name", "category", "object", "y", "imagenet_synonyms", "topics", "choice"),
 )
 _YES, _NO = {"1", "true", "yes", "x"}, {"0", "-1", "false", "no", ""}
+_MOST_SPELLINGS = 10
 _FLAG = r"""["']?(-?1|0|true|false)(?:\.0*)?["']?"""
-_VECTOR = re.compile(rf"[\[(]\s*{_FLAG}(?:[\s,;]+{_FLAG})+\s*[\])]", re.IGNORECASE)
+_PLACE = rf'(?:{_FLAG}|""|nan|none|null)'
+_VECTOR = re.compile(rf"[\[(]\s*{_PLACE}(?:[\s,;]+{_PLACE})+\s*[\])]", re.IGNORECASE)
 
 
 def find_labels(table: Table, chosen: str | None) -> tuple[Table, list[str], list[str]]:
@@ -25,22 +27,38 @@ def find_labels(table: Table, chosen: str | None) -> tuple[Table, list[str], lis
         return table, [found], []
     if chosen:
         columns = [name.strip() for name in chosen.split(",")]
-        if others := [name for name in columns if not _is_flags(table.column(name))]:
-            raise WorkbenchError(f"--label names several columns, but {others[0]!r} is not all 1 or 0")
     elif named := [found for name in LABEL_COLUMNS if (found := table.find(name))]:
         return table, named, []
     else:
         columns = [name for name, cells in zip(table.header, table.columns) if name and _is_flags(cells)]
         if sum(len(set(table.column(name))) > 1 for name in columns) < 2:
             return table, [], []
-    flags = [table.per_cell(name, lambda cell: value_key(cell) in _YES) for name in columns]
+    flags = [table.per_cell(name, partial(_is_set, name)) for name in columns]
     labels = [label_cell([name for name, is_set in zip(columns, row) if is_set]) for row in zip(*flags)]
     note = f"Each of the columns {listing([*map(repr, columns)])} is read as a label."
     return table.with_column("label", labels), ["label"], [note]
 
 
 def _is_flags(cells: list[str]) -> bool:
-    return any(cells) and all(value_key(value) in _YES | _NO for value in set(cells))
+    """Whether most cells are 1 or 0, and none is another whole number. A stray cell is then an error."""
+    if len(counts := Counter(cells)) > _MOST_SPELLINGS:
+        return False
+    others = {cell: count for cell, count in counts.items() if _flag_key(cell) not in _YES | _NO}
+    return 2 * sum(others.values()) < sum(map(bool, cells)) and not any(
+        map(str.isdecimal, map(_flag_key, others))
+    )
+
+
+def _is_set(column: str, cell: str) -> bool:
+    if _flag_key(cell) not in _YES | _NO:
+        raise WorkbenchError(
+            f"{column!r} is read as a class, but holds {cell!r}; write 1 or 0, or give --label"
+        )
+    return _flag_key(cell) in _YES
+
+
+def _flag_key(cell: str) -> str:
+    return re.sub(r"(?<=\d)([.,]0+)?(e\+?0+)?$", "", fold(cell))
 
 
 def without_vectors(table: Table, column: str, classes: int) -> Table:
@@ -53,7 +71,7 @@ def without_vectors(table: Table, column: str, classes: int) -> Table:
     def positions(cell: str) -> str:
         flags = re.findall(_FLAG, cell.lower())
         if flags and len(flags) != length:
-            raise WorkbenchError(f"the one-hot label {cell} has {len(flags)} places, for {length} classes")
+            raise WorkbenchError(f"the one-hot label {cell} has {len(flags)} values for {length} classes")
         return label_cell([str(position) for position, flag in enumerate(flags) if flag in _YES])
 
     return table.converted(column, positions)

@@ -7,7 +7,7 @@ from typing import Any
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.files import parse_json
 
-_JSON_LINES = re.compile(r"\s*\{.*\}[ \t]*[\r\n]\s*\S")
+_JSON_LINES = re.compile(r"\s*\{[^\r\n]*\}[ \t]*[\r\n]\s*\S")
 
 
 def read_records(text: str) -> dict[int, dict[str, Any]]:

@@ -205,6 +205,8 @@ def _collect(header: list[str], rows: NumberedRows, title_width: int) -> Table:
                     "put quotes around text that holds the separator"
                 )
             row = (row + [""] * width)[:width]
+        if row[0] == "```" and not any(row[1:]):  # The end of a table that was pasted from a chat.
+            continue
         # Files that were joined repeat their header, and its byte-order mark.
         if any(row) and not (row[0].lstrip("\ufeff").lower() == first and row[1:] == header[1:]):
             cells += row

@@ -44,7 +44,7 @@ def read_class_names(path: Path) -> list[str]:
     """The file's names as the classes of a pack, and so as the words of prompts."""
     entries = read_class_list(path)
     with located(path):
-        are_numbers = all(entry.name.isdecimal() for entry in entries if entry.name)
+        are_numbers = 2 * sum(entry.name.isdecimal() for entry in entries) > len(entries)
         for name, place, _ in entries:
             if _PATH.search(name) or (is_id(name) and (are_numbers or not name.isdecimal())):
                 raise WorkbenchError(f"{place}: {name!r} is an id or a path; give the class's name in words")
@@ -166,7 +166,10 @@ def _from_lines(text: str, is_sheet: bool) -> list[ListedClass]:
 
 def _only_cell(entry: ListedClass, is_sheet: bool) -> ListedClass:
     """The entry without a sheet's quotes. Of several cells, nothing says which is the name."""
-    cells = next(csv.reader([entry.name[:100_000]]), []) if is_sheet else [entry.name]
+    try:
+        cells = next(csv.reader([entry.name], strict=True), []) if is_sheet else [entry.name]
+    except csv.Error as error:
+        raise WorkbenchError(f"{entry.place}: {error}; is a quote left open?") from error
     if len(cells) > 1 or "\t" in entry.name or (is_sheet and re.search(r"[;|]\S", entry.name)):
         raise WorkbenchError(
             f"{entry.place} has several cells; add a header row that calls one column 'class'"

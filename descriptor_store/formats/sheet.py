@@ -49,8 +49,6 @@ def read(path: Path) -> Pack:
 
     for line, *cells in zip(table.lines, *map(table.optional_column, COLUMNS)):
         name, variant, text, weight, offset = map(unguard, cells)
-        if name == "```" and not (variant or text):  # The end of a sheet that was pasted from a chat.
-            continue
         with located(f"line {line}"):
             if not name:
                 raise WorkbenchError("the class is blank; every row needs one")

@@ -28,8 +28,8 @@ def test_vectors_are_told_from_lists_of_numbers(tmp_path):
 
     assert lists([1, 0, 1], [0.0, 1.0, 0.0], [0, 0, 0]) == [["a", "c"], ["b"], []]
     assert lists([1, 0], [2]) == [["b", "a"], ["c"]]
-    with pytest.raises(WorkbenchError, match=r"line 2: the one-hot label .* has 2 places, for 3 classes"):
-        lists([1, 0, 0], [1, 0])
+    with pytest.raises(WorkbenchError, match=r"line 2: the one-hot label .* has 2 values for 3 classes"):
+        lists([1, 0, 0], [1, None, 0])
 
 
 def test_labels_that_make_every_answer_right_are_refused(tmp_path):
@@ -46,6 +46,13 @@ def test_a_column_for_each_class(tmp_path):
         [["1", "0", "0"]],
     )
     assert lists_of(read_dataset(tmp_path, DataOptions(label="cat,dog")))[0] == ["cat"]
+
+
+def test_a_stray_cell_does_not_drop_its_class(tmp_path):
+    content = "path,cat,dog,hen,count\na.jpg,1.0E+00,0,0,1\nb.jpg,0,1,0,2\nc.jpg,0,0,1,1\n```"
+    assert lists_of(read(tmp_path, content)) == [["cat"], ["dog"], ["hen"]]
+    with pytest.raises(WorkbenchError, match="line 2: 'cat' is read as a class, but holds '#REF!'"):
+        read(tmp_path, content.replace("1.0E+00", "#REF!"))
 
 
 def test_lists_with_spaces(tmp_path):
@@ -79,7 +86,7 @@ COCO = {
 
 @pytest.mark.parametrize("indent", [None, 1])
 def test_coco(tmp_path, indent):
-    data = read(tmp_path, json.dumps(COCO, indent=indent) + "\n", "coco.json")
+    data = read(tmp_path, json.dumps(COCO, indent=indent).replace("\n", "\r") + "\n", "coco.json")
     assert (lists_of(data), groups_of(data, "site")) == ([["dog", "cat"], []], [["x", None]])
     with pytest.raises(WorkbenchError, match="leave them out with --where 'label!='"):
         labels_of(data, "cat", "dog")

@@ -56,6 +56,8 @@ def test_a_class_list_in_a_workbook(tmp_path):
         ("a.txt", "Farm\n0 hen\n1 owl", "line 1: 'Farm' has no id"),
         ("a.txt", "17 hen\n18 owl", "is the number in '17 hen' an id"),
         ("a.csv", "Farm\nclass\nhen", "line 2 is a header"),
+        ("a.csv", 'class\n"hen\nowl"', "line 2: .*quote left open"),
+        ("a.csv", "id\n0\n1", "line 2: '0' is an id"),
         ("a.txt", "hen, owl, emu", "holds a list"),
         ("a.json", '{"hen": ["a comb"], "owl": ["eyes"]}', "expected a list"),
         ("a.txt", "hen\x1b[0m", "control character"),
