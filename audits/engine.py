@@ -16,7 +16,13 @@ from audits.scoring import scores
 from audits.scoring.prototypes import Prototypes, weighted_means
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.progress import Progress, silent
+from descriptor_store.common.text import counted, listing
 from descriptor_store.pack import Pack
+from descriptor_store.tokens import indistinct_classes
+
+
+class IndistinctClasses(WorkbenchError):
+    """Classes that the model reads alike, of which one would take all the images."""
 
 
 class Engine:
@@ -61,7 +67,17 @@ class Engine:
         """The pack's matrix."""
         if not pack.classes:
             raise WorkbenchError("the pack has no classes")
+        self.check_distinct(pack)
         return self.assemble(pack, self.pack_texts(pack))
+
+    def check_distinct(self, pack: Pack) -> None:
+        """Refuse classes that the model cannot tell apart. A baseline's names may be alike."""
+        if not pack.is_baseline and (groups := indistinct_classes(pack, self.model)):
+            others = f"; lint lists {counted(len(groups) - 1, 'more such set')}" if len(groups) > 1 else ""
+            raise IndistinctClasses(
+                f"the model {self.model.name} reads the classes {listing([*map(repr, groups[0])])} "
+                f"as the same tokens, and cannot tell them apart; reword or merge them{others}"
+            )
 
     def pack_texts(self, pack: Pack) -> Float32Array:
         """The embeddings of `pack.all_prompts()`."""

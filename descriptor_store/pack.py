@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from descriptor_store import prompts
@@ -147,6 +147,8 @@ class Pack:
     model: str | None = None
     normalize: bool = False
     guided_by: tuple[DevRecord, ...] = ()
+    # Made by `baseline`, only to be compared with. It is never stored.
+    is_baseline: bool = field(default=False, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         prompts.check_template(self.template)
@@ -186,7 +188,7 @@ class Pack:
     def baseline(self) -> "Pack":
         """The bare class names, which the paper compares descriptors with."""
         classes = tuple(replace(cls, variants=(Variant(),)) for cls in self.classes)
-        return Pack(classes, model=self.model)
+        return Pack(classes, model=self.model, is_baseline=True)
 
 
 def merged_records(records: Iterable[DevRecord]) -> tuple[DevRecord, ...]:

@@ -14,17 +14,19 @@ from audits.compare.findings import Audit, EditedClass, Flow, OneSided, Totals
 from audits.compare.next_step import Invocation, next_step
 from audits.compare.predictions import Named, PerImage, Side, predict
 from audits.compare.trials import earlier_packs, keep_trial
+from audits.engine import Engine
 from audits.statistics.comparison import Comparison
 from audits.statistics.paired import BROKEN, FIXED, RIGHT
 from audits.statistics.verdict import Edit, cautions
 from descriptor_store.audit_summaries import is_same_audit, summarize
 from descriptor_store.common import limits
 from descriptor_store.common.errors import WorkbenchError
-from descriptor_store.common.text import counted
+from descriptor_store.common.text import counted, listing
 from descriptor_store.history import Store
 from descriptor_store.history.data_sets import Trial
 from descriptor_store.pack import Pack, PackClass
 from descriptor_store.pack_json import pack_hash
+from descriptor_store.tokens import indistinct_classes
 
 HOLDOUT_OPENED = "Holdout images were opened before later edits, so these figures may flatter them."
 _MOST_FLOWS = 100
@@ -62,7 +64,7 @@ def run_audit(
         audit,
         controls=controls,
         baseline=run_baseline(after.engine, images),
-        notes=[*audit.notes, *control_notes],
+        notes=[*audit.notes, *_alike_names(before.source.pack, before.engine), *control_notes],
         filters=_filters(invocation.reading.where, invocation.reading.map),
         next_step=next_step(verdict, audit, invocation, after.source.ref, again)
         if after.source.ref
@@ -235,6 +237,15 @@ def _near_chance(rows: Comparison, packs: tuple[Pack, Pack]) -> list[str]:
         f"Accuracy is {best:.0%} at best, near chance ({chance:.0%}): the labels may be mismatched with the "
         "images or the classes. Check the label column and the order of --label-names."
     ]
+
+
+def _alike_names(pack: Pack, engine: Engine) -> list[str]:
+    """A note if the earlier side is bare class names, of which the model cannot tell some apart."""
+    groups = indistinct_classes(pack, engine.model) if pack.is_baseline else []
+    if not groups:
+        return []
+    names = listing([repr(name) for group in groups for name in group])
+    return [f"The model cannot tell the bare names {names} apart, so those classes start from a tie."]
 
 
 def _notes(images: PerImage, repeats: int) -> list[str]:

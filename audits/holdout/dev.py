@@ -101,6 +101,7 @@ class DevSet:
         if since is None or (pack.template, pack.normalize) != (since.pack.template, since.pack.normalize):
             prototypes = self.engine.prototypes(pack)
             return Scored(pack, prototypes, self.engine.top1(self.vectors, prototypes))
+        self.engine.check_distinct(pack)
         prototypes = self._updated_prototypes(pack, since)
         return Scored(
             pack, prototypes, self.engine.top1(self.vectors, prototypes, (since.prototypes, since.winners))

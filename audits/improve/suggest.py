@@ -10,6 +10,7 @@ import numpy as np
 
 from audits.arrays import Indices, Mask
 from audits.embedding.prompts import OverlongPrompts
+from audits.engine import IndistinctClasses
 from audits.holdout.dev import DevSet, Scored
 from audits.improve.effects import measure_flips
 from audits.statistics.grouping import CROSS, Grouping
@@ -158,7 +159,7 @@ def measure_proposals(
     for done, proposal in enumerate(current, start=1):
         if cancel and cancel.is_set():
             break
-        with suppress(OverlongPrompts):
+        with suppress(OverlongPrompts, IndistinctClasses):
             effect = measure_flips(dev, scored, apply(scored.pack, proposal)).effect(head.number)
             record_effect(store, pack_name, proposal, effect, dev.record)
         progress("Scoring proposals on dev", done, len(current))

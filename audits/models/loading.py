@@ -59,6 +59,8 @@ def inspect_checkpoint(name: str) -> Checkpoint:
         state = (
             load_file(weights) if mappable else load_plain(architecture, config, str(weights)).state_dict()
         )
+        if architecture.startswith(LOCAL_MODEL):
+            _check_activation(config, state, name)
         return Checkpoint(
             architecture=architecture,
             pretrained=tag,
@@ -129,11 +131,9 @@ def _files(architecture: str, tag: str | None) -> tuple[Path, dict[str, Any], li
     """The weights, the preprocessing that goes with them, and the other files that matter."""
     if architecture.startswith(LOCAL_MODEL):
         folder = Path(architecture.removeprefix(LOCAL_MODEL))
-        patterns = [*_WEIGHTS_FILES, "*.safetensors", "*.bin", "*.pth"]
-        found = [path for pattern in patterns for path in sorted(folder.glob(pattern))]
-        if not found or not (folder / _CONFIG_FILE).is_file():
+        if not (folder / _CONFIG_FILE).is_file():
             raise WorkbenchError(f"{folder}: a model folder needs {_CONFIG_FILE} and a weights file")
-        return found[0], _preprocess_in(folder / _CONFIG_FILE), [folder, *sorted(folder.iterdir())]
+        return _weights_in(folder), _preprocess_in(folder / _CONFIG_FILE), [folder, *sorted(folder.iterdir())]
     if tag:
         preprocess = open_clip.get_pretrained_cfg(architecture, tag)
         weights = Path(open_clip.download_pretrained(preprocess))
@@ -143,6 +143,34 @@ def _files(architecture: str, tag: str | None) -> tuple[Path, dict[str, Any], li
         weights = Path(download_pretrained_from_hf(repository))
     # In a Hugging Face cache, this folder changes when a newer revision arrives.
     return weights, preprocess, [weights.parent.parent] if weights.parent.parent.name == "snapshots" else []
+
+
+def _weights_in(folder: Path) -> Path:
+    for pattern in (*_WEIGHTS_FILES, "*.safetensors", "*.bin", "*.pth", "*.pt"):
+        found = sorted(folder.glob(pattern))
+        if len(found) > 1:
+            raise WorkbenchError(
+                f"{folder}: {listing([path.name for path in found])} may each be the weights; "
+                "keep just one of them in the folder"
+            )
+        if found:
+            return found[0]
+    raise WorkbenchError(f"{folder}: a model folder needs a weights file (.safetensors, .bin, .pth or .pt)")
+
+
+def _check_activation(config: dict[str, Any], state: dict[str, torch.Tensor], name: str) -> None:
+    """Refuse OpenAI's weights under a config that leaves out QuickGELU, which open_clip would run with GELU.
+
+    OpenAI released its matrices in float16 and its embeddings in float32, which shows in any later copy.
+    """
+    matrix, embedding = state.get("text_projection"), state.get("positional_embedding")
+    if "quick_gelu" in config or matrix is None or embedding is None:
+        return
+    if torch.equal(matrix.half().float(), matrix) and not torch.equal(embedding.half().float(), embedding):
+        raise WorkbenchError(
+            f"the weights of the model {name} look like OpenAI's, which need QuickGELU: add "
+            f'"quick_gelu": true under "model_cfg" in {_CONFIG_FILE}, or false if they were trained without'
+        )
 
 
 def _preprocess_in(config_file: Path) -> dict[str, Any]:

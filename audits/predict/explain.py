@@ -136,6 +136,7 @@ class _Weigher:
 
     def __init__(self, engine: Engine, pack: Pack) -> None:
         self._engine, self._pack = engine, pack
+        engine.check_distinct(pack)
         self._texts = engine.pack_texts(pack)
         self._rows = pack.rows()
         self.prototypes = engine.assemble(pack, self._texts)

@@ -2,10 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from descriptor_store.authoring.lint.linter import Linter, LintFinding, Overlong
+from descriptor_store.authoring.lint.linter import Linter, LintFinding
 from descriptor_store.authoring.proposal import Proposal, apply, find_variant
 from descriptor_store.authoring.queue import Key, Queue, key_of, offer_key
 from descriptor_store.common.errors import WorkbenchError
@@ -13,9 +13,10 @@ from descriptor_store.common.text import counted, listing
 from descriptor_store.history import Store, Version
 from descriptor_store.history import proposals as rows
 from descriptor_store.pack import Pack
+from descriptor_store.tokens import TokenizerFor
 
 # Text with these findings enters a pack only when a person picks it out.
-NEEDS_A_PERSON = ("demographic", "overlong")
+NEEDS_A_PERSON = ("demographic", "overlong", "unreadable")
 
 
 def select(
@@ -53,21 +54,19 @@ class ProposalLinter:
     A reviewer may not have the pack's model. CLIP's tokenizer then stands in, and `caveat` says so.
     """
 
-    def __init__(self, pack: Pack, waiting: Iterable[Proposal], overlong: Overlong) -> None:
+    def __init__(self, pack: Pack, waiting: Iterable[Proposal], tokenizer_for: TokenizerFor) -> None:
         classes = {cls.name: cls for cls in pack.classes}
         placed = (p for p in waiting if p.whole_variant or find_variant(classes[p.class_name], p.variant))
-        self._overlong = overlong
-        self._linter = Linter(apply(pack, *placed), self._measured)
-        self._found: dict[str, dict[Key, list[LintFinding]]] = {}
         self.caveat: str | None = None
-
-    def _measured(self, prompts: list[str], model: str | None) -> Mapping[str, tuple[int, int]]:
-        if model and not self.caveat:
-            try:
-                return self._overlong(prompts, model)
-            except WorkbenchError as error:
-                self.caveat = f"tokens are counted as for CLIP, as the pack's model is not here ({error})"
-        return self._overlong(prompts, None)
+        try:
+            tokenizer = tokenizer_for(pack.model)
+            if pack.model:
+                tokenizer.tokenize("")  # Its files may be missing too.
+        except WorkbenchError as error:
+            tokenizer = tokenizer_for(None)
+            self.caveat = f"tokens are counted as for CLIP, as the pack's model is not here ({error})"
+        self._linter = Linter(apply(pack, *placed), tokenizer)
+        self._found: dict[str, dict[Key, list[LintFinding]]] = {}
 
     def findings(self, proposal: Proposal) -> dict[int, list[LintFinding]]:
         """The findings on each part of one of the waiting proposals, by the part's position."""
@@ -75,7 +74,8 @@ class ProposalLinter:
         if name not in self._found:
             self._found[name] = defaultdict(list)
             for finding in self._linter.check_class(name):
-                self._found[name][key_of(name, finding.variant, finding.text)].append(finding)
+                if finding.index is not None:
+                    self._found[name][key_of(name, finding.variant, finding.text)].append(finding)
         return {p.position: self._found[name][key_of(name, proposal.variant, p.text)] for p in proposal.parts}
 
 
@@ -117,12 +117,12 @@ def accept(
 
 
 def accept_unread(
-    store: Store, pack_name: str, proposals: Sequence[Proposal], overlong: Overlong
+    store: Store, pack_name: str, proposals: Sequence[Proposal], tokenizer_for: TokenizerFor
 ) -> tuple[Version | None, Screened]:
     """Accept in bulk, and leave waiting what lint says that a person must read."""
     queue = Queue(store, pack_name)
     current = _still_waiting(queue, proposals)
-    linter = ProposalLinter(queue.pack, [*current, *queue.proposals()], overlong)
+    linter = ProposalLinter(queue.pack, [*current, *queue.proposals()], tokenizer_for)
     screened = Screened([], [])
     for proposal in current:
         found = linter.findings(proposal)

@@ -67,10 +67,10 @@ def note_caveat(caveat: str | None) -> None:
 def accept_in_bulk(
     store: "Store", pack: str, proposals: Sequence["Proposal"], as_json: bool
 ) -> dict[str, Any]:
-    from audits.models.tokenizer import overlong_prompts
+    from audits.models.tokenizer import tokenizer_for
     from descriptor_store.authoring.review import accept_unread
 
-    version, screened = accept_unread(store, pack, proposals, overlong_prompts)
+    version, screened = accept_unread(store, pack, proposals, tokenizer_for)
     if not as_json:
         print(printable(f"{version.ref}  {version.message}") if version else "Nothing to accept")
     note_caveat(screened.caveat)

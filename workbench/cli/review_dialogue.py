@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 
-from audits.models.tokenizer import overlong_prompts
+from audits.models.tokenizer import tokenizer_for
 from descriptor_store.authoring import review
 from descriptor_store.authoring.proposal import Proposal
 from descriptor_store.authoring.queue import Queue, pending
@@ -84,7 +84,7 @@ class Dialogue:
         """Drop what has been decided, here or elsewhere, and take up renames."""
         queue = Queue(self._store, self._pack)
         waiting = {proposal.id: proposal for proposal in queue.proposals()}
-        self._linter = review.ProposalLinter(queue.pack, waiting.values(), overlong_prompts)
+        self._linter = review.ProposalLinter(queue.pack, waiting.values(), tokenizer_for)
         current = [
             waiting[p.id].only(part.position for part in p.parts) for p in self._left if p.id in waiting
         ]

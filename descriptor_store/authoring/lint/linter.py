@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -12,8 +12,18 @@ from descriptor_store.authoring.lint.non_visual import non_visual_claim
 from descriptor_store.authoring.similarity import gist, stem, wording, words
 from descriptor_store.common.text import listing
 from descriptor_store.pack import Pack, PackClass
+from descriptor_store.tokens import Tokenizer, indistinct_classes, overlong_count, unreadable_characters
 
-RULES = ("demographic", "overlong", "non-visual", "repeat", "near-repeat", "shared")
+RULES = (
+    "indistinct",
+    "demographic",
+    "overlong",
+    "unreadable",
+    "non-visual",
+    "repeat",
+    "near-repeat",
+    "shared",
+)
 # In a pack this small, every class is a rival of every other.
 _SMALL_PACK = 20
 # More classes than this with one descriptor make it commonplace, and no sign that two of them are alike.
@@ -21,31 +31,32 @@ _COMMONPLACE = 60
 _PREPOSITION = re.compile(" (?:on|in|of|with|for) ")
 _NEGATIONS = frozenset(["no", "not", "non", "without", "never", "lack"])
 
-# Given prompts and a model, those that the model would cut, as (tokens, context length). It is passed in
-# because the tokenizer belongs to the model: see `audits.models.tokenizer.overlong_prompts`.
-Overlong = Callable[[list[str], str | None], Mapping[str, tuple[int, int]]]
-
 _non_visual_claim = lru_cache(maxsize=2**17)(non_visual_claim)
 
 
 @dataclass(frozen=True)
 class LintFinding:
-    """A fault of one descriptor. `index` is its position in the variant."""
+    """A fault of a descriptor, at `index` in its variant, or else of the variant's name or the template."""
 
     rule: str
     class_name: str
     variant: str | None
-    index: int
+    index: int | None
     text: str
     message: str
+
+    @property
+    def is_error(self) -> bool:
+        """Whether no command will score a pack with this fault."""
+        return self.rule == "indistinct"
 
 
 class Linter:
     """Checks the classes of one pack."""
 
-    def __init__(self, pack: Pack, overlong: Overlong) -> None:
+    def __init__(self, pack: Pack, tokenizer: Tokenizer) -> None:
         self._pack = pack
-        self._overlong = overlong
+        self._tokenizer = tokenizer
         self._classes = {cls.name: cls for cls in pack.classes}
         self._rivalry: dict[tuple[str, str], bool] = {}
 
@@ -54,23 +65,32 @@ class Linter:
 
     def check_class(self, name: str) -> list[LintFinding]:
         cls = self._class(name)
-        listed = [(variant.name, [d.text for d in variant.descriptors]) for variant in cls.variants]
-        return [finding for variant, texts in listed for finding in self._check(cls, variant, texts)]
+        findings = []
+        if twins := [repr(twin) for twin in self._twins.get(cls.name, ()) if twin != cls.name]:
+            message = f"the model reads it just as {listing(twins, 3)}, and cannot tell them apart"
+            findings.append(LintFinding("indistinct", cls.name, None, None, cls.name, message))
+        if cls is self._pack.classes[0] and (unread := self._unreadable(self._pack.template)):
+            findings.append(LintFinding("unreadable", cls.name, None, None, self._pack.template, unread))
+        for variant in cls.variants:
+            findings += self._check(cls, variant.name, [d.text for d in variant.descriptors])
+        return findings
 
     def _class(self, name: str) -> PackClass:
         return self._classes.get(name) or self._pack.classes[self._pack.class_index(name)]
 
     def _check(self, cls: PackClass, variant: str | None, texts: Sequence[str]) -> list[LintFinding]:
-        rendered = [prompts.render(self._pack.template, variant or cls.name, text) for text in texts]
-        overlong = self._overlong(rendered, self._pack.model) if texts else {}
+        name, template = variant or cls.name, self._pack.template
         demographic = DemographicRule(cls.name, variant, texts)
         earlier = _Earlier()
         findings = []
-        for index, (text, prompt) in enumerate(zip(texts, rendered)):
+        if ("{name}" in template or not texts) and (unread := self._unreadable(name)):
+            findings.append(LintFinding("unreadable", cls.name, variant, None, name, unread))
+        for index, text in enumerate(texts):
             messages = {"demographic": demographic.tie(text)}
-            if prompt in overlong:
-                tokens, context = overlong[prompt]
-                messages["overlong"] = f"the prompt has {tokens} tokens, and the model reads only {context}"
+            if count := overlong_count(prompts.render(template, name, text), self._tokenizer):
+                context = self._tokenizer.context
+                messages["overlong"] = f"the prompt has {count} tokens, and the model reads only {context}"
+            messages["unreadable"] = self._unreadable(text)
             messages["non-visual"] = _non_visual_claim(text)
             messages.update(earlier.echo(text))
             if rivals := [repr(name) for name in self._rivals_with(cls.name, text)]:
@@ -80,6 +100,18 @@ class Linter:
             ]
             earlier.add(text)
         return findings
+
+    def _unreadable(self, text: str) -> str | None:
+        unknown = unreadable_characters(text, self._tokenizer)
+        return (
+            f"the model's tokenizer does not know {unknown!r}; reword it or change the model"
+            if unknown
+            else None
+        )
+
+    @cached_property
+    def _twins(self) -> dict[str, list[str]]:
+        return {name: group for group in indistinct_classes(self._pack, self._tokenizer) for name in group}
 
     @cached_property
     def _wordings(self) -> dict[str, set[str]]:

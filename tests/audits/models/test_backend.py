@@ -7,11 +7,12 @@ import workbench
 from audits.engine import Engine
 from audits.holdout.dev import DevSet
 from audits.improve.tuning.selection import tune_pack
-from audits.models.tokenizer import overlong_prompts
+from audits.models.tokenizer import tokenizer_for
 from audits.options import ModelOptions
 from audits.study import Study
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.pack import Pack, PackClass
+from descriptor_store.tokens import overlong_count
 from tests.images import write_data
 from tests.synthetic import World
 
@@ -34,7 +35,7 @@ def test_an_export_holds_its_prototypes(made_up, store, tmp_path):
 
 def test_its_context_limits_prompts(made_up):
     made_up.context = 4
-    assert overlong_prompts(["a cat", "a big cat"], made_up) == {"a big cat": (5, 4)}
+    assert [overlong_count(text, tokenizer_for(made_up)) for text in ("a cat", "a big cat")] == [None, 5]
     with pytest.raises(WorkbenchError, match="reads only 4"):
         Engine(made_up).embed_prompts(["a big cat"])
 

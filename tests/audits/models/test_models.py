@@ -15,11 +15,12 @@ from audits.models import encoder, transformer
 from audits.models.backend import find_model
 from audits.models.loading import _known_name
 from audits.models.open_clip import open_clip_arguments
-from audits.models.tokenizer import overlong_prompts
+from audits.models.tokenizer import tokenizer_for
 from audits.models.towers import ImageTower, TextTower
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.formats import read_pack
 from descriptor_store.pack import Descriptor, Pack, PackClass, Variant
+from descriptor_store.tokens import overlong_count
 from tests.images import picture
 from tests.models import TINY, save_model
 
@@ -214,7 +215,7 @@ def test_an_overlong_prompt_names_its_descriptor(engine):
     assert len(engine.prototypes(pack(71))) == 1
     with pytest.raises(WorkbenchError, match=r"descriptor 'red red .* of 'hen' makes a prompt of 78 tokens"):
         engine.prototypes(pack(72))
-    assert list(overlong_prompts([*pack(71).all_prompts(), *pack(72).all_prompts()]).values()) == [(78, 77)]
+    assert [overlong_count(pack(n).all_prompts()[-1], tokenizer_for()) for n in (71, 72)] == [None, 78]
 
 
 def test_text_after_a_literal_end_mark_is_read(engine):

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from audits.models.tokenizer import overlong_prompts
+from audits.models.tokenizer import tokenizer_for
 from descriptor_store import edits
 from descriptor_store.authoring.lint.linter import Linter
 from descriptor_store.pack import Descriptor, Pack, PackClass, Variant
@@ -22,7 +22,7 @@ def rules(name, text, variant=None, beside=()):
     pack = edits.ensure(pack_of({name: beside}), name, variant)
     variants = [*pack.classes[0].variants]
     variants[-1] = replace(variants[-1], descriptors=(*variants[-1].descriptors, Descriptor(text)))
-    findings = Linter(Pack((PackClass(name, tuple(variants)),)), overlong_prompts).check_pack()
+    findings = Linter(Pack((PackClass(name, tuple(variants)),)), tokenizer_for()).check_pack()
     last = (variant, len(variants[-1].descriptors) - 1)
     return [finding.rule for finding in findings if (finding.variant, finding.index) == last]
 
@@ -96,7 +96,7 @@ def test_harmless_wording(name, text, variant, beside):
 )
 @pytest.mark.parametrize("name", ["northern flicker", "painted bunting", "Gadwall", "kudu"])
 def test_the_sex_of_animals_is_left_alone(name, texts):
-    assert Linter(pack_of({name: texts}), overlong_prompts).check_pack() == []
+    assert Linter(pack_of({name: texts}), tokenizer_for()).check_pack() == []
 
 
 @pytest.mark.parametrize("name", ["farmer", "dog walker"])
@@ -147,7 +147,7 @@ def test_in_a_large_pack_only_rivals_share():
     lists = {f"thing{number}": ["a tail", f"mark {number}"] for number in range(30)}
     lists |= {"toy poodle": ["a tail"], "giant poodle": ["A tail"]}
     lists |= {"frog": ["green", "wet", "small"], "toad": ["green", "wet", "warts"]}
-    found = Linter(pack_of(lists), overlong_prompts).check_pack()
+    found = Linter(pack_of(lists), tokenizer_for()).check_pack()
     assert {f.rule for f in found} == {"shared"}
     assert {f.class_name for f in found} == {"toy poodle", "giant poodle", "frog", "toad"}
 

@@ -20,23 +20,21 @@ def lint(
         typer.Option(
             "--rule",
             metavar="RULE",
-            help="Only this rule: demographic, overlong, non-visual, repeat, near-repeat or shared.",
+            help="Only this rule: indistinct, demographic, overlong, unreadable, non-visual, repeat, "
+            "near-repeat or shared.",
         ),
     ] = None,
     classes: Annotated[
         list[str] | None, typer.Option("--class", metavar="NAME", help="Only this class.")
     ] = None,
-    model: Annotated[
-        str | None, typer.Option(help="Whose context length counts. Default: the pack's.")
-    ] = None,
+    model: Annotated[str | None, typer.Option(help="Whose tokenizer counts. Default: the pack's.")] = None,
     strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 if there is a finding.")] = False,
     store_path: StorePath = None,
     as_json: Json = False,
 ) -> None:
     """Find repeats, claims that no photo shows, overlong prompts and wording about kinds of people."""
-    from audits.models.tokenizer import overlong_prompts
+    from audits.models.tokenizer import tokenizer_for
     from descriptor_store.authoring.lint.linter import RULES, Linter
-    from descriptor_store.edits import set_model
     from descriptor_store.history import Store
     from descriptor_store.refs import resolve
 
@@ -47,7 +45,7 @@ def lint(
             )
     with Store(store_path) as store:
         pack = resolve(ref, store).pack
-    linter = Linter(set_model(pack, model or pack.model), overlong_prompts)
+    linter = Linter(pack, tokenizer_for(model or pack.model))
     found = [f for name in classes for f in linter.check_class(name)] if classes else linter.check_pack()
     found = [finding for finding in found if not rules or finding.rule in rules]
     if as_json:
@@ -70,5 +68,5 @@ def lint(
     tally = Counter(finding.rule for finding in found)
     by_rule = ", ".join(f"{tally[rule]:,} {rule}" for rule in RULES if tally[rule])
     note(counted(len(found), "finding") + (by_rule and f": {by_rule}"))
-    if strict and found:
+    if any(strict or finding.is_error for finding in found):
         raise typer.Exit(1)

@@ -113,13 +113,11 @@ def _accept(
 
 
 def _list(store: "Store", pack: str, proposals: list["Proposal"], as_json: bool) -> None:
-    from audits.models.tokenizer import overlong_prompts
+    from audits.models.tokenizer import tokenizer_for
     from descriptor_store.authoring.queue import pending
     from descriptor_store.authoring.review import ProposalLinter
 
-    linter = ProposalLinter(
-        store.load(store.head(pack)), [*pending(store, pack), *proposals], overlong_prompts
-    )
+    linter = ProposalLinter(store.load(store.head(pack)), [*pending(store, pack), *proposals], tokenizer_for)
     if as_json:
         print_json([proposal_document(proposal, linter.findings(proposal)) for proposal in proposals])
     else:

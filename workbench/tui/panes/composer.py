@@ -102,7 +102,7 @@ class Composer(Vertical):
         pack, live = session.pack, session.fresh_figures
         session.jobs.latest(
             "preview",
-            lambda: inspecting.preview(pack, pending.edit(typed), session.overlong, live),
+            lambda: inspecting.preview(pack, pending.edit(typed), session.tokenizer_for, live),
             self._previewed,
             failed=self._complain,
             afterwards=True,

@@ -51,7 +51,7 @@ class Descriptors(Rows[Place]):
         if cls is None or not session.is_started:  # Lint imports NumPy, and the first paint comes first.
             session.jobs.drop("lint")
         else:
-            work = partial(inspecting.lint, session.pack, cls.name, session.overlong)
+            work = partial(inspecting.lint, session.pack, cls.name, session.tokenizer_for)
             session.jobs.latest("lint", work, self._linted, afterwards=True)
         self._appraise()
 

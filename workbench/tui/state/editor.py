@@ -6,11 +6,11 @@ from functools import partial
 
 from descriptor_store import changes
 from descriptor_store.authoring import review
-from descriptor_store.authoring.lint.linter import Overlong
 from descriptor_store.authoring.proposal import Proposal
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.text import counted
 from descriptor_store.history import Conflict, Store, Version
+from descriptor_store.tokens import TokenizerFor
 
 # Doing a step returns the step that takes it back.
 Step = Callable[[], "Step"]
@@ -47,8 +47,8 @@ class Editor:
         version = review.accept(self._store, self._name, proposals, variant_name=variant_name)
         return self._accepted(version, proposals, variant_name)
 
-    def accept_unread(self, proposals: Sequence[Proposal], overlong: Overlong) -> str:
-        version, screened = review.accept_unread(self._store, self._name, proposals, overlong)
+    def accept_unread(self, proposals: Sequence[Proposal], tokenizer_for: TokenizerFor) -> str:
+        version, screened = review.accept_unread(self._store, self._name, proposals, tokenizer_for)
         said = self._accepted(version, screened.clear, None) if version else "Nothing accepted"
         held = f"{counted(len(screened.held), 'flagged descriptor')} left for you to read. "
         return held + said if screened.held else said

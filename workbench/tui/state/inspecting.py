@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from descriptor_store import prompts
-from descriptor_store.authoring.lint.linter import Linter, LintFinding, Overlong
+from descriptor_store.authoring.lint.linter import Linter, LintFinding
 from descriptor_store.changes import Change, Place
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.pack import Pack
+from descriptor_store.tokens import TokenizerFor
 
 if TYPE_CHECKING:
     from audits.holdout.dev import Mistake
@@ -40,10 +41,11 @@ def prompt_at(pack: Pack, place: Place) -> str:
     return prompts.spoken(name) if place.text is None else prompts.render(pack.template, name, place.text)
 
 
-def lint(pack: Pack, class_name: str, overlong: Overlong) -> dict[Place, list[LintFinding]]:
+def lint(pack: Pack, class_name: str, tokenizer_for: TokenizerFor) -> dict[Place, list[LintFinding]]:
     found = defaultdict(list)
-    for finding in Linter(pack, overlong).check_class(class_name):
-        found[Place(class_name, finding.variant, finding.text, finding.index)].append(finding)
+    for finding in Linter(pack, tokenizer_for(pack.model)).check_class(class_name):
+        text = None if finding.index is None else finding.text
+        found[Place(class_name, finding.variant, text, finding.index)].append(finding)
     return dict(found)
 
 
@@ -55,11 +57,11 @@ def appraise(live: "LiveFigures", class_name: str) -> ClassFigures:
     return ClassFigures(worths, found.lost, found.taken, live.cells(class_name))
 
 
-def preview(pack: Pack, edit: Change, overlong: Overlong, live: "LiveFigures | None") -> Preview:
+def preview(pack: Pack, edit: Change, tokenizer_for: TokenizerFor, live: "LiveFigures | None") -> Preview:
     changed, place = edit.apply(pack), edit.result
     findings = []
     if place and place.text:
-        found = Linter(changed, overlong).check_class(place.class_name)
+        found = Linter(changed, tokenizer_for(changed.model)).check_class(place.class_name)
         findings = [f for f in found if (f.variant, f.text) == (place.variant, place.text)]
     return Preview(
         prompt_at(changed, place) if place and place.text else None, findings, measure(live, changed)

@@ -7,13 +7,13 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 from audits.options import ModelOptions
-from descriptor_store.authoring.lint.linter import Overlong
 from descriptor_store.authoring.proposal import Proposal
 from descriptor_store.authoring.queue import pending
 from descriptor_store.history import Store, Version
 from descriptor_store.history.versions import now
 from descriptor_store.pack import Pack
 from descriptor_store.refs import CLASS_NAMES, Resolved, class_names_of, loaded, stored_version
+from descriptor_store.tokens import Tokenizer
 from workbench.tui.kit.jobs import Failed, Jobs, checkpoint
 from workbench.tui.state.attachment import Attachment
 from workbench.tui.state.editor import Editor
@@ -84,14 +84,10 @@ class Session:
         """The figures, if they are those of the latest version."""
         return self.live if self.live and self.live.now.source is self.current else None
 
-    @property
-    def overlong(self) -> Overlong:
-        def check(prompts: list[str], model: str | None) -> dict[str, tuple[int, int]]:
-            from audits.models.tokenizer import overlong_prompts
+    def tokenizer_for(self, model: str | None) -> Tokenizer:
+        from audits.models.tokenizer import tokenizer_for
 
-            return overlong_prompts(prompts, self.running.model or model)
-
-        return check
+        return tokenizer_for(self.running.model or model)
 
     def watch(self, topic: Topic, callback: Callable[[], object]) -> None:
         self._watchers[topic].append(callback)

@@ -107,7 +107,7 @@ class Review(Tab):
 
     def action_accept_column(self) -> None:
         if proposals := self._column.proposals:
-            self._decide(partial(self.session.editor.accept_unread, proposals, self.session.overlong))
+            self._decide(partial(self.session.editor.accept_unread, proposals, self.session.tokenizer_for))
 
     def action_reject_column(self) -> None:
         if proposals := self._column.proposals:
@@ -197,7 +197,9 @@ class Review(Tab):
 
         def work() -> None:
             names = set(pack.class_names)
-            linter = ProposalLinter(pack, [p for p in waiting if p.class_name in names], session.overlong)
+            linter = ProposalLinter(
+                pack, [p for p in waiting if p.class_name in names], session.tokenizer_for
+            )
             session.jobs.partly(partial(self._linted, {p.id: linter.findings(p) for p in shown}))
             if linter.caveat:
                 session.jobs.partly(partial(session.say, f"Note: {linter.caveat}"))
