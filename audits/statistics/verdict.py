@@ -13,6 +13,7 @@ from descriptor_store.common.text import counted, listing
 Word = Literal["improved", "unchanged", "harmed", "inconclusive"]
 
 MOST_SKIPPED = 0.05
+_INDEPENDENT_PACKS = 5
 _NAMED_ROWS = 5
 _SETTLED_MARGIN = 0.02
 _HEADLINES = {
@@ -93,7 +94,13 @@ def confirmed_gains(rows: Comparison, earlier_packs: int) -> list[Row]:
 
 def has_gained(row: Row, earlier_packs: int) -> bool:
     """Whether a gain is more than the luck of the best of the packs that were tried."""
-    return row.finding == "gained" and row.p_holm * (earlier_packs + 1) < ALPHA
+    return row.finding == "gained" and row.p_holm * _tries(earlier_packs) < ALPHA
+
+
+def _tries(earlier_packs: int) -> int:
+    """The independent tries that so many packs amount to. Edits that build on the best so far try more."""
+    packs = earlier_packs + 1
+    return max(packs, packs**2 // _INDEPENDENT_PACKS)
 
 
 def harms(rows: Comparison, lost: Sequence[Row]) -> list[str]:
@@ -211,7 +218,7 @@ def _quoted(names: Collection[str]) -> str:
 
 def _unsettled(rows: Comparison, edit: Edit) -> tuple[list[str], int | None]:
     """Why no gain is confirmed, and how many more images would settle it, if any number would."""
-    overall, tries = rows.overall, edit.earlier_packs + 1
+    overall, tries = rows.overall, _tries(edit.earlier_packs)
     lead = f"{counted(edit.predictions_changed, 'prediction')} changed, but "
     if confirmed_gains(rows, earlier_packs=0):
         lead += (
