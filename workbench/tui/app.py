@@ -15,6 +15,7 @@ from workbench.tui.screens.guide import Commands, help_page
 from workbench.tui.screens.start import Start
 from workbench.tui.screens.workspace import Workspace
 from workbench.tui.state.attachment import Attachment
+from workbench.tui.state.controls import reword
 from workbench.tui.state.session import Opened, Session, open_pack
 from workbench.tui.state.starting import APP_SETTINGS
 
@@ -57,7 +58,7 @@ class Workbench(Shell):
         running: ModelOptions | None = None,
     ) -> None:
         """Open `pack`, or the start screen. The command line's data is `given` to the first pack opened."""
-        super().__init__()
+        super().__init__(reword)
         self.store, self._given, self._model_options = store, given or Attachment(), running or ModelOptions()
         self._opened = open_pack(store, pack) if pack else None
         self.register_theme(themes.DARK)
@@ -97,7 +98,8 @@ class Workbench(Shell):
 
     def _workspace(self, opened: Opened) -> Workspace:
         given, self._given = self._given, Attachment()
-        return Workspace(Session(self.store, self.jobs, opened, self._model_options), given)
+        warn = partial(self.notify, severity="warning")
+        return Workspace(Session(self.store, self.jobs, opened, self._model_options, warn), given)
 
     def _switch(self, screen: Screen[Any]) -> None:
         self.jobs.drop()

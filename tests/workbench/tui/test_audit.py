@@ -1,12 +1,17 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 from PIL import ImageShow
 
+from audits.options import ModelOptions
 from descriptor_store.formats import read_pack
+from tests.workbench.tui import orchard
 from tests.workbench.tui.driver import running
 from tests.workbench.tui.steps import add_green_variant, texts, words
+from workbench.tui.app import Workbench
 from workbench.tui.screens.gallery import Gallery
+from workbench.tui.state.attachment import Attachment
 
 
 async def test_history_diffs_tags_blames_and_reverts(new_app, store):
@@ -113,3 +118,19 @@ async def test_reports_and_exports_replace_no_file_unasked(new_app):
 
         await user.press("4", "a", "enter", "s", "enter")
         assert "harmed" in Path("fruit-audit.html").read_text().lower()
+
+
+async def test_another_model_starts_the_figures_anew_and_refuses_the_old_reference(
+    store, fruit, tiny_model, tmp_path
+):
+    from tests.models import save_model
+
+    store.commit("fruit", replace(orchard.PACK, model=tiny_model), "Start")
+    app = Workbench(store, "fruit", Attachment(str(fruit), ("region",)), ModelOptions(device="cpu"))
+    async with running(app) as user:
+        first = user.session.live.dev.engine.model.hash
+        await user.press("P", "tab")
+        await user.enter(str(save_model(tmp_path / "other", seed=1)))
+        live = user.session.fresh_figures
+        assert live.dev.engine.model.hash != first and live.previous is live.reference is live.now
+        assert "compare with fruit@2, not fruit@1" in user.messages

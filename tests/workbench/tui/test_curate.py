@@ -117,7 +117,7 @@ async def test_the_mouse_picks_rows_tabs_and_keys(new_app, store):
         await user.pilot.click("KeyBar", (user.text.splitlines()[-1].index("Remove"), 0))
         await user.settle()
         assert texts(store, "lime")[None] == ["yellow rind"]
-        await user.pilot.click("_TopLine", (user.text.index("History"), 0))
+        await user.pilot.click("TopLine", (user.text.index("History"), 0))
         assert user.workspace.tab is user.workspace.history
 
 

@@ -1,4 +1,4 @@
-"""Each screen's layout. After a deliberate change: pytest tests/tui/test_snapshots.py --snapshot-update"""
+"""Each screen's layout. After a deliberate change, run this file with --snapshot-update."""
 
 import pytest
 

@@ -40,7 +40,7 @@ async def test_a_new_pack_from_class_names(new_app, store):
         await user.press("n")
         await user.tap(*"pets", "tab", *"cat", "enter", *"dog", "enter", *"Cat")
         await user.press("ctrl+s")
-        assert "'Cat' is already on line 1" in user.text
+        assert "'cat' (line 1 and line 3)" in user.text
         await user.press("s", "ctrl+s")
         assert store.load(store.head("pets")).class_names == ["cat", "dog", "Cats"]
         assert "Press d to attach" in user.text

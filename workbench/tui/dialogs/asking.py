@@ -1,13 +1,15 @@
 """Generate, expand and suggest. The LLMs answer in the background, and their proposals wait in Review."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from textual.app import App
 
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.text import counted
-from workbench.tui.kit.form import Field, Flag, Form, Text, Values
+from workbench.tui.kit.form import Field, Flag, Form, Number, Text, Values
 from workbench.tui.kit.jobs import checkpoint, current_job
 from workbench.tui.state.session import Session
 from workbench.tui.state.starting import APP_SETTINGS
@@ -17,74 +19,88 @@ if TYPE_CHECKING:
     from descriptor_store.authoring.generate import Authored
     from descriptor_store.providers import Provider, Run
 
-# Given the providers, the chosen class (None for all), the form's values and the shared keywords.
-Ask = Callable[[Sequence["Provider"], str | None, Values, dict[str, Any]], "Authored | Suggested"]
 _MOST_FAILURES = 3
+_LIMITS = (
+    Number("max_tokens", "Max tokens", 16, 1_000_000, "default: 16000, or 2048 for local"),
+    Number("concurrency", "At once", 1, 64, "requests to a provider; default: 8, or 2 for local"),
+    Number("timeout", "Timeout", 1, 86_400, "seconds for one reply; default: 180"),
+)
+
+
+@dataclass(frozen=True)
+class _Order:
+    """A filled-in form. No `class_name` means all classes."""
+
+    providers: list["Provider"]
+    class_name: str | None
+    values: Values
+
+    @property
+    def class_names(self) -> list[str] | None:
+        return [self.class_name] if self.class_name else None
+
+    def keywords(self) -> dict[str, Any]:
+        """What all three take, in a job."""
+        return {
+            "hint": self.values["hint"] or None,
+            "fresh": self.values["fresh"],
+            "cancel": current_job().stop,
+        }
+
+
+Ask = Callable[[_Order], "Authored | Suggested"]
 
 
 class Asking:
-    """`arrived` is told the class of the first proposal."""
+    """The forms that ask LLMs. `arrived` is told the class of the first proposal."""
 
     def __init__(self, app: App[None], session: Session, arrived: Callable[[str], object]) -> None:
         self._app, self._session, self._arrived = app, session, arrived
         self._providers = ""
 
     def generate(self, class_name: str | None) -> None:
-        def ask(
-            providers: Sequence["Provider"], cls: str | None, _: Values, common: dict[str, Any]
-        ) -> "Authored":
+        store, name = self._session.store, self._session.name
+
+        def ask(order: _Order) -> "Authored":
             from descriptor_store.authoring.generate import generate
 
             return generate(
-                self._session.store,
-                self._session.name,
-                providers,
-                [cls] if cls else None,
-                progress=checkpoint,
-                **common,
+                store, name, order.providers, order.class_names, progress=checkpoint, **order.keywords()
             )
 
         self._open("Generate", "Ask LLMs what the class looks like in a photo.", class_name, [], ask)
 
     def expand(self, class_name: str | None) -> None:
-        def ask(
-            providers: Sequence["Provider"], cls: str | None, values: Values, common: dict[str, Any]
-        ) -> "Authored":
+        store, name = self._session.store, self._session.name
+
+        def ask(order: _Order) -> "Authored":
             from descriptor_store.authoring.expand import expand
 
-            groups = values["groups"].split(",") if values["groups"] else []
+            groups = order.values["groups"].split(",") if order.values["groups"] else []
             return expand(
-                self._session.store,
-                self._session.name,
-                providers,
-                [cls] if cls else None,
+                store,
+                name,
+                order.providers,
+                order.class_names,
                 groups,
                 progress=checkpoint,
-                **common,
+                **order.keywords(),
             )
 
         groups = Text("groups", "For groups", hint="Japanese, Indian; blank lets the LLMs pick")
-        self._open(
-            "Expand",
-            "Ask LLMs for variants of the class, for the groups that it misses.",
-            class_name,
-            [groups],
-            ask,
-        )
+        intro = "Ask LLMs for variants of the class, for the groups that it misses."
+        self._open("Expand", intro, class_name, [groups], ask)
 
     def suggest(self) -> None:
-        session, study = self._session, self._session.study
-        assert study
+        study, name = self._session.study, self._session.name
 
-        def ask(
-            providers: Sequence["Provider"], cls: str | None, _: Values, common: dict[str, Any]
-        ) -> "Suggested":
-            return study.suggest(session.name, providers, only=cls, **common)
+        def ask(order: _Order) -> "Suggested":
+            return study().suggest(name, order.providers, only=order.class_name, **order.keywords())
 
         intro = "Ask LLMs to mend the worst cells on dev. They see names and descriptors, never an image."
         self._open("Suggest", intro, None, [], ask)
 
-    def _open(self, title: str, intro: str, class_name: str | None, own: list[Field], ask: Ask) -> None:
+    def _open(self, title: str, intro: str, class_name: str | None, extra: list[Field], ask: Ask) -> None:
         session, pack = self._session, self._session.pack
         if session.jobs.is_busy("llm"):
             self._app.notify(
@@ -92,23 +108,20 @@ class Asking:
             )
             return
 
-        def checked(values: Values) -> tuple[list["Provider"], str | None, Values]:
-            from descriptor_store.providers import parse_provider
+        def checked(values: Values) -> _Order:
+            from descriptor_store.providers import ProviderOptions, parse_provider
 
             if not (specs := values["providers"].replace(",", " ").split()):
                 raise WorkbenchError("name at least one provider, such as openai:MODEL")
             chosen = pack.classes[pack.class_index(values["class"])].name if values["class"] else None
-            return [*map(parse_provider, specs)], chosen, values
+            options = ProviderOptions(
+                **{limit.name: values[limit.name] for limit in _LIMITS if values[limit.name]}
+            )
+            return _Order([parse_provider(spec, options) for spec in specs], chosen, values)
 
-        def start(found: tuple[list["Provider"], str | None, Values]) -> None:
-            providers, cls, values = found
-            self._remember(values, providers)
-
-            def work() -> "Authored | Suggested":
-                common = {"hint": values["hint"] or None, "fresh": values["fresh"]}
-                return ask(providers, cls, values, common | {"cancel": current_job().stop})
-
-            session.jobs.latest("llm", work, self._finish, title=title, stops_itself=True)
+        def start(order: _Order) -> None:
+            self._remember(order.values, order.providers)
+            session.jobs.latest("llm", partial(ask, order), self._finish, title=title, stops_itself=True)
 
         known = self._providers or session.remembered.get("providers", "")
         everything = f"blank: all {counted(len(pack.classes), 'class', 'classes')}"
@@ -117,14 +130,14 @@ class Asking:
                 "providers", "Providers", known, "openai:MODEL anthropic:MODEL local:MODEL@URL", required=True
             ),
             Text("class", "Class", class_name or "", everything, suggestions=pack.class_names),
-            *own,
+            *extra,
             Text("hint", "Domain", session.remembered.get("hint", ""), "optional, such as birds"),
             Flag("fresh", "Ask again, and pay again, where a reply is kept"),
         ]
-        self._app.push_screen(Form(title, fields, checked, start, intro=intro))
+        self._app.push_screen(Form(title, fields, checked, start, intro=intro, more=_LIMITS))
 
     def _remember(self, values: Values, providers: Sequence["Provider"]) -> None:
-        """A URL may hold a password or a key, and then it lasts only as long as this sitting."""
+        """Store the providers, but for those whose URL may hold a secret: they last until the app ends."""
         session, self._providers = self._session, values["providers"]
         specs = values["providers"].replace(",", " ").split()
         kept = " ".join(spec for spec, provider in zip(specs, providers) if not provider.endpoint.secrets)

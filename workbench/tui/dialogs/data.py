@@ -28,6 +28,7 @@ _OPTIONS = {
     "map": ("Map", "label:tee=shirt; group:UK=Britain"),
     "where": ("Where", "split=val; income<500"),
     "bins": ("Bins", "income=200,700 or income=q4"),
+    "encoding": ("Encoding", "default: UTF-8; or such as cp1252"),
 }
 _LISTS, _PATHS = ("map", "where", "bins"), ("image_root", "join")
 
@@ -39,7 +40,7 @@ def is_embedded(app: App[None], session: Session) -> bool:
     elif not session.attachment.data:
         app.notify("This needs images: attach some first.", severity="warning")
         attach(app, session)
-    elif session.study is None:
+    elif session.data_name is None:
         app.notify(session.problem or "The data has not been read.", severity="warning")
     else:
         return True
@@ -60,12 +61,10 @@ def attach(app: App[None], session: Session) -> None:
     old = session.attachment
 
     def read(values: Values) -> tuple[Attachment, int, dict[str, int]]:
-        from audits.data import read_dataset
-
         options: dict[str, Any] = {name: values[name] or None for name in _OPTIONS}
         options |= {n: tuple(filter(None, map(str.strip, values[n].split(";")))) for n in _LISTS}
         chosen = replace(old, data=str(user_path(values["data"])), reading=DataOptions(**options)).anchored()
-        data = read_dataset(chosen.data, chosen.reading)
+        data = session.open_study(chosen).data
         columns = {name: len(set(cells) - {""}) for name, cells in zip(data.table.header, data.table.columns)}
         usable = {
             n: count

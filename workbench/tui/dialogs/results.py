@@ -12,7 +12,7 @@ from descriptor_store.refs import CLASS_NAMES
 from workbench.tui.dialogs.data import version_options
 from workbench.tui.kit.form import Choice, Field, Flag, Form, Text, Values
 from workbench.tui.kit.jobs import current_job
-from workbench.tui.state.attachment import Attachment, user_path
+from workbench.tui.state.attachment import user_path
 from workbench.tui.state.session import Session, named
 
 if TYPE_CHECKING:
@@ -40,43 +40,18 @@ def choose_audit(app: App[None], session: Session, then: Callable[[str | None, s
         app.push_screen(Form("Audit", fields, dict, picked, intro=intro, focus="submit"))
 
     def picked(values: Values) -> None:
-        then(
-            None if values["before"] == CLASS_NAMES else values["before"],
-            values["after"],
-            values["across_models"],
-        )
+        before = None if values["before"] == CLASS_NAMES else values["before"]
+        then(before, values["after"], values["across_models"])
 
     session.jobs.latest("page", partial(version_options, session), ask)
 
 
-def audit(
-    session: Session, before: str | None, after: str, across_models: bool, then: Callable[["Audit"], object]
-) -> None:
-    store, study = session.store, session.study
-    assert study
-
-    def work() -> "Audit":
-        from audits.compare.audit import AuditOptions
-
-        options = AuditOptions(across_models=across_models)
-        return study.audit(named(store, after), named(store, before) if before else None, options=options)
-
-    session.jobs.latest("audit", work, then, title="Auditing")
-
-
 def tune(app: App[None], session: Session) -> None:
     study, current = session.study, session.current
-    assert study
-
-    def checked(values: Values) -> Values:
-        from audits.improve.tuning.saving import check_target
-
-        check_target(session.store, values["name"], current, values["overwrite"])
-        return values
 
     def start(values: Values) -> None:
         def work() -> "Tuned":
-            return study.tune(
+            return study().tune(
                 current, values["name"], overwrite=values["overwrite"], cancel=current_job().stop
             )
 
@@ -85,14 +60,12 @@ def tune(app: App[None], session: Session) -> None:
     def done(tuned: "Tuned") -> None:
         version, tuning = tuned.version, tuned.tuning
         assert version
-        if not tuning.changed:
-            told = ["No setting did better on the dev images that it had not seen.", *tuning.notes]
-            app.notify("\n".join(told), title="Not tuned", severity="warning")
-            return
-        session.write(
-            lambda: session.editor.adopt(version) if version.pack == session.name else f"Saved {version.ref}",
-            lambda: app.notify(_expectation(tuning), title="Tuned", timeout=15),
-        )
+        if tuning.changed:
+            session.write(partial(session.editor.adopt, version))
+            app.notify(_expectation(tuning), title="Tuned", timeout=15)
+        else:
+            told = f"No setting did better on the dev images that it had not seen. {version.ref} is untuned."
+            app.notify("\n".join([told, *tuning.notes]), title="Not tuned", severity="warning")
 
     intro = (
         f"Fit the weights and offsets of @{session.version.number} on dev. Cross-validation picks how, "
@@ -102,7 +75,7 @@ def tune(app: App[None], session: Session) -> None:
         Text("name", "Save as", session.name, required=True),
         Flag("overwrite", "Overwrite: become that pack's next version, whatever it holds"),
     ]
-    app.push_screen(Form("Tune", fields, checked, start, intro=intro))
+    app.push_screen(Form("Tune", fields, dict, start, intro=intro))
 
 
 def _expectation(tuning: "Tuning") -> str:
@@ -118,13 +91,12 @@ def search(
     app: App[None], session: Session, class_name: str | None, then: Callable[["ImageSet"], object]
 ) -> None:
     study, current = session.study, session.current
-    assert study
 
     def work(values: Values) -> "ImageSet":
         from workbench.tui.state import image_sets
 
         descriptors = [text.strip() for text in values["descriptors"].split(";") if text.strip()]
-        return image_sets.of_search(study, current, values["class"], descriptors)
+        return image_sets.of_search(study(), current, values["class"], descriptors)
 
     fields: list[Field] = [
         Text("class", "Class", class_name or "", required=True, suggestions=current.pack.class_names),
@@ -136,11 +108,12 @@ def search(
 
 def export(app: App[None], session: Session) -> None:
     def work(values: Values) -> "Exported":
-        return session.open_study(Attachment()).export(
-            values["ref"],
+        return session.study().export(
+            named(session.store, values["ref"]),
             user_path(values["path"]).absolute(),
             values["format"] or None,
             lossy=values["lossy"],
+            dataset=values["dataset"] or None,
             force=values["force"],
         )
 
@@ -161,7 +134,8 @@ def export(app: App[None], session: Session) -> None:
             Flag("lossy", "Lossy: write it even if it predicts differently"),
             _FORCE,
         ]
-        app.push_screen(Form("Export", fields, work, done))
+        more = [Text("dataset", "Data set", hint="clip-benchmark: the files' outer key")]
+        app.push_screen(Form("Export", fields, work, done, more=more))
 
     session.jobs.latest("page", partial(version_options, session), ask)
 
@@ -171,7 +145,7 @@ def save_report(app: App[None], session: Session, audit: "Audit") -> None:
         from audits.reports.audit.files import ReportFile
 
         file = ReportFile.named(user_path(values["path"]).absolute(), thumbnails=values["thumbnails"])
-        (session.study or session.open_study(Attachment())).report(audit, file, force=values["force"])
+        session.study().report(audit, file, force=values["force"])
         warning = ". It lists holdout images, which later audits will mention" if file.shows_holdout else ""
         return f"Wrote {file.path}{warning}"
 

@@ -13,6 +13,7 @@ from textual.suggester import SuggestFromList
 from textual.widget import Widget
 from textual.widgets import Button, Checkbox, Collapsible, Input, Label, Select, Static, TextArea
 
+from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.text import printable
 from workbench.tui.kit import paint
 from workbench.tui.kit.inputs import Line
@@ -37,6 +38,27 @@ class Text:
         if self.suggestions:
             line.suggester = SuggestFromList(map(printable, self.suggestions), case_sensitive=False)
         return line
+
+
+@dataclass(frozen=True)
+class Number:
+    """A whole number in a range, or None if it is left blank."""
+
+    name: str
+    label: str
+    least: int
+    most: int
+    hint: str = ""
+
+    def widget(self) -> Widget:
+        return Line("", self.hint, id=_id(self.name))
+
+    def parse(self, typed: str) -> int | None:
+        if not (digits := typed.strip()):
+            return None
+        if not (digits.isdecimal() and self.least <= float(digits) <= self.most):
+            raise WorkbenchError(f"“{self.label}” takes a whole number from {self.least} to {self.most}")
+        return int(digits)
 
 
 @dataclass(frozen=True)
@@ -77,7 +99,7 @@ class Flag:
         return _Tick(paint.plain(self.label), self.initial, id=_id(self.name), compact=True)
 
 
-Field = Text | Lines | Choice | Flag
+Field = Text | Number | Lines | Choice | Flag
 
 
 class _Tick(Checkbox):
@@ -155,7 +177,11 @@ class Form(ModalScreen[None], Generic[T]):
         jobs = self._shell.jobs
         if jobs.is_busy("form"):
             return
-        values = {field.name: self._value(field) for field in (*self._fields, *self._more)}
+        try:
+            values = {field.name: self._value(field) for field in (*self._fields, *self._more)}
+        except WorkbenchError as error:
+            self._say(str(error))
+            return
         for field in self._fields:
             if isinstance(field, Text) and field.required and not values[field.name]:
                 self._say(f"Fill in {field.label!r}.")
@@ -178,6 +204,8 @@ class Form(ModalScreen[None], Generic[T]):
         if isinstance(widget, TextArea):
             return widget.text
         assert isinstance(widget, Input | Select | Checkbox)
+        if isinstance(field, Number):
+            return field.parse(str(widget.value))
         if isinstance(field, Text):  # Control characters are spelt out on the line, and must not be saved so.
             return field.initial if widget.value == printable(field.initial) else str(widget.value).strip()
         return widget.value
@@ -189,7 +217,7 @@ class Form(ModalScreen[None], Generic[T]):
 
     def _say(self, message: str, style: str = paint.BAD) -> None:
         self.message.display = True
-        self.message.update(paint.paragraph(message, style))
+        self.message.update(paint.paragraph(self._shell.reword(message), style))
 
 
 class Confirmation(Form[None]):

@@ -41,10 +41,11 @@ class Page(ModalScreen[None]):
     @classmethod
     def of_lines(cls, title: str, lines: Sequence[str]) -> "Page":
         """A page in which indented lines hang from their indent, and the others are headings."""
-        indents = [" " * (len(text) - len(text.lstrip())) for text in lines]
-        return cls(
-            title, [Passage(t.lstrip(), "" if i else paint.HEADING, i) for t, i in zip(lines, indents)]
-        )
+        passages = []
+        for text in lines:
+            indent = " " * (len(text) - len(text.lstrip()))
+            passages.append(Passage(text.lstrip(), "" if indent else paint.HEADING, indent))
+        return cls(title, passages)
 
     def compose(self) -> ComposeResult:
         yield self.rows.add_class("dialog")

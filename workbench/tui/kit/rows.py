@@ -91,10 +91,8 @@ class Rows(ScrollView, Generic[T], can_focus=True):
     def show(self, items: Sequence[T], empty: str | Content = "", *, from_top: bool = False) -> None:
         """Replace the items. The cursor stays with its item if that is still there, else in its place."""
         old = None if from_top else self.item
-        self.items, self._empty = (
-            items,
-            paint.paragraph(empty, paint.MUTED) if isinstance(empty, str) else empty,
-        )
+        self.items = items
+        self._empty = paint.paragraph(empty, paint.MUTED) if isinstance(empty, str) else empty
         index = 0 if from_top else max(0, min(self.index, len(items) - 1))
         if (key := self._key) and old is not None and items and key(items[index]) != (wanted := key(old)):
             index = next((i for i, item in enumerate(items) if key(item) == wanted), index)

@@ -18,8 +18,11 @@ _LONGEST_HOLD_SECONDS = 0.15
 
 
 class Shell(App[None]):
-    def __init__(self) -> None:
+    """An app whose toasts and forms pass their messages through `reword`."""
+
+    def __init__(self, reword: Callable[[str], str]) -> None:
         super().__init__()
+        self.reword = reword
         self.jobs = Jobs(self._deliver, partial(self.notify, severity="error"))
         self._holding = ExitStack()
 
@@ -52,7 +55,7 @@ class Shell(App[None]):
     ) -> None:
         """Show a toast. Messages quote users and LLMs, so they are never markup."""
         super().notify(
-            "\n".join(map(printable, message.split("\n"))),
+            "\n".join(map(printable, self.reword(message).split("\n"))),
             title=printable(title),
             severity=severity,
             timeout=timeout or (_ERROR_SECONDS if severity == "error" else None),

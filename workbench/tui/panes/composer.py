@@ -18,6 +18,7 @@ from workbench.tui.kit import paint
 from workbench.tui.kit.inputs import Line
 from workbench.tui.panes import numbers
 from workbench.tui.state import inspecting
+from workbench.tui.state.controls import reword
 from workbench.tui.state.session import Session
 from workbench.tui.state.typing_edits import TypedEdit
 
@@ -117,7 +118,7 @@ class Composer(Vertical):
         self._write(found)
 
     def _complain(self, message: str) -> None:
-        self._write([paint.paragraph(message, paint.BAD)])
+        self._write([paint.paragraph(reword(message), paint.BAD)])
 
     def _write(self, found: list[Content]) -> None:
         content, shown = Content("\n").join(found), self.details.content

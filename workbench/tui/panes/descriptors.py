@@ -153,8 +153,6 @@ def _confusions(class_figures: ClassFigures, place: Place) -> list[Content]:
     taken = [f"{m.label} {len(m.rows):,}" for m in class_figures.taken if m.variant == place.variant]
     found = [_labelled("Loses images to", listing(lost, 4))] if lost else []
     found += [_labelled("Takes images of", listing(taken, 4))] if taken else []
-    return found or (
-        []
-        if place.variant
-        else [paint.plain("No dev image is mistaken for it, or it for another.", paint.MUTED)]
-    )
+    if not found and not place.variant:
+        return [paint.plain("No dev image is mistaken for it, or it for another.", paint.MUTED)]
+    return found

@@ -15,6 +15,7 @@ from descriptor_store.common.text import counted, listing
 from workbench.tui.kit import paint
 from workbench.tui.kit.rows import Rows
 from workbench.tui.panes import numbers
+from workbench.tui.state.controls import reword
 from workbench.tui.state.session import Session
 
 if TYPE_CHECKING:
@@ -47,17 +48,12 @@ def short_label(session: Session, side: "Measured") -> str:
 def absence(session: Session) -> Content:
     """Why there are no figures."""
     if session.problem:
-        return (
-            paint.paragraph(f"No figures: {session.problem}", paint.WARN)
-            + "\n\nd changes the data, or tries again."
-        )
+        problem = paint.paragraph(f"No figures: {reword(session.problem)}", paint.WARN)
+        return problem + "\n\nd changes the data, or tries again."
+    advice = "Press d to attach labelled images, and see what each edit does to each group."
     if session.attachment.data:
-        return paint.plain(
-            "The figures come once the images are embedded. You can edit meanwhile.", paint.MUTED
-        )
-    return paint.plain(
-        "Press d to attach labelled images, and see what each edit does to each group.", paint.MUTED
-    )
+        advice = "The figures come once the images are embedded. You can edit meanwhile."
+    return paint.plain(advice, paint.MUTED)
 
 
 def losers(live: "LiveFigures") -> list[Figure]:
@@ -199,9 +195,6 @@ class FiguresLine(Widget):
         lead = f"Dev {short_label(session, live.now)}: {percent(overall.accuracy_after)} "
         first = paint.plain(lead, "bold") + paint.plain(", ".join(filter(None, parts)), paint.MUTED)
         lost = [f"{row.title} {row.fixed - row.broken:+,}" for row in live.total.losers]
-        second = (
-            paint.plain(f"Lost: {listing(lost, 3)}", paint.BAD)
-            if lost
-            else paint.plain("No class lost.", paint.MUTED)
-        )
-        return first + "\n" + second
+        if lost:
+            return first + "\n" + paint.plain(f"Lost: {listing(lost, 3)}", paint.BAD)
+        return first + "\n" + paint.plain("No class lost.", paint.MUTED)

@@ -70,11 +70,9 @@ class ProposalColumn(Rows[Entry]):
         if entry.part:
             return self._draw_part(proposal, entry.part, width, [], "  - ")
         flips = self._evidence.flips.get(proposal.id)
-        net = (
-            [paint.cell(numbers.signed(flips.fixed.total() - flips.broken.total()).stylize("bold"), 4)]
-            if flips
-            else []
-        )
+        net = []
+        if flips:
+            net = [paint.cell(numbers.signed(flips.fixed.total() - flips.broken.total()).stylize("bold"), 4)]
         if proposal.whole_variant:
             drawn = paint.lines(width, paint.plain(proposal.variant or "", paint.HEADING), *net)
         else:

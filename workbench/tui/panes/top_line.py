@@ -30,7 +30,7 @@ class TopLine(ClickableLine):
             waiting = f" ({len(session.proposals):,})" if name == "Review" and session.proposals else ""
             style = "bold reverse $text-primary" if index == self.open_tab else ""
             tabs.append((paint.plain(f" {index + 1} {name}{waiting} ", style), f"screen.tab({index})"))
-        source = session.study.data.name if session.study else Path(attached.data).name
+        source = session.data_name or Path(attached.data).name
         by = f" by {', '.join(attached.by)}" if attached.by else ""
         title = paint.plain(f" {session.version.ref}", "bold") + paint.plain(f"  {source}{by}", paint.MUTED)
         room = self.size.width - sum(content.cell_length for content, _ in tabs)

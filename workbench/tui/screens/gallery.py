@@ -21,6 +21,7 @@ from workbench.tui.kit.page import Passage
 from workbench.tui.kit.picture import Picture
 from workbench.tui.kit.rows import Rows
 from workbench.tui.panes.reasons import Reason, Reasons
+from workbench.tui.state.controls import reword
 from workbench.tui.state.session import Session
 
 if TYPE_CHECKING:
@@ -132,7 +133,7 @@ class Gallery(Screen[Place | None]):
             )
             for kind, count in counts
         ]
-        notes = [paint.plain(note, paint.MUTED) for note in self.image_set.notes]
+        notes = [paint.plain(reword(note), paint.MUTED) for note in self.image_set.notes]
         self._heading.update(
             Content("\n").join(
                 [Content.assemble(paint.plain(f"{self.image_set.title} ", "bold"), *filters), *notes]

@@ -14,6 +14,7 @@ from textual.screen import Screen
 from textual.widgets import Static
 
 from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.common.files import text_encoding
 from descriptor_store.formats import READABLE
 from descriptor_store.history import Store
 from descriptor_store.history.importing import import_file
@@ -41,6 +42,7 @@ _WAYS = (
     _Way("i", "import", "Import a file", "a sheet, a pack, or published descriptors"),
     _Way("n", "new", "Start a new pack", "from class names"),
 )
+_ENCODING = Text("encoding", "Encoding", hint="default: UTF-8; or such as cp1252")
 
 
 class Start(Screen[None]):
@@ -86,9 +88,11 @@ class Start(Screen[None]):
                 )
             source = starting.import_source(values["file"], values["format"])
             classes = user_path(values["classes"]) if values["classes"] else None
-            return import_file(store, source, name, classes=classes, dataset=values["dataset"] or None)[
-                0
-            ].pack
+            with text_encoding(values["encoding"] or None):
+                version, _ = import_file(
+                    store, source, name, classes=classes, dataset=values["dataset"] or None
+                )
+            return version.pack
 
         fields: list[Field] = [
             Text("file", "File", hint="→ completes a path", required=True, is_path=True),
@@ -98,19 +102,23 @@ class Start(Screen[None]):
         more = [
             Text("classes", "Class names", hint="clip-benchmark: their file", is_path=True),
             Text("dataset", "Data set", hint="clip-benchmark: the files' outer key"),
+            _ENCODING,
         ]
         self.app.push_screen(Form("Import", fields, work, self._open_pack, more=more))
 
     def action_new(self) -> None:
         def work(values: Values) -> str:
-            return starting.new_pack(self._store, values["name"], values["classes"], values["file"])
+            with text_encoding(values["encoding"] or None):
+                return starting.new_pack(self._store, values["name"], values["classes"], values["file"])
 
         fields: list[Field] = [
             Text("name", "Pack", hint="a name for it", required=True),
             Lines("classes", "Classes", "one name a line"),
             Text("file", "Or a file", hint="text, a table or a JSON list", is_path=True),
         ]
-        self.app.push_screen(Form("New pack", fields, work, self._open_pack, button="Create"))
+        self.app.push_screen(
+            Form("New pack", fields, work, self._open_pack, button="Create", more=[_ENCODING])
+        )
 
     @on(Rows.Selected)
     async def _choose(self, event: Rows.Selected) -> None:

@@ -21,7 +21,7 @@ from workbench.tui.panes.figures import FiguresPane, ImagesWanted
 from workbench.tui.panes.top_line import TABS, TopLine
 from workbench.tui.screens.gallery import Gallery
 from workbench.tui.state.attachment import Attachment
-from workbench.tui.state.session import Session
+from workbench.tui.state.session import Session, named
 from workbench.tui.tabs.audit import AuditTab
 from workbench.tui.tabs.curate import Curate
 from workbench.tui.tabs.history import History
@@ -47,13 +47,7 @@ class Workspace(Screen[None]):
         Binding(
             "c", "reference", "Compare with", show=False, tooltip="Choose the reference of the live figures"
         ),
-        Binding(
-            "f",
-            "find",
-            "Find images",
-            show=False,
-            tooltip="Rank the images for a class, or for new descriptors",
-        ),
+        Binding("f", "find", "Find images", show=False, tooltip="Rank the images for a class or new words"),
         Binding("T", "tune", "Tune", show=False, tooltip="Fit weights and offsets on dev"),
         Binding("E", "export", "Export", show=False, tooltip="Write the pack to a file"),
         Binding(
@@ -190,8 +184,7 @@ class Workspace(Screen[None]):
     def _audited_images(self, event: AuditTab.ImagesWanted) -> None:
         from workbench.tui.state import image_sets
 
-        study = self.session.study or self.session.open_study(Attachment())
-        self._gather(partial(image_sets.of_audit, study, event.audit, event.row))
+        self._gather(lambda: image_sets.of_audit(self.session.study(), event.audit, event.row))
 
     @property
     def _class_name(self) -> str | None:
@@ -204,8 +197,18 @@ class Workspace(Screen[None]):
             self.audits.show(audit)
             self.session.say(f"Audit of {audit.after.name}: {audit.verdict}")
 
+        def work() -> "Audit":
+            from audits.compare.audit import AuditOptions
+
+            earlier, options = (
+                named(store, before) if before else None,
+                AuditOptions(across_models=across_models),
+            )
+            return study().audit(named(store, after), earlier, options=options)
+
+        store, study = self.session.store, self.session.study
         self.session.say(f"Auditing {after}…")
-        results.audit(self.session, before, after, across_models, done)
+        self.session.jobs.latest("audit", work, done, title="Auditing")
 
     def _gather(self, work: Callable[[], "ImageSet"]) -> None:
         self.session.jobs.latest("page", work, self._browse, title="Gathering images")

@@ -39,7 +39,9 @@ class Editor:
         return "Nothing changed" if version == head else self.adopt(version)
 
     def adopt(self, version: Version) -> str:
-        """Make a version that was saved on our behalf the next one to undo."""
+        """Make a version that was saved on our behalf the next one to undo, if it is this pack's."""
+        if version.pack != self._name:
+            return f"Saved {version.ref}: {version.message}"
         self._record(version.message, partial(self._reverse, version))
         return f"Saved @{version.number}: {version.message}"
 

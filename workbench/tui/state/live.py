@@ -13,6 +13,8 @@ from descriptor_store.refs import Resolved
 
 @dataclass(frozen=True)
 class Measured:
+    """A version with its winners on dev."""
+
     source: Resolved
     scored: Scored
 
@@ -28,6 +30,9 @@ class LiveFigures:
     step: Figures
     total: Figures
     gaps: dict[str, float]
+    # The reference that was asked for. If that cannot be scored, the first figures carry a `warning`.
+    chosen: Resolved
+    warning: str | None
 
     def cells(self, class_name: str) -> list[Row]:
         """One class in each group of the first column, against the reference, the worst first."""
@@ -45,21 +50,26 @@ class LiveFigures:
 
 
 def measure(study: Study, current: Resolved, reference: Resolved, last: LiveFigures | None) -> LiveFigures:
-    """The figures of the latest version, reusing the `last` ones."""
-    is_new_reference = last is None or last.reference.source is not reference
-    dev = study.dev(current, beside=[reference] if is_new_reference else [])
+    """The figures of the latest version, reusing the `last` ones, which are of the same study and model."""
+    kept = last.reference if last and last.chosen is reference else None
+    dev = study.dev(current, beside=[] if kept else [reference])
     now = Measured(current, dev.score(current.pack, last.now.scored if last else None))
-    previous = now if last is None else last.previous if last.now.source is current else last.now
-    if last and not is_new_reference:
-        base = last.reference
-    elif reference.pack is current.pack:
-        base = Measured(reference, now.scored)
-    else:
-        try:
-            study.engine(current.pack, reference.pack)  # Refuses a reference that runs another model.
-            base = Measured(reference, dev.score(reference.pack, now.scored))
-        except WorkbenchError:  # Such as a prompt too long, since mended. The heading names the stand-in.
-            base = last.reference if last else now
+    previous = now
+    if last:
+        previous = last.previous if last.now.source is current else last.now
+    try:
+        base, warning = kept or _score_reference(study, dev, now, reference), None
+    except WorkbenchError as error:  # Such as a prompt too long, since mended.
+        base, warning = now, f"The figures compare with {current.label}, not {reference.label}: {error}"
     step = dev.figures(previous.scored, now.scored)
     total = step if base.scored is previous.scored else dev.figures(base.scored, now.scored)
-    return LiveFigures(dev, now, previous, base, step, total, total.class_gaps)
+    return LiveFigures(dev, now, previous, base, step, total, total.class_gaps, reference, warning)
+
+
+def _score_reference(study: Study, dev: DevSet, now: Measured, reference: Resolved) -> Measured:
+    if reference.pack is now.source.pack:
+        return Measured(reference, now.scored)
+    # The model under which an audit would compare the two.
+    if study.engine(now.source.pack, reference.pack).model.hash != dev.engine.model.hash:
+        raise WorkbenchError(f"it names another model, {reference.pack.model}")
+    return Measured(reference, dev.score(reference.pack, now.scored))

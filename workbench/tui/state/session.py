@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any, Literal
 
 from audits.options import ModelOptions
@@ -30,6 +30,8 @@ Topic = Literal["store", "pack", "figures", "proposals", "said", "writing", "set
 
 @dataclass(frozen=True)
 class Opened:
+    """What is read from the store before a pack's screen is drawn."""
+
     current: Resolved
     reference: Resolved
     remembered: dict[str, Any]
@@ -47,20 +49,23 @@ def reference_for(store: Store, current: Resolved, ref: str) -> Resolved:
 
 
 def named(store: Store, ref: str) -> Resolved:
+    """A stored version, even if a file has the same name."""
     return loaded(store, stored_version(ref, store))
 
 
 class Session:
-    def __init__(self, store: Store, jobs: Jobs, opened: Opened, running: ModelOptions) -> None:
-        self.store, self.jobs = store, jobs
+    def __init__(self, store: Store, jobs: Jobs, opened: Opened, running: ModelOptions, warn: Failed) -> None:
+        self.store, self.jobs, self._warn = store, jobs, warn
         self.running = running
         self.current, self.reference = opened.current, opened.reference
         self.remembered = opened.remembered
         self.name = self.version.pack
         self.editor = Editor(store, self.name)
         self.attachment = Attachment.from_setting(opened.remembered.get("attachment"))
-        # Open on the attached data, once that has been read.
-        self.study: Study | None = None
+        # Gives a job the one study of the attached data.
+        self.study: Callable[[], Study] = cache(partial(self.open_study, self.attachment))
+        # None until the data has been read.
+        self.data_name: str | None = None
         self.live: LiveFigures | None = None
         # Why there are no figures for the latest version.
         self.problem: str | None = None
@@ -158,7 +163,7 @@ class Session:
         self.jobs.latest("proposals", partial(pending, self.store, self.name), listed, afterwards=afterwards)
 
     def open_study(self, attachment: Attachment) -> "Study":
-        """For a job: this brings in NumPy."""
+        """A new study of this data. Only jobs call it, as it brings in NumPy."""
         from audits.study import Study
 
         return Study(
@@ -173,28 +178,12 @@ class Session:
 
     def attach(self, attachment: Attachment) -> None:
         """Read the data set and embed it. Editing goes on meanwhile."""
-        current = self.current
-        self.attachment, self.study, self.live, self.problem = attachment, None, None, None
-        self.jobs.drop("figures")
-
-        def was_read(study: "Study") -> None:
-            self.study = study
-            self.remember(attachment=attachment.to_setting())
-            self._tell("figures")
-
-        def work() -> None:
-            study = self.open_study(attachment)
-            len(study.data)
-            self.jobs.partly(partial(was_read, study))
-            study.dev(current)
-
-        self.jobs.latest(
-            "data", work, lambda _: self._measure(), failed=self._no_figures, title="Reading the data"
-        )
-        self._tell("figures")
+        self.attachment, self.data_name = attachment, None
+        self.study = cache(partial(self.open_study, attachment))
+        self._embed()
 
     def compare_with(self, reference: Resolved | None) -> None:
-        """None is the latest version, and then whichever is the latest when the pack is next opened."""
+        """Choose the reference. None is the latest version: now, and whenever the pack is opened."""
         self.reference = reference or self.current
         self.remember(since=reference and reference.label)
         self._measure()
@@ -204,34 +193,64 @@ class Session:
         return current if head == current.version else loaded(self.store, head)
 
     def _take(self, latest: Resolved) -> bool:
+        """Move on to this version, if it is newer."""
         assert latest.version
         if latest.version.number <= self.version.number:
             return False
         before, self.current = self.pack, latest
-        if self.reference.label == CLASS_NAMES and before.class_names != self.pack.class_names:
-            self.reference = reference_for(self.store, latest, CLASS_NAMES)
-        self._measure()
+        is_other_model = before.model != self.pack.model
+        if self.reference.label == CLASS_NAMES and (
+            is_other_model or before.class_names != self.pack.class_names
+        ):
+            self.reference = class_names_of(latest)
+        # Labels that matched no class stop the embedding before it starts, and this version may mend that.
+        is_stalled = self.data_name and self.live is None and self.problem
+        if self.attachment.data and (is_other_model or is_stalled):
+            self._embed()
+        else:
+            self._measure()
         self._tell("pack")
         return True
 
+    def _embed(self) -> None:
+        """Start the figures anew. This has its own queue, so that edits do not interrupt it."""
+        study, attachment, current = self.study, self.attachment, self.current
+        self.live, self.problem = None, None
+        self.jobs.drop("figures")
+
+        def was_read(name: str) -> None:
+            self.data_name = name
+            self.remember(attachment=attachment.to_setting())
+            self._tell("figures")
+
+        def work() -> None:
+            self.jobs.partly(partial(was_read, study().data.name))
+            study().dev(current)
+
+        def failed(message: str) -> None:
+            if self.data_name and current.pack.class_names != self.pack.class_names:
+                self._embed()  # The classes have changed meanwhile, and the labels may match now.
+            else:
+                self._no_figures(message)
+
+        self.jobs.latest("data", work, lambda _: self._measure(), failed=failed, title="Reading the data")
+        self._tell("figures")
+
     def _measure(self) -> None:
         study, current, reference, last = self.study, self.current, self.reference, self.live
-        if study is None or self.jobs.is_busy("data"):
+        if self.data_name is None or self.jobs.is_busy("data"):
             return
 
-        def work() -> "LiveFigures | None":
+        def work() -> "LiveFigures":
             from workbench.tui.state.live import measure
 
-            if last and study.engine(current.pack) is not last.dev.engine:
-                return None
-            return measure(study, current, reference, last)
+            return measure(study(), current, reference, last)
 
-        def measured(live: "LiveFigures | None") -> None:
-            if live is None:  # The pack now names another model.
-                self.attach(self.attachment)
-                return
-            if self.live is None:
+        def measured(live: "LiveFigures") -> None:
+            if last is None:
                 self.jobs.latest("model", live.dev.engine.warm_up, title="Loading the model")
+            if live.warning:
+                self._warn(live.warning)
             self.live, self.problem = live, None
             self._tell("figures")
             self._tell("settled")

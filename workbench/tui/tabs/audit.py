@@ -13,6 +13,7 @@ from workbench.tui.kit import paint
 from workbench.tui.kit.page import Passage, draw_passage
 from workbench.tui.kit.rows import Rows
 from workbench.tui.panes import numbers
+from workbench.tui.state.controls import reword
 from workbench.tui.state.session import Session
 from workbench.tui.tabs.tab import Tab
 
@@ -95,19 +96,19 @@ class AuditTab(Tab):
                 "bold",
                 paint.plain(f" {audit.verdict.upper()} ", f"bold reverse {tone}") + " ",
             ),
-            *(Passage(reason) for reason in sentences.beside_the_verdict(audit)),
+            *(Passage(reword(reason)) for reason in sentences.beside_the_verdict(audit)),
             Passage(f"On {sentences.setting(audit)}.", paint.MUTED),
         ]
         for section in sentences.sections(audit, self._shows_everything):
             items += [Passage(""), _Heading(section.title), *map(_Bar, section.rows)]
             items += [Passage(f"{section.rest} l lists them.", paint.MUTED, "  ")] if section.rest else []
-            items += [Passage(text, paint.MUTED, "  ") for text in section.lines]
+            items += [Passage(reword(text), paint.MUTED, "  ") for text in section.lines]
         items += [Passage(""), Passage(sentences.LEGEND, paint.MUTED)]
         for title, texts in sentences.remarks(audit, None if self._shows_everything else _MOST_SKIPPED):
             items += [
                 Passage(""),
                 Passage(title, paint.HEADING),
-                *(Passage(text, "", "  ") for text in texts),
+                *(Passage(reword(text), "", "  ") for text in texts),
             ]
         if step := audit.next_step and _NEXT_STEPS[audit.next_step.words[0]]:
             items += [Passage(""), Passage("Next", paint.HEADING), Passage(step, "", "  ")]

@@ -90,13 +90,10 @@ class Curate(Tab):
 
         def landed() -> None:
             # A user who has moved on meanwhile is not called back.
-            place = edit.result if moves == (self.class_list.rows.moves, self.descriptors.moves) else None
-            if (
-                place
-                and self.go_to(place)
-                and place != Place(place.class_name)
-                and self.class_list.rows.has_focus
-            ):
+            if edit.result is None or moves != (self.class_list.rows.moves, self.descriptors.moves):
+                return
+            is_within_class = edit.result != Place(edit.result.class_name)
+            if self.go_to(edit.result) and is_within_class and self.class_list.rows.has_focus:
                 self.screen.set_focus(self.descriptors)
 
         session = self.session

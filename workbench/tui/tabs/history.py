@@ -20,6 +20,7 @@ from workbench.tui.kit.form import Field, Flag, Form, Text, Values
 from workbench.tui.kit.page import Passage, draw_passage
 from workbench.tui.kit.rows import Rows
 from workbench.tui.panes import numbers
+from workbench.tui.state.controls import reword
 from workbench.tui.state.session import Session
 from workbench.tui.tabs.tab import Tab
 
@@ -103,7 +104,7 @@ class History(Tab):
 
         fields: list[Field] = [
             Text("tags", "Tags", ", ".join(version.tags), hint="with commas between"),
-            Flag("move", "Move a tag that is on another version"),
+            Flag("move", "Move: take a tag from another version"),
         ]
         self.app.push_screen(
             Form(f"Tag @{version.number}", fields, tag, lambda _: self._load(), button="Tag")
@@ -133,13 +134,8 @@ class History(Tab):
         if version is None:
             return
         (before, after), is_blaming = self._pair(version), self._is_blaming
-        title = (
-            f"Blame of @{version.number}"
-            if is_blaming
-            else f"@{before} → @{after}"
-            if before
-            else f"@{after}"
-        )
+        span = f"@{before} → @{after}" if before else f"@{after}"
+        title = f"Blame of @{version.number}" if is_blaming else span
         about = _about(version, self._audits.get(version.number, []))
 
         def work() -> list[Passage]:
@@ -173,7 +169,7 @@ def _about(version: Version, audits: list[Document]) -> list[Passage]:
     ]
     for audit in reversed(audits):
         about.append(Passage(f"Audit: {audit_line(audit)}", numbers.VERDICT_TONES[audit["verdict"]]))
-        about += [Passage(reason, paint.MUTED, "  ") for reason in audit["reasons"]]
+        about += [Passage(reword(reason), paint.MUTED, "  ") for reason in audit["reasons"]]
     return [*about, Passage("")]
 
 
@@ -191,9 +187,11 @@ def _diff(store: Store, name: str, before: int, after: int) -> list[Passage]:
 
 
 def _blame(store: Store, version: Version) -> list[Passage]:
-    passages, place = [], None
+    passages: list[Passage] = []
+    place: tuple[str, str | None] | None = None
     for found in blame(store, store.load(version), version):
-        if place != (place := (found.class_name, found.variant)):
+        if place != (found.class_name, found.variant):
+            place = (found.class_name, found.variant)
             passages.append(Passage(" / ".join(filter(None, place)), paint.HEADING))
         since = f"@{found.since.number}" if found.since else ""
         passages.append(

@@ -21,6 +21,7 @@ from workbench.tui.kit.rows import Rows
 from workbench.tui.panes.figures import FiguresLine
 from workbench.tui.panes.proposals import Evidence, ProposalColumn, by_provider
 from workbench.tui.state import inspecting
+from workbench.tui.state.controls import reword
 from workbench.tui.state.session import Session
 from workbench.tui.tabs.tab import Tab
 
@@ -33,21 +34,8 @@ class Review(Tab):
         Binding("a", "accept", "Accept", tooltip="Accept the proposal, or this one descriptor of it"),
         Binding("e", "edit", "Edit", tooltip="Accept it in your own words, or under another name"),
         Binding("r,delete", "reject", "Reject", tooltip="Reject the proposal, or this one descriptor of it"),
-        Binding(
-            "right_square_bracket",
-            "turn(1)",
-            "Next class",
-            key_display="]",
-            tooltip="Next class with proposals",
-        ),
-        Binding(
-            "left_square_bracket",
-            "turn(-1)",
-            "Previous class",
-            show=False,
-            key_display="[",
-            tooltip="Previous class",
-        ),
+        Binding("]", "turn(1)", "Next class", tooltip="Next class with proposals"),
+        Binding("[", "turn(-1)", "Previous class", show=False, tooltip="Previous class"),
         Binding(
             "A", "accept_column", "Accept column", tooltip="Accept this column, but for what lint holds back"
         ),
@@ -202,7 +190,7 @@ class Review(Tab):
             )
             session.jobs.partly(partial(self._linted, {p.id: linter.findings(p) for p in shown}))
             if linter.caveat:
-                session.jobs.partly(partial(session.say, f"Note: {linter.caveat}"))
+                session.jobs.partly(partial(session.say, f"Note: {reword(linter.caveat)}"))
             for proposal in shown if live else ():
                 flips = inspecting.measure(live, apply(pack, proposal))
                 session.jobs.partly(partial(self._measured, proposal.id, flips))
