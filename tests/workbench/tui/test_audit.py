@@ -2,8 +2,6 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
-from PIL import ImageShow
-
 from audits.options import ModelOptions
 from descriptor_store.formats import read_pack
 from tests.workbench.tui import orchard
@@ -11,6 +9,7 @@ from tests.workbench.tui.driver import running
 from tests.workbench.tui.steps import add_green_variant, texts, words
 from workbench.tui.app import Workbench
 from workbench.tui.screens.gallery import Gallery
+from workbench.tui.state import viewer
 from workbench.tui.state.attachment import Attachment
 
 
@@ -39,7 +38,7 @@ async def test_history_diffs_tags_blames_and_reverts(new_app, store):
 
 async def test_from_an_audit_to_a_broken_image_to_its_descriptor(new_app, store, monkeypatch):
     opened = []
-    monkeypatch.setattr(ImageShow, "show", lambda picture: not opened.append(picture))
+    monkeypatch.setattr(viewer, "show", opened.append)
     async with running(new_app()) as user:
         await add_green_variant(user)
         await user.press("3", "a")

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from audits.improve.tuning.saving import Tuned
     from workbench.tui.state.image_sets import ImageSet
 
-_FORCE = Flag("force", "Force: replace a file that is not an earlier output")
+_FORCE = Flag("force", "Force: replace the file, whatever it holds")
 
 
 def choose_audit(app: App[None], session: Session, then: Callable[[str | None, str, bool], object]) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from PIL import Image, ImageShow
+from PIL import Image
 
 from audits.arrays import Indices, Mask
 from audits.compare.findings import Audit
@@ -15,9 +15,9 @@ from audits.reports.explain import sentences
 from audits.statistics.paired import BROKEN, FIXED, RIGHT, WRONG
 from audits.statistics.rows import Row, cell_name
 from audits.study import Study
-from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.pack import Pack
 from descriptor_store.refs import Resolved
+from workbench.tui.state import viewer
 from workbench.tui.state.live import LiveFigures
 
 _KINDS = {BROKEN: "broken", FIXED: "fixed", WRONG: "wrong", RIGHT: "right"}
@@ -56,9 +56,7 @@ class ImageSet:
         return self.collection.picture(image.row)
 
     def open_in_viewer(self, image: ShownImage) -> None:
-        """Give the system's viewer a copy: the original may be in an archive, or be named like a program."""
-        if not ImageShow.show(self.picture(image)):
-            raise WorkbenchError("this system has no image viewer")
+        viewer.show(self.picture(image))
 
     def groups(self, image: ShownImage) -> list[str]:
         return [name for by in self.collection.column_groupings if (name := by.names[by.codes[image.row]])]
