@@ -10,7 +10,6 @@ from textual.app import App
 from audits.options import DataOptions
 from descriptor_store import changes
 from descriptor_store.common.text import counted, fold
-from descriptor_store.history import Version
 from descriptor_store.refs import CLASS_NAMES, Resolved
 from workbench.tui.kit.form import Choice, Field, Flag, Form, Text, Values
 from workbench.tui.state.attachment import Attachment, user_path
@@ -29,6 +28,7 @@ _OPTIONS = {
     "where": ("Where", "split=val; income<500"),
     "bins": ("Bins", "income=200,700 or income=q4"),
     "encoding": ("Encoding", "default: UTF-8; or such as cp1252"),
+    "decimal": ("Decimal mark", "point or comma, where 1.200 leaves it open"),
 }
 _LISTS, _PATHS = ("map", "where", "bins"), ("image_root", "join")
 
@@ -66,11 +66,8 @@ def attach(app: App[None], session: Session) -> None:
         chosen = replace(old, data=str(user_path(values["data"])), reading=DataOptions(**options)).anchored()
         data = session.open_study(chosen).data
         columns = {name: len(set(cells) - {""}) for name, cells in zip(data.table.header, data.table.columns)}
-        usable = {
-            n: count
-            for n, count in columns.items()
-            if 0 < count < len(data) and n not in data.label_columns[:1]
-        }
+        labels = data.label_columns[:1]
+        usable = {name: n for name, n in columns.items() if 0 < n < len(data) and name not in labels}
         return chosen, len(data), usable
 
     more = [
@@ -119,11 +116,7 @@ def version_options(session: Session) -> list[tuple[str, str]]:
     log = store.log(session.name)
     versions = log[:_MOST_VERSIONS] + [v for v in log[_MOST_VERSIONS:] if v.tags or v.number == 1]
     versions += [store.head(name) for name in store.names() if name != session.name]
-    return [(_version_label(version), version.ref) for version in versions]
-
-
-def _version_label(version: Version) -> str:
-    return f"{version.ref} {''.join(f'#{tag} ' for tag in version.tags)} {version.message}"
+    return [(" ".join([v.ref, *(f"#{tag}" for tag in v.tags), "", v.message]), v.ref) for v in versions]
 
 
 def choose_reference(app: App[None], session: Session) -> None:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from audits.improve.tuning.saving import Tuned
     from workbench.tui.state.image_sets import ImageSet
 
+_BY_SUFFIX = "By the suffix: .json, .csv or .safetensors"
 _FORCE = Flag("force", "Force: replace the file, whatever it holds")
 
 
@@ -125,11 +126,7 @@ def export(app: App[None], session: Session) -> None:
     def ask(versions: list[tuple[str, str]]) -> None:
         fields: list[Field] = [
             Text("path", "File", f"{session.name}.json", required=True, is_path=True),
-            Choice(
-                "format",
-                "Format",
-                [("By the suffix: .json, .csv or .safetensors", ""), *zip(WRITABLE, WRITABLE)],
-            ),
+            Choice("format", "Format", [(_BY_SUFFIX, ""), *zip(WRITABLE, WRITABLE)]),
             Choice("ref", "Version", versions),
             Flag("lossy", "Lossy: write it even if it predicts differently"),
             _FORCE,

@@ -19,6 +19,7 @@ from workbench.tui.state.controls import reword
 from workbench.tui.state.session import Session
 
 if TYPE_CHECKING:
+    from audits.compare.findings import Audit
     from audits.statistics.rows import Row
     from workbench.tui.state.live import LiveFigures, Measured
 
@@ -34,10 +35,12 @@ class Figure:
     total: "Row | None"
 
 
+@dataclass
 class ImagesWanted(Message):
-    def __init__(self, row: "Row") -> None:
-        super().__init__()
-        self.row = row
+    """A request for the images behind a row of an audit or, without one, of the live figures."""
+
+    row: "Row"
+    audit: "Audit | None" = None
 
 
 def short_label(session: Session, side: "Measured") -> str:

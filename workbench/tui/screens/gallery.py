@@ -126,19 +126,13 @@ class Gallery(Screen[Place | None]):
     def _list(self) -> None:
         every = self._all()
         counts = [(None, len(every)), *Counter(image.kind for image in every).items()]
-        filters = [
-            paint.plain(
-                f" {kind or 'all'} {count:,} ",
-                "bold reverse" if kind == self._kind else _TONES.get(kind or "", ""),
-            )
-            for kind, count in counts
-        ]
+        filters = []
+        for kind, count in counts:
+            style = "bold reverse" if kind == self._kind else _TONES.get(kind or "", "")
+            filters.append(paint.plain(f" {kind or 'all'} {count:,} ", style))
         notes = [paint.plain(reword(note), paint.MUTED) for note in self.image_set.notes]
-        self._heading.update(
-            Content("\n").join(
-                [Content.assemble(paint.plain(f"{self.image_set.title} ", "bold"), *filters), *notes]
-            )
-        )
+        title = Content.assemble(paint.plain(f"{self.image_set.title} ", "bold"), *filters)
+        self._heading.update(Content("\n").join([title, *notes]))
         hidden = 0 if self._holdout else self.image_set.hidden
         self.images.border_title = "Dev and holdout images" if self._holdout else self.image_set.scope
         self.images.border_subtitle = f"{counted(hidden, 'holdout image')} hidden" if hidden else ""
@@ -181,14 +175,10 @@ def _draw(image: "ShownImage", width: int) -> Content:
         return paint.line(
             width, kind + paint.plain(f" {image.label or image.path}"), paint.cell(f"{image.score:.3f}", 5)
         )
-    mistake = {
-        "broken": f" → {image.said[1]}",
-        "wrong": f" → {image.said[1]}",
-        "fixed": f", was {image.said[0]}",
-    }
-    name = Content.assemble(
-        kind, paint.plain(image.label or ""), paint.plain(mistake.get(image.kind, ""), paint.MUTED)
-    )
+    before, after = image.said
+    mistake = {"broken": f" → {after}", "wrong": f" → {after}", "fixed": f", was {before}"}
+    remark = paint.plain(mistake.get(image.kind, ""), paint.MUTED)
+    name = Content.assemble(kind, paint.plain(image.label or ""), remark)
     return paint.line(width, name, *([paint.cell("holdout", 7, paint.WARN)] if image.is_holdout else []))
 
 

@@ -81,12 +81,13 @@ class Start(Screen[None]):
         store = self._store
 
         def work(values: Values) -> str:
-            name = values["name"] or user_path(values["file"]).stem
+            file = user_path(values["file"])
+            name = values["name"] or file.stem
             if not values["name"] and store.find(name):
                 raise WorkbenchError(
                     f"there is already a pack {name!r}; type that name to add a version, or another"
                 )
-            source = starting.import_source(values["file"], values["format"])
+            source = f"{values['format']}:{file}" if values["format"] else str(file)
             classes = user_path(values["classes"]) if values["classes"] else None
             with text_encoding(values["encoding"] or None):
                 version, _ = import_file(
@@ -134,9 +135,7 @@ class Start(Screen[None]):
             self._jobs.latest("packs", partial(starting.list_packs, store), self._list)
 
     def _list(self, packs: list[Listed]) -> None:
-        items: list[Listed | _Way | str] = (
-            ["Open a pack", *packs, "", "Or"] if packs else ["There are no packs yet"]
-        )
+        items: list[Listed | str] = ["Open a pack", *packs, "", "Or"] if packs else ["There are no packs yet"]
         self.rows.styles.height = min(len(items) + len(_WAYS) + 2, 30)
         self.rows.show([*items, *_WAYS], from_top=len(items) + len(_WAYS) != len(self.rows.items))
 

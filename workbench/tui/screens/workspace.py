@@ -1,7 +1,5 @@
 """The screen of an open pack: its tabs, the live figures, and the keys that work everywhere."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import TYPE_CHECKING, ClassVar, cast
 
 from textual import on
@@ -174,17 +172,19 @@ class Workspace(Screen[None]):
             self._audit(event.before, event.after)
 
     @on(ImagesWanted)
-    def _live_images(self, event: ImagesWanted) -> None:
-        if live := self.session.live:
+    def _gather(self, event: ImagesWanted) -> None:
+        study, live = self.session.study, self.session.live
+
+        def work() -> "ImageSet":
             from workbench.tui.state import image_sets
 
-            self._gather(partial(image_sets.of_live_figures, live, event.row))
+            if event.audit:
+                return image_sets.of_audit(study(), event.audit, event.row)
+            assert live
+            return image_sets.of_live_figures(live, event.row)
 
-    @on(AuditTab.ImagesWanted)
-    def _audited_images(self, event: AuditTab.ImagesWanted) -> None:
-        from workbench.tui.state import image_sets
-
-        self._gather(lambda: image_sets.of_audit(self.session.study(), event.audit, event.row))
+        if event.audit or live:
+            self.session.jobs.latest("page", work, self._browse, title="Gathering images")
 
     @property
     def _class_name(self) -> str | None:
@@ -200,18 +200,13 @@ class Workspace(Screen[None]):
         def work() -> "Audit":
             from audits.compare.audit import AuditOptions
 
-            earlier, options = (
-                named(store, before) if before else None,
-                AuditOptions(across_models=across_models),
-            )
+            earlier = named(store, before) if before else None
+            options = AuditOptions(across_models=across_models)
             return study().audit(named(store, after), earlier, options=options)
 
         store, study = self.session.store, self.session.study
         self.session.say(f"Auditing {after}…")
         self.session.jobs.latest("audit", work, done, title="Auditing")
-
-    def _gather(self, work: Callable[[], "ImageSet"]) -> None:
-        self.session.jobs.latest("page", work, self._browse, title="Gathering images")
 
     def _browse(self, image_set: "ImageSet") -> None:
         if self.is_current:

@@ -4,15 +4,21 @@ import re
 
 # A flag, or a phrase around one, with the control that stands for it and the way to that control.
 CONTROLS = {
+    "--across-models": ("“Across models”", "a in Audit"),
+    "--after": ("“After”", "a in Audit"),
     "--all": ("“All rows”", "l in Audit"),
     "--all and --json list": ("“All rows” lists", "l in Audit"),
+    "--before": ("“Before”", "a in Audit"),
     "--bins": ("“Bins”", "d, More options"),
     "--by": ("“Group by”", "d"),
     "--class": ("“Search”", "/ in Curate"),
     "--classes": ("“Class names”", "More options of Import"),
     "--classes FILE": ("“Class names”", "More options of Import"),
+    "`generate --classes`": ("“Start a new pack”", "n on the first screen"),
+    "give --classes": ("fill in “Or a file” with", None),
     "--concurrency": ("“At once”", "More options of g, x or S"),
     "--dataset": ("“Data set”", "More options of Import or E"),
+    "--decimal": ("“Decimal mark”", "d, More options"),
     "--descriptor": ("“Descriptors”", "f"),
     "--encoding": ("“Encoding”", "More options of this form, or of d"),
     "--force": ("“Force”", "a box in this form"),
@@ -37,7 +43,11 @@ CONTROLS = {
     "--device": ("the start-up option --device", None),
     "--precision": ("the start-up option --precision", None),
     "--store": ("the start-up option --store", None),
-    "choose one with --model": ("choose one with the start-up option --model", None),
+    "give both one with --model": ("give both one with the start-up option --model", None),
+    "--model gives both": ("the start-up option --model gives both", None),
+    # These set a script's exit code. The app has none, and never meets their messages.
+    "--allow-loss": ("the command line's --allow-loss", None),
+    "--max-loss": ("the command line's --max-loss", None),
 }
 
 # Messages quote users as `repr` does. An apostrophe within a word opens no quotation.

@@ -59,13 +59,12 @@ def appraise(live: "LiveFigures", class_name: str) -> ClassFigures:
 
 def preview(pack: Pack, edit: Change, tokenizer_for: TokenizerFor, live: "LiveFigures | None") -> Preview:
     changed, place = edit.apply(pack), edit.result
-    findings = []
+    prompt, findings = None, []
     if place and place.text:
         found = Linter(changed, tokenizer_for(changed.model)).check_class(place.class_name)
         findings = [f for f in found if (f.variant, f.text) == (place.variant, place.text)]
-    return Preview(
-        prompt_at(changed, place) if place and place.text else None, findings, measure(live, changed)
-    )
+        prompt = prompt_at(changed, place)
+    return Preview(prompt, findings, measure(live, changed))
 
 
 def measure(live: "LiveFigures | None", pack: Pack) -> "Flips | None":

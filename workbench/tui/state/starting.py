@@ -47,11 +47,6 @@ def set_up_demo(store: Store, folder: Path | None = None) -> str:
     return DEMO_PACK
 
 
-def import_source(path: str, format_name: str) -> str:
-    """What `import_file` reads: the path, behind its format if the user named one."""
-    return f"{format_name}:{user_path(path)}" if format_name else str(user_path(path))
-
-
 def new_pack(store: Store, name: str, typed: str, file: str) -> str:
     names = read_class_names(user_path(file)) if file else []
     numbered = [(f"{file}, item {number}", name) for number, name in enumerate(names, 1)]

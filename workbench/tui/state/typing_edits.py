@@ -19,9 +19,8 @@ class TypedEdit:
 
 
 def add_descriptor(at: Place) -> TypedEdit:
-    return TypedEdit(
-        f"New descriptor of {at.variant or at.class_name}", "", lambda text: changes.add(at, [text])
-    )
+    title = f"New descriptor of {at.variant or at.class_name}"
+    return TypedEdit(title, "", lambda text: changes.add(at, [text]))
 
 
 def add_variant(at: Place) -> TypedEdit:

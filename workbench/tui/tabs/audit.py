@@ -7,12 +7,12 @@ from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.content import Content
-from textual.message import Message
 
 from workbench.tui.kit import paint
 from workbench.tui.kit.page import Passage, draw_passage
 from workbench.tui.kit.rows import Rows
 from workbench.tui.panes import numbers
+from workbench.tui.panes.figures import ImagesWanted
 from workbench.tui.state.controls import reword
 from workbench.tui.state.session import Session
 from workbench.tui.tabs.tab import Tab
@@ -37,11 +37,6 @@ _FINDING_TONES = {"gained": paint.GOOD, "lost": paint.BAD, "may have lost": pain
 
 
 @dataclass(frozen=True)
-class _Heading:
-    title: str
-
-
-@dataclass(frozen=True)
 class _Bar:
     row: "Row"
 
@@ -58,17 +53,12 @@ class AuditTab(Tab):
         Binding("E", "screen.export", "Export"),
     ]
 
-    class ImagesWanted(Message):
-        def __init__(self, audit: "Audit", row: "Row") -> None:
-            super().__init__()
-            self.audit, self.row = audit, row
-
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.audit: Audit | None = None
         self._shows_everything = False
         self._name_width = 0
-        self.chart: Rows[Passage | _Heading | _Bar] = Rows(
+        self.chart: Rows[Passage | str | _Bar] = Rows(
             self._draw, id="chart", selectable=lambda item: isinstance(item, _Bar), wraps=True
         )
 
@@ -90,7 +80,7 @@ class AuditTab(Tab):
 
         self.audit = audit
         tone = numbers.VERDICT_TONES[audit.verdict]
-        items: list[Passage | _Heading | _Bar] = [
+        items: list[Passage | str | _Bar] = [
             Passage(
                 audit.headline,
                 "bold",
@@ -100,7 +90,7 @@ class AuditTab(Tab):
             Passage(f"On {sentences.setting(audit)}.", paint.MUTED),
         ]
         for section in sentences.sections(audit, self._shows_everything):
-            items += [Passage(""), _Heading(section.title), *map(_Bar, section.rows)]
+            items += [Passage(""), section.title, *map(_Bar, section.rows)]
             items += [Passage(f"{section.rest} l lists them.", paint.MUTED, "  ")] if section.rest else []
             items += [Passage(reword(text), paint.MUTED, "  ") for text in section.lines]
         items += [Passage(""), Passage(sentences.LEGEND, paint.MUTED)]
@@ -126,9 +116,9 @@ class AuditTab(Tab):
     @on(Rows.Selected)
     def action_images(self) -> None:
         if self.audit and isinstance(item := self.chart.item, _Bar):
-            self.post_message(self.ImagesWanted(self.audit, item.row))
+            self.post_message(ImagesWanted(item.row, self.audit))
 
-    def _draw(self, item: Passage | _Heading | _Bar, width: int) -> list[Content]:
+    def _draw(self, item: Passage | str | _Bar, width: int) -> list[Content]:
         from audits.reports.audit import sentences
 
         if isinstance(item, Passage):
@@ -137,8 +127,8 @@ class AuditTab(Tab):
         spare = width - (51 if has_counts else 37)  # Less the columns of figures.
         name = min(max(self._name_width, 20), spare - 16)
         bar = min(32, (spare - name) // 2 - 1)
-        if isinstance(item, _Heading):
-            title, lead = paint.plain(item.title, paint.HEADING), ""
+        if isinstance(item, str):
+            title, lead = paint.plain(item, paint.HEADING), ""
             labels = [("n", 6), ("before", bar + 5), ("after", bar + 5), ("chg", 5), ("95% interval", 13)]
             if has_counts:
                 labels += [("fixed", 6), ("broken", 6)]

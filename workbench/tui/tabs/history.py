@@ -1,5 +1,6 @@
 """Versions with their audits, the diff of any two, blame, tags and revert."""
 
+from dataclasses import dataclass
 from typing import ClassVar
 
 from textual import on
@@ -38,10 +39,10 @@ class History(Tab):
         Binding("b", "blame", "Blame", tooltip="Switch between the diff and each descriptor's origin"),
     ]
 
+    @dataclass
     class AuditWanted(Message):
-        def __init__(self, before: str | None, after: str) -> None:
-            super().__init__()
-            self.before, self.after = before, after
+        before: str | None
+        after: str
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)

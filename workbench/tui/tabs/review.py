@@ -167,9 +167,8 @@ class Review(Tab):
             column.offer(source or "Proposals", offers.get(source or "", []), from_top=from_top)
         self._heading.display = bool(shown)
         if self.class_name:
-            place_text = (
-                f", class {names.index(self.class_name) + 1:,} of {len(names):,}" if len(names) > 1 else ""
-            )
+            position = names.index(self.class_name) + 1
+            place_text = f", class {position:,} of {len(names):,}" if len(names) > 1 else ""
             count = paint.plain(f"  {counted(len(shown), 'proposal')}{place_text}", paint.MUTED)
             self._heading.update(paint.plain(self.class_name, "bold") + count)
         self._measure()
