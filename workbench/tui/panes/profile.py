@@ -29,8 +29,8 @@ class Profile(Rows["Row | tuple[str, int] | str"]):
         lost = [(m.variant or m.taken_by, len(m.rows)) for m in class_figures.lost[:_MOST_MISTAKES]]
         taken = [(m.label, len(m.rows)) for m in class_figures.taken[:_MOST_MISTAKES]]
         items: list[Row | tuple[str, int] | str] = []
-        sections = {"By group": class_figures.cells, "Loses images to": lost, "Takes images of": taken}
-        for title, section in sections.items():
+        cells = class_figures.cells
+        for title, section in (("By group", cells), ("Loses images to", lost), ("Takes images of", taken)):
             items += ["", title, *section] if section else []
         self.show(items[1:], "No mistakes.")
 
