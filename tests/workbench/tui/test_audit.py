@@ -43,7 +43,7 @@ async def test_from_an_audit_to_a_broken_image_to_its_descriptor(new_app, store,
         await add_green_variant(user)
         await user.press("3", "a")
         chart = user.workspace.audits.chart
-        assert "HARMED" in user.text and store.audits("fruit")[2]["verdict"] == "harmed"
+        assert "HARMED" in user.text and store.audits("fruit")[2][-1]["verdict"] == "harmed"
         assert words(chart, "south")[:4] == ["36", "33%", "100%", "▲+67"], "the holdout only"
 
         chart.go_to(lambda item: hasattr(item, "row") and item.row.name == "lime")
