@@ -20,6 +20,7 @@ WIDTH = 4
 def exact_dev(pack):
     """Small whole numbers over 4, so that sums are exact and different rows often tie."""
     engine = Engine(MadeUpModel(WIDTH, lambda text: np.round(2 * direction(text, WIDTH)) / 4), device="cpu")
+    engine.check_distinct = lambda pack: None  # Whole classes may tie here too.
     rng = np.random.default_rng(0)
     labels = rng.choice(["a", "b", "c", "d", "['a', 'c']"], 300)
     vectors = rng.integers(-1, 2, (300, WIDTH)) / 4
@@ -81,6 +82,14 @@ def test_an_edit_encodes_only_its_own_class():
     asked = [prompt for call in embed.call_args_list for prompt in call.args[0]]
     assert "c3, which has stripes" in asked
     assert all("c3" in prompt for prompt in asked)
+
+
+def test_an_edit_that_makes_two_classes_alike_is_not_scored():
+    world = World(variants=1)
+    dev = DevSet(world.engine, world.collection(), world.pack)
+    alike = replace(world.pack, classes=(*world.pack.classes, replace(world.pack.classes[0], name="C0")))
+    with pytest.raises(WorkbenchError, match="cannot tell them apart"):
+        dev.score(alike, dev.score(world.pack))
 
 
 def test_figures_follow_a_rename_and_name_who_lost():
