@@ -25,6 +25,8 @@ from audits.images.batches import picture_of
 from audits.improve.suggest import Suggested, suggest_edits
 from audits.improve.tuning.saving import Tuned, check_target, save_tuning
 from audits.improve.tuning.selection import tune_pack
+from audits.improve.vocabulary import Vocabulary, read_entries
+from audits.improve.weak_slices import WeakSlices, rank_slices, slice_grouping
 from audits.improve.worth import Appraisal, appraise
 from audits.models.backend import ModelChoice, find_model
 from audits.options import DataOptions, ModelOptions
@@ -34,6 +36,7 @@ from audits.predict.search import TOP, Search, query_for, search_collection
 from audits.reports.audit import markdown, page, per_image
 from audits.reports.audit.files import ReportFile
 from audits.reports.explain import pictures
+from audits.reports.slices import slices_sheet
 from descriptor_store import refs
 from descriptor_store.common import limits
 from descriptor_store.common.errors import WorkbenchError, located
@@ -222,7 +225,10 @@ class Study:
             engines = self.engine(earlier.pack), self.engine(later.pack)
         else:
             engines = (self.engine(earlier.pack, later.pack),) * 2
-        result = run_audit(self.store, *self._sides([earlier, later], engines), options, self.invocation)
+        sides = self._sides([earlier, later], engines)
+        if options.slices:
+            sides = _with_slices(*sides)
+        result = run_audit(self.store, *sides, options, self.invocation)
         for file in reports:
             self.report(result, file, force=force)
         return result
@@ -271,13 +277,33 @@ class Study:
             source.pack.class_index(only)  # A typing mistake fails before the wait for the images.
         dev = self.dev(source, salt)
         result = appraise(dev, dev.score(source.pack), only)
-        if source.version:
-            return result
-        unrecorded = (
-            f"{source.label} is not in the store, so later audits cannot know that these images guided your "
-            "edits. Import it first, and edit it there."
-        )
-        return replace(result, notes=[*result.notes, unrecorded])
+        return replace(result, notes=[*result.notes, *_unrecorded(source)])
+
+    def slices(
+        self,
+        ref: Ref,
+        *,
+        vocabulary: str | Path | None = None,
+        sheet: str | Path | None = None,
+        everything: bool = False,
+        salt: str | None = None,
+        force: bool = False,
+    ) -> WeakSlices:
+        """Groups of look-alike dev images, the weakest first. `everything` puts them all on the sheet."""
+        source = self.resolve(ref)
+        added = [] if vocabulary is None else read_entries(vocabulary)
+        inputs = [*self.data.files, *([] if vocabulary is None else [Path(vocabulary).expanduser()])]
+        guard = self._guard([source], force, inputs)
+        if output := sheet and pictures.picture_output(sheet, "contact sheet"):
+            guard.check(output)
+        match_labels(self.data, Classes(source.pack))
+        words = Vocabulary.embed(self.engine(source.pack), added)  # Checked before the wait for the images.
+        dev = self.dev(source, salt)
+        result = rank_slices(dev, dev.score(source.pack), words)
+        if output:
+            picture = slices_sheet(result, dev.collection, everything=everything)
+            guard.write(output, pictures.encoded(picture, output))
+        return replace(result, notes=[*result.notes, *_unrecorded(source)])
 
     def suggest(
         self,
@@ -376,3 +402,23 @@ class Study:
     def _guard(self, sources: Sequence[Resolved], force: bool, files: Sequence[Path] = ()) -> Guard:
         packs = [source.file for source in sources if source.file]
         return Guard([self.store.path, Path(f"{self.store.path}-journal"), *packs, *files], force)
+
+
+def _with_slices(before: Side, after: Side) -> tuple[Side, Side]:
+    """Both sides with one more grouping: the slices that the later side's model sees."""
+    slices = slice_grouping(after.engine, after.collection, Classes(after.source.pack, before.source.pack))
+    earlier, later = (
+        replace(side, collection=replace(side.collection, groupings=[*side.collection.groupings, slices]))
+        for side in (before, after)
+    )
+    return earlier, later
+
+
+def _unrecorded(source: Resolved) -> list[str]:
+    """The note for a pack whose dev images were shown, though no store can record that."""
+    if source.version:
+        return []
+    return [
+        f"{source.label} is not in the store, so later audits cannot know that these images guided your "
+        "edits. Import it first, and edit it there."
+    ]

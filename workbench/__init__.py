@@ -19,6 +19,7 @@ __all__ = [
     "load_pack",
     "report",
     "search",
+    "slices",
     "suggest",
     "tune",
     "worth",

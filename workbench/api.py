@@ -14,6 +14,7 @@ from audits.data.check import Checked
 from audits.embedding.ranks import Embedded
 from audits.improve.suggest import Suggested
 from audits.improve.tuning.saving import Tuned
+from audits.improve.weak_slices import WeakSlices
 from audits.improve.worth import Appraisal
 from audits.models.backend import ModelChoice
 from audits.options import PAPER_MODELS, DataOptions, ModelOptions
@@ -151,6 +152,7 @@ def audit(
     before: Ref | None = None,
     *,
     by: Columns = (),
+    slices: bool = False,
     cluster: str | None = None,
     controls: int = 3,
     seed: int = 0,
@@ -161,7 +163,9 @@ def audit(
 ) -> Audit:
     """Compare two packs on labelled images. Without `before`, compare with the bare class names."""
     with _study(settings, data, by=by, cluster=cluster, reading=reading) as study:
-        return study.audit(after, before, options=AuditOptions(controls, seed, allow_loss, across_models))
+        return study.audit(
+            after, before, options=AuditOptions(controls, seed, allow_loss, across_models, slices)
+        )
 
 
 def report(
@@ -195,6 +199,29 @@ def compare_models(
     """The paper's comparison: class names against descriptors, for each model. Nothing is recorded."""
     with _study(settings, data, reading=reading) as study:
         return study.compare_models(ref, models)
+
+
+def slices(
+    ref: Ref,
+    data: str | Path,
+    *,
+    vocabulary: str | Path | None = None,
+    sheet: str | Path | None = None,
+    everything: bool = False,
+    cluster: str | None = None,
+    salt: str | None = None,
+    force: bool = False,
+    reading: DataOptions | None = None,
+    **settings: Unpack[Settings],
+) -> WeakSlices:
+    """Named groups of look-alike dev images, the weakest first. It needs no group labels.
+
+    `vocabulary` is a file of more words. `sheet` is a file to draw the weakest in, or `everything`.
+    """
+    with _study(settings, data, cluster=cluster, reading=reading) as study:
+        return study.slices(
+            ref, vocabulary=vocabulary, sheet=sheet, everything=everything, salt=salt, force=force
+        )
 
 
 def worth(

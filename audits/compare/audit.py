@@ -29,17 +29,22 @@ from descriptor_store.pack_json import pack_hash
 from descriptor_store.tokens import indistinct_classes
 
 HOLDOUT_OPENED = "Holdout images were opened before later edits, so these figures may flatter them."
+NO_GROUPS = (
+    "This audit saw no groups, so it cannot tell who is failed. Name a column with --by, or add --slices to "
+    "group images by their looks; `workbench slices` shows the weakest."
+)
 _MOST_FLOWS = 100
 
 
 @dataclass(frozen=True)
 class AuditOptions:
-    """How to audit. `across_models` runs each pack on its own model."""
+    """How to audit. `across_models` runs each pack on its own model; `slices` groups images by looks."""
 
     controls: int = 3
     seed: int = 0
     allow_loss: Allowed | None = None
     across_models: bool = False
+    slices: bool = False
 
     def __post_init__(self) -> None:
         if self.controls < 0 or self.seed < 0:
@@ -59,12 +64,13 @@ def run_audit(
     again = ["--after", after.source.ref]
     again += ["--before", before.source.ref] if before.source.ref else []
     again += ["--across-models"] if options.across_models else []
+    again += ["--slices"] if options.slices else []
     verdict = audit.evidence.verdict()
     audit = replace(
         audit,
         controls=controls,
         baseline=run_baseline(after.engine, images),
-        notes=[*audit.notes, *_alike_names(before.source.pack, before.engine), *control_notes],
+        notes=[*audit.notes, *_alike_names(before.source.pack, before.engine), *control_notes, *([] if audit.by else [NO_GROUPS])],
         filters=_filters(invocation.reading.where, invocation.reading.map),
         next_step=next_step(verdict, audit, invocation, after.source.ref, again)
         if after.source.ref

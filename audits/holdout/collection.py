@@ -83,7 +83,8 @@ class Collection:
     def content_hash(self, label_column: str) -> str:
         """A hash of every image's content with its label, groups and cluster, in any order and place."""
         digest = hashlib.sha256()
-        used = [*self.by, *(self.cluster.columns if self.cluster else ())]
+        read = [name for name in self.by if self.data.table.find(name)]  # Slices are found, not read.
+        used = [*read, *(self.cluster.columns if self.cluster else ())]
         columns = [factorize(self.data.table.column(name)) for name in (label_column, *used)]
         order = np.lexsort([*(codes for _, codes in columns), digest_words(self.images.digests)])
         digest.update(canonical_json([values for values, _ in columns]))

@@ -12,9 +12,14 @@ from audits.improve.vocabulary import ANY_KIND, FITTING_KINDS, STYLE, Vocabulary
 _VOTERS = 15
 _TOP_CONTENT = 20
 _TOP_STYLES = 12
+_TOP_QUALITIES = 3
 _LEAST_SHARE = 0.5
 _IMAGES_ASKED = 200
-_ACROSS_CLASSES = ("material", "pattern", "colour", ANY_KIND)
+_CLEAR_CONTRAST = 0.5
+_CLEAR_STYLE_CONTRAST = 1.0  # Content leaks into style: printed shirts come near to "cartoon".
+_WORDS_IN_A_NAME = 3
+_QUALITIES = ("material", "pattern", "colour")
+NO_WORD = "no word fits"
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,14 @@ class Word:
     share: float  # Of the slice's images, those that have it among their best words.
     contrast: float  # How much nearer it is to them than to other images, in standard deviations.
 
+    @property
+    def strength(self) -> float:
+        return self.share * self.contrast
+
+    @property
+    def is_clear(self) -> bool:
+        return self.contrast >= (_CLEAR_STYLE_CONTRAST if self.kind == STYLE else _CLEAR_CONTRAST)
+
 
 @dataclass(frozen=True)
 class Words:
@@ -33,6 +46,13 @@ class Words:
 
     content: list[Word]
     style: list[Word]
+
+    @property
+    def name(self) -> str:
+        """The best clear words. A style is named only where it says more than any content does."""
+        content, style = ([word for word in words if word.is_clear] for words in (self.content, self.style))
+        leading = [word for word in style[:2] if not content or word.strength > content[0].strength]
+        return " / ".join(word.text for word in [*leading, *content][:_WORDS_IN_A_NAME]) or NO_WORD
 
 
 class Namer:
@@ -53,16 +73,14 @@ class Namer:
         self._deviations = np.sqrt(np.maximum(variances, 1e-8))
         self._subjects = np.flatnonzero(np.isin(vocabulary.kinds, list(FITTING_KINDS)))
         self._subject_vectors = words[self._subjects]
+        self._kinds: dict[int, str] = {}
         self._asked: dict[tuple[str, ...], tuple[Indices, Float32Array]] = {}
 
     def kind_of(self, label: int) -> str:
         """What kind of thing a class is, by the vote of the words nearest to its name and its images."""
-        nearness = self._subject_vectors @ (self._class_vectors[label] + self._class_means[label])
-        voters = self._subjects[np.argsort(-nearness, kind="stable")[:_VOTERS]]
-        votes: Counter[str] = Counter()
-        for rank, voter in enumerate(voters.tolist()):
-            votes[self._vocabulary.entries[voter].kind] += _VOTERS - rank
-        return votes.most_common(1)[0][0]
+        if label not in self._kinds:
+            self._kinds[label] = self._vote(label)
+        return self._kinds[label]
 
     def words(self, found: Slice) -> Words:
         """A slice is set against the rest of its classes; a whole class, against all images."""
@@ -76,8 +94,28 @@ class Namer:
         kinds = FITTING_KINDS[self.kind_of(int(np.bincount(labels).argmax()))]
         content = self._ranked(asked, difference, (*kinds, ANY_KIND), _TOP_CONTENT)
         if found.label is None:
-            content = [word for word in content if word.kind in _ACROSS_CLASSES]
+            content = [word for word in content if word.kind in (*_QUALITIES, ANY_KIND)]
+        # Things outrank their qualities, so where no thing is clear, each quality is asked about alone.
+        if not any(word.is_clear for word in content):
+            if found.label is not None:  # A class's most ordinary slice stands out only from other classes.
+                content = self._ranked(asked, images.mean(0) - self._mean, (*kinds, ANY_KIND), _TOP_CONTENT)
+            content = [word for word in content if word.kind not in _QUALITIES]
+            for kind in (kind for kind in kinds if kind in _QUALITIES):
+                content += self._ranked(asked, difference, (kind,), _TOP_QUALITIES)
+            content.sort(key=lambda word: -word.strength)
         return Words(content, self._ranked(asked, difference, (STYLE,), _TOP_STYLES))
+
+    def _vote(self, label: int) -> str:
+        to_name, to_images = (
+            self._subject_vectors @ side[label] for side in (self._class_vectors, self._class_means)
+        )
+        # The images count double, since a name such as "Persian" can be of many kinds.
+        nearness = to_name / (to_name.std() + 1e-9) + 2 * to_images / (to_images.std() + 1e-9)
+        voters = self._subjects[np.argsort(-nearness, kind="stable")[:_VOTERS]]
+        votes: Counter[str] = Counter()
+        for rank, voter in enumerate(voters.tolist()):
+            votes[self._vocabulary.entries[voter].kind] += _VOTERS - rank
+        return votes.most_common(1)[0][0]
 
     def _ranked(
         self, images: Float32Array, difference: Float32Array, kinds: tuple[str, ...], top: int
@@ -100,4 +138,4 @@ class Namer:
             for entry, share, contrast in zip(entries, shares[true].tolist(), contrasts.tolist())
             if contrast > 0
         ]
-        return sorted(words, key=lambda word: -word.share * word.contrast)
+        return sorted(words, key=lambda word: -word.strength)

@@ -11,7 +11,10 @@ SMALLEST = 6
 _DIMENSIONS = 24
 _NEIGHBOURS = 5
 _ERROR_WEIGHT = 0.5
-_TREE_IMAGES = 2_000
+_TREES = 16
+_TREE_IMAGES = 1_000
+_TREE_SHARE = 0.7
+_MOST_APART = 0.7
 _ROUNDS = 30
 _MOST_ACROSS = 24
 _MOST_OF_ONE_CLASS = 0.5
@@ -47,14 +50,16 @@ def slices_within(
     return found
 
 
-def slices_across(vectors: Float16Array, labels: Indices, right: Mask | None = None) -> list[Slice]:
+def slices_across(
+    vectors: Float16Array, labels: Indices, right: Mask | None = None, *, size: int = 2 * SIZE
+) -> list[Slice]:
     """Slices that no class dominates, such as styles and light. They show once class means are taken out."""
     classes = [rows for rows in _rows_by_class(vectors, labels).values() if len(rows) > 1]
     if len(classes) < 2:
         return []
     rows = np.concatenate(classes)
     residuals = np.concatenate([vectors[part] - vectors[part].mean(0, np.float32) for part in classes])
-    count = min(round(len(rows) / (2 * SIZE)), _MOST_ACROSS)
+    count = min(round(len(rows) / size), _MOST_ACROSS)
     if count < 2:
         return []
     # With two classes, no slice could have less than half of one.
@@ -77,17 +82,13 @@ def _rows_by_class(vectors: Float16Array, labels: Indices) -> dict[int, Indices]
 
 
 def _clusters(points: Float32Array, right: Mask | None, count: int) -> list[Indices]:
-    """At most `count` clusters, each with its most typical point first. Ward's tree starts k-means."""
+    """About `count` clusters or fewer, each with its most typical point first. k-means sets the edges."""
     if count < 2:
         return [np.argsort(-points @ points.mean(0), kind="stable")]
-    from scipy.cluster.hierarchy import fcluster, linkage
-
     sample = np.random.default_rng(0).permutation(len(points))[:_TREE_IMAGES]
     looks = _looks(points, sample)
-    guided = looks if right is None else np.column_stack([looks, _ERROR_WEIGHT * right])
-    start = fcluster(linkage(guided[sample], "ward"), count, "maxclust")
-    centres = _centres(looks[sample], start)
-    nearest = (looks @ centres.T).argmax(1)
+    start = _consensus(looks[sample], None if right is None else right[sample], count)
+    nearest = (looks @ _centres(looks[sample], start).T).argmax(1)
     for round_number in range(_ROUNDS + count):
         sizes = np.unique(nearest, return_counts=True)[1]
         centres = _centres(looks, nearest)
@@ -100,6 +101,27 @@ def _clusters(points: Float32Array, right: Mask | None, count: int) -> list[Indi
             break
     parts = (np.flatnonzero(nearest == cluster) for cluster in np.unique(nearest))
     return [part[np.argsort(-looks[part] @ looks[part].mean(0), kind="stable")] for part in parts]
+
+
+def _consensus(looks: Float32Array, right: Mask | None, count: int) -> Indices:
+    """The clusters that Ward's trees agree on, each tree grown on a part of the points.
+
+    One tree cuts a large group in two and leaves a cluster of leftovers, which the others do not repeat.
+    """
+    from scipy.cluster.hierarchy import fcluster, linkage
+
+    random, n = np.random.default_rng(0), len(looks)
+    guided = looks if right is None else np.column_stack([looks, _ERROR_WEIGHT * right])
+    apart = np.zeros((n, n), np.uint8)
+    for _ in range(_TREES):
+        part = random.permutation(n)[: max(int(_TREE_SHARE * n), 2)]
+        cuts = fcluster(
+            linkage(guided[part], "ward"), max(int(count * random.uniform(0.6, 1.2)), 2), "maxclust"
+        )
+        nearest = (looks @ _centres(looks[part], cuts).T).argmax(1)
+        apart += nearest[:, None] != nearest
+    tree = linkage(apart[np.triu_indices(n, 1)] / _TREES, "average")
+    return np.asarray(fcluster(tree, _MOST_APART, "distance"), np.int64)
 
 
 def _looks(points: Float32Array, sample: Indices) -> Float32Array:

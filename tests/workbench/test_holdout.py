@@ -26,6 +26,7 @@ COMMAND_LINES = [
     f"audit {DATA} --before p@1 --after other --html out.html",
     f"audit {DATA} --before p@1 --after p@2 --csv out.csv",
     f"audit {DATA} --before p@1 --after other --csv out.csv",
+    f"slices p {DATA} --json",
     f"search p cat {DATA}",
     f"search p cat {DATA} --open-holdout",
     "search p cat images",
@@ -98,11 +99,11 @@ def assert_recorded(cli, store, shown):
 def test_commands_on_a_guided_pack(cli, packs, line):
     out = cli(*line.format(holdout=split_with_a_salt(cli)).split()).out
     is_open = assert_recorded(cli, packs, images_in(out + files_written()))
-    stays_on_dev = line.startswith(("audit", "search")) and not re.search("--csv|--open", line)
+    stays_on_dev = line.startswith(("audit", "slices", "search")) and not re.search("--csv|--open", line)
     assert is_open != stays_on_dev
 
 
-@pytest.mark.parametrize("line", COMMAND_LINES[:7])
+@pytest.mark.parametrize("line", COMMAND_LINES[:8])
 def test_commands_on_a_pack_that_is_not_yet_guided(cli, packs, line):
     assert_recorded(cli, packs, images_in(cli(*line.split()).out + files_written()))
 

@@ -22,6 +22,7 @@ WRITERS = [
     ("audit manifest.csv --after p --csv {}", "out.csv"),
     ("explain p images/0.png --picture {}", "out.png"),
     ("search p cat manifest.csv --sheet {}", "out.jpg"),
+    ("slices p manifest.csv --all --sheet {}", "out.jpg"),
 ]
 
 

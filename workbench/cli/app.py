@@ -18,7 +18,7 @@ _MODULES = {
     "audit": "demo audit",
     "explain": "explain search",
     "classify": "embed classify",
-    "improve": "worth suggest tune",
+    "improve": "slices worth suggest tune",
     "check": "check compare",
     "transfer": "import export",
     "history": "list show log diff blame revert undo tag fork",

@@ -1,7 +1,8 @@
-"""An explanation beside its image, and a search's contact sheet."""
+"""An explanation beside its image, and contact sheets."""
 
 import io
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from PIL import ExifTags, Image, ImageDraw
@@ -24,6 +25,23 @@ _BLUE, _ORANGE = "#0b63b5", "#b85c00"
 _MARGIN, _GAP = 32, 16
 _PHOTO, _CHART, _FIGURE, _BAR = 400, 460, 64, 14
 _THUMBNAIL = 200
+
+
+class Thumbnail:
+    """One image of a contact sheet, with its captions. It keeps only a small copy of the photo."""
+
+    def __init__(self, photo: Image.Image, caption: str, is_wrong: bool, details: Sequence[str]) -> None:
+        self.photo = _within(photo, _THUMBNAIL)
+        self.caption, self.is_wrong, self.details = caption, is_wrong, details
+
+
+@dataclass(frozen=True)
+class Strip:
+    """One row of a contact sheet, under its own heading."""
+
+    title: str
+    subtitle: str
+    thumbnails: Sequence[Thumbnail]
 
 
 def picture_output(path: str | Path, kind: str) -> Output:
@@ -60,22 +78,35 @@ def contact_sheet(search: Search, collection: Collection) -> Image.Image:
     width = across * (_THUMBNAIL + _GAP) - _GAP
     cells = []
     for rank, hit in enumerate(search.hits, 1):
-        photo = collection.picture(hit.row)
         verdict = {True: "  match", False: "  no match", None: ""}[hit.is_match]
-        colour = _ORANGE if hit.is_match is False else _INK
-        captions = [
-            Paragraph(f"{rank}.  {hit.score:.4f}{verdict}", _THUMBNAIL, 15, colour, bold=True),
-            *(Paragraph(text, _THUMBNAIL, 13, _GREY) for text in (words.hit_details(hit), hit.path) if text),
-        ]
-        frame, photo = Image.new("RGB", (_THUMBNAIL, _THUMBNAIL), _TRACK), _within(photo, _THUMBNAIL)
-        frame.paste(photo, ((_THUMBNAIL - photo.width) // 2, (_THUMBNAIL - photo.height) // 2))
-        cells.append(_stacked([frame, *captions], _THUMBNAIL, 3))
+        caption, details = f"{rank}.  {hit.score:.4f}{verdict}", [words.hit_details(hit), hit.path]
+        cells.append(_cell(Thumbnail(collection.picture(hit.row), caption, hit.is_match is False, details)))
     blocks: list[Paragraph | Image.Image] = [
         Paragraph(words.search_heading(search), width, 24, _INK, bold=True),
         *(Paragraph(line, width, 15, _GREY) for line in (*words.precision_lines(search), *search.notes)),
         *(_row(cells[start : start + across], _GAP) for start in range(0, len(cells), across)),
     ]
     return _stacked(blocks, width, _GAP, _MARGIN)
+
+
+def strip_sheet(heading: str, lines: Sequence[str], strips: Sequence[Strip], across: int) -> Image.Image:
+    """A contact sheet with a row of at most `across` images for each strip."""
+    width = across * (_THUMBNAIL + _GAP) - _GAP
+    blocks: list[Paragraph | Image.Image] = [Paragraph(heading, width, 24, _INK, bold=True)]
+    blocks += [Paragraph(line, width, 15, _GREY) for line in lines]
+    for strip in strips:
+        title = Paragraph(strip.title, width, 19, _BLUE, bold=True)
+        images = _row([_cell(thumbnail) for thumbnail in strip.thumbnails], _GAP)
+        blocks.append(_stacked([title, Paragraph(strip.subtitle, width, 15, _INK), images], width, 4))
+    return _stacked(blocks, width, _GAP, _MARGIN)
+
+
+def _cell(thumbnail: Thumbnail) -> Image.Image:
+    frame, photo = Image.new("RGB", (_THUMBNAIL, _THUMBNAIL), _TRACK), thumbnail.photo
+    frame.paste(photo, ((_THUMBNAIL - photo.width) // 2, (_THUMBNAIL - photo.height) // 2))
+    caption = Paragraph(thumbnail.caption, _THUMBNAIL, 15, _ORANGE if thumbnail.is_wrong else _INK, bold=True)
+    details = [Paragraph(text, _THUMBNAIL, 13, _GREY) for text in thumbnail.details if text]
+    return _stacked([frame, caption, *details], _THUMBNAIL, 3)
 
 
 def _chart(explanation: Explanation, side: Evidence, role: str, colour: str) -> Image.Image:

@@ -105,6 +105,7 @@ def audit(
         str | None, typer.Option(metavar="REF", help="The pack before. Default: the bare class names.")
     ] = None,
     by: By = None,
+    slices: Annotated[bool, typer.Option("--slices", help="Also group the images by their looks.")] = False,
     cluster: Cluster = None,
     controls: Annotated[int, typer.Option(min=0, metavar="N", help="Random-text controls to run.")] = 3,
     seed: Annotated[int, typer.Option(min=0, metavar="N", help="For the controls and the bootstrap.")] = 0,
@@ -154,9 +155,9 @@ def audit(
     reports = [ReportFile.named(path, name, thumbnails, open_holdout) for name, path in paths.items() if path]
     if (thumbnails or open_holdout) and not html:
         raise typer.BadParameter("--thumbnails and --open-holdout are for the page; add --html FILE")
-    if min_worst is not None and not by:
-        raise typer.BadParameter("--min-worst needs groups; add --by COLUMN")
-    options = AuditOptions(controls, seed, _allowed(allow_loss or []), across_models)
+    if min_worst is not None and not by and not slices:
+        raise typer.BadParameter("--min-worst needs groups; add --by COLUMN or --slices")
+    options = AuditOptions(controls, seed, _allowed(allow_loss or []), across_models, slices)
     with running.study(data, reading, by, cluster) as study:
         result = study.audit(after, before, options=options, reports=reports, force=force)
     limits = {

@@ -1,9 +1,10 @@
-"""`worth`, `suggest` and `tune`."""
+"""`slices`, `worth`, `suggest` and `tune`."""
 
 import os
 import shlex
 from collections import defaultdict
 from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -17,6 +18,7 @@ from workbench.cli.options import (
     Cluster,
     Data,
     Everything,
+    Force,
     Json,
     Message,
     PackName,
@@ -36,6 +38,44 @@ Salt = Annotated[
         metavar="TEXT", help="Picks another third as dev. Default: the split that the pack records."
     ),
 ]
+
+
+@commands.command(rich_help_panel=_PANEL)
+@with_option_sets
+def slices(
+    ref: Ref,
+    data: Data,
+    *,
+    sheet: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Save a contact sheet (.png or .jpg).")
+    ] = None,
+    vocabulary: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="More words to name slices with, one a line.")
+    ] = None,
+    cluster: Cluster = None,
+    salt: Salt = None,
+    everything: Everything = False,
+    force: Force = False,
+    as_json: Json = False,
+    reading: DataOptions,
+    running: Running,
+) -> None:
+    """Find which kinds of image a pack fails, with no group labels and no LLM."""
+    from audits.improve.weak_slices import CAVEAT
+    from audits.reports.slices import render_slices
+
+    with running.study(data, reading, cluster=cluster) as study:
+        result = study.slices(
+            ref, vocabulary=vocabulary, sheet=sheet, everything=everything, salt=salt, force=force
+        )
+    if as_json:
+        print_json(result.to_json())
+        note(CAVEAT)
+    else:
+        print_rich(render_slices(result, everything=everything))
+    _notes(result.notes)
+    if sheet:
+        note(f"Saved {sheet}.")
 
 
 @commands.command(rich_help_panel=_PANEL)
