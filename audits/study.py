@@ -407,11 +407,11 @@ class Study:
 def _with_slices(before: Side, after: Side) -> tuple[Side, Side]:
     """Both sides with one more grouping: the slices that the later side's model sees."""
     slices = slice_grouping(after.engine, after.collection, Classes(after.source.pack, before.source.pack))
-    earlier, later = (
-        replace(side, collection=replace(side.collection, groupings=[*side.collection.groupings, slices]))
+    sliced = {
+        side.collection: replace(side.collection, groupings=[*side.collection.groupings, slices])
         for side in (before, after)
-    )
-    return earlier, later
+    }
+    return replace(before, collection=sliced[before.collection]), replace(after, collection=sliced[after.collection])
 
 
 def _unrecorded(source: Resolved) -> list[str]:

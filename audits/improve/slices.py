@@ -11,10 +11,10 @@ SMALLEST = 6
 _DIMENSIONS = 24
 _NEIGHBOURS = 5
 _ERROR_WEIGHT = 0.5
-_TREES = 16
+_MOST_TREES = 40
 _TREE_IMAGES = 1_000
 _TREE_SHARE = 0.7
-_MOST_APART = 0.7
+_MOST_APART = 0.75
 _ROUNDS = 30
 _MOST_ACROSS = 24
 _MOST_OF_ONE_CLASS = 0.5
@@ -113,14 +113,15 @@ def _consensus(looks: Float32Array, right: Mask | None, count: int) -> Indices:
     random, n = np.random.default_rng(0), len(looks)
     guided = looks if right is None else np.column_stack([looks, _ERROR_WEIGHT * right])
     apart = np.zeros((n, n), np.uint8)
-    for _ in range(_TREES):
+    trees = min(4 * count, _MOST_TREES)
+    for _ in range(trees):
         part = random.permutation(n)[: max(int(_TREE_SHARE * n), 2)]
         cuts = fcluster(
             linkage(guided[part], "ward"), max(int(count * random.uniform(0.6, 1.2)), 2), "maxclust"
         )
         nearest = (looks @ _centres(looks[part], cuts).T).argmax(1)
         apart += nearest[:, None] != nearest
-    tree = linkage(apart[np.triu_indices(n, 1)] / _TREES, "average")
+    tree = linkage(apart[np.triu_indices(n, 1)] / trees, "average")
     return np.asarray(fcluster(tree, _MOST_APART, "distance"), np.int64)
 
 

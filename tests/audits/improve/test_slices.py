@@ -21,7 +21,7 @@ def partition(slices, order=None):
 
 
 def test_looks_within_a_class_are_found_without_any_outcome():
-    looks = np.repeat(np.arange(4), [12, 20, 16, 14])
+    looks = np.repeat(np.arange(4), [18, 30, 24, 21])
     vectors = images_of(*(("dress", f"look {look}") for look in looks))
     found = slices_within(vectors, np.zeros_like(looks))
     assert sorted(sorted(s.members) for s in found) == [list(np.flatnonzero(looks == n)) for n in range(4)]
@@ -45,10 +45,10 @@ def test_errors_place_the_cut_where_looks_allow_two():
         assert all(len(set(cause[s.members])) == 1 for s in found)
 
 
-def test_errors_alone_make_no_slice():
-    right = np.random.default_rng(1).random(120) < 0.5
-    found = slices_within(images_of(*[("dress",)] * 120), np.zeros(120, np.int64), right)
-    assert not any(right[s.members].sum() == 0 for s in found)
+def test_twins_share_a_slice_whichever_is_right():
+    twins = np.tile(images_of(*[("dress",)] * 60), (2, 1))
+    found = slices_within(twins, np.zeros(120, np.int64), np.arange(120) < 60)
+    assert len(found) > 1 and all(2 * (s.members < 60).sum() == len(s.members) for s in found)
 
 
 @pytest.mark.parametrize("count", [90, 2500])
