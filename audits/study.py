@@ -411,7 +411,9 @@ def _with_slices(before: Side, after: Side) -> tuple[Side, Side]:
         side.collection: replace(side.collection, groupings=[*side.collection.groupings, slices])
         for side in (before, after)
     }
-    return replace(before, collection=sliced[before.collection]), replace(after, collection=sliced[after.collection])
+    return before._replace(collection=sliced[before.collection]), after._replace(
+        collection=sliced[after.collection]
+    )
 
 
 def _unrecorded(source: Resolved) -> list[str]:

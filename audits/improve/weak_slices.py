@@ -146,7 +146,7 @@ def _partition(vectors: Float16Array, labels: Indices) -> list[Slice]:
     sizes = np.bincount(labels)
     within = slices_within(vectors, labels, size=size)
     cut = [part for part in within if len(part.members) < sizes[labels[part.members[0]]]]
-    rest = np.flatnonzero(~np.isin(labels, [part.label for part in cut]))
+    rest = np.flatnonzero(~np.isin(labels, [labels[part.members[0]] for part in cut]))
     across = slices_across(vectors[rest], labels[rest], size=size)
     return [*cut, *(replace(part, members=rest[part.members]) for part in across)]
 

@@ -28,7 +28,7 @@ WRITERS = [
 
 @pytest.fixture(autouse=True)
 def folder(private_home, cli, tmp_path, tiny_model, monkeypatch):
-    monkeypatch.chdir(write_data(tmp_path, [("cat", ""), ("dog", "")] * 6).parent)
+    monkeypatch.chdir(write_data(tmp_path, [("cat", ""), ("dog", "")] * 24).parent)
     Path("p.csv").write_text(SHEET)
     cli("import", "p.csv", "--as", "p")
     cli("set", "p", "--model", tiny_model)

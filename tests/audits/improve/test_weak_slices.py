@@ -16,7 +16,7 @@ from descriptor_store import edits
 from descriptor_store.history import Store
 from tests.descriptor_store.packs import pack_of
 from tests.images import write_data
-from tests.synthetic import MadeUpModel, World
+from tests.synthetic import MadeUpModel, World, direction
 
 
 def test_the_look_that_a_pack_lacks_is_its_weakest_slice():
@@ -61,15 +61,15 @@ def test_the_command(cli, manifest, tiny_model, tmp_path):
 
 
 def test_a_users_word_can_name_a_slice(manifest, tmp_path):
-    model = MadeUpModel(64)
-    first = workbench.slices("p", manifest, model=model).slices
-    target = next(s for s in first if s.label == "cat")
-    pixels = workbench.audit(manifest, "p", controls=0, model=model).images.collection.images.vectors
-    centre, of_prompt = pixels[target.rows].astype(float).mean(0), model._of_prompt
-    model._of_prompt = lambda text: centre / np.linalg.norm(centre) if "mine" in text else of_prompt(text)
+    def of_image(pixels):
+        return direction("mine" if pixels.flat[0] > 127 else "plain", 64)
+
+    model = MadeUpModel(64, lambda prompt: direction(prompt.split()[-1] if "mine" in prompt else prompt, 64), of_image)
     (tmp_path / "words.txt").write_text("mine\n")
-    again = workbench.slices("p", manifest, vocabulary=tmp_path / "words.txt", model=model).slices
-    assert next(s for s in again if s.rows == target.rows).name.startswith("mine")
+    ours = workbench.slices("p", manifest, model=model).slices
+    added = workbench.slices("p", manifest, vocabulary=tmp_path / "words.txt", model=model).slices
+    assert sorted(s.rows for s in added) == sorted(s.rows for s in ours)
+    assert [any("mine" in s.name.split(" / ") for s in found) for found in (ours, added)] == [False, True]
 
 
 def test_an_audits_slices_do_not_depend_on_the_packs(manifest, tiny_model, tmp_path):
