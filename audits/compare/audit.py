@@ -70,7 +70,12 @@ def run_audit(
         audit,
         controls=controls,
         baseline=run_baseline(after.engine, images),
-        notes=[*audit.notes, *_alike_names(before.source.pack, before.engine), *control_notes, *([] if audit.by else [NO_GROUPS])],
+        notes=[
+            *audit.notes,
+            *_alike_names(before.source.pack, before.engine),
+            *control_notes,
+            *([] if audit.by else [NO_GROUPS]),
+        ],
         filters=_filters(invocation.reading.where, invocation.reading.map),
         next_step=next_step(verdict, audit, invocation, after.source.ref, again)
         if after.source.ref

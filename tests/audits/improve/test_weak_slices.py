@@ -64,7 +64,9 @@ def test_a_users_word_can_name_a_slice(manifest, tmp_path):
     def of_image(pixels):
         return direction("mine" if pixels.flat[0] > 127 else "plain", 64)
 
-    model = MadeUpModel(64, lambda prompt: direction(prompt.split()[-1] if "mine" in prompt else prompt, 64), of_image)
+    model = MadeUpModel(
+        64, lambda prompt: direction(prompt.split()[-1] if "mine" in prompt else prompt, 64), of_image
+    )
     (tmp_path / "words.txt").write_text("mine\n")
     ours = workbench.slices("p", manifest, model=model).slices
     added = workbench.slices("p", manifest, vocabulary=tmp_path / "words.txt", model=model).slices
