@@ -71,7 +71,10 @@ def test_a_users_word_can_name_a_slice(manifest, tmp_path):
     ours = workbench.slices("p", manifest, model=model).slices
     added = workbench.slices("p", manifest, vocabulary=tmp_path / "words.txt", model=model).slices
     assert sorted(s.rows for s in added) == sorted(s.rows for s in ours)
-    assert [any("mine" in s.name.split(" / ") for s in found) for found in (ours, added)] == [False, True]
+    assert [any(word.text == "mine" for s in found for word in s.words) for found in (ours, added)] == [
+        False,
+        True,
+    ]
 
 
 def test_an_audits_slices_do_not_depend_on_the_packs(manifest, tiny_model, tmp_path):
