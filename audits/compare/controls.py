@@ -38,7 +38,7 @@ def _is_large_edit(before: Pack, after: Pack) -> bool:
 
 
 def control_prompts(before: Pack, after: Pack, classes: Classes, seed: str, brief: bool = False) -> list[str]:
-    """`after.all_prompts()` with new descriptors and new variants' names scrambled. Class names stay.
+    """The later pack's prompts with new descriptors and new variants' names scrambled. Class names stay.
 
     With `brief`, a variant's new descriptors all get the string of the one of median length.
     """

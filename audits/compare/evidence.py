@@ -40,7 +40,7 @@ class Count:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class AuditEvidence:
     """The images as listed and, if `repeats` rows repeat a file, with each file once. Both must hold."""
 
     edit: Edit
@@ -59,7 +59,7 @@ class Evidence:
         return replace(once, reasons=[reason, *once.reasons])
 
 
-def weigh(images: PerImage, edit: Edit, seed: int) -> Evidence:
+def weigh(images: PerImage, edit: Edit, seed: int) -> AuditEvidence:
     collection = images.collection
     counts = [_count(images, ~images.guided, collection.clusters, seed)]
     files = first_alike(digest_words(collection.images.digests))
@@ -73,7 +73,7 @@ def weigh(images: PerImage, edit: Edit, seed: int) -> Evidence:
         files = np.where(images.outcome < 0, np.arange(len(files)), files)
         clusters = families(files, collection.cluster) if is_tied else None
         counts.append(_count(images, ~images.guided & is_first, clusters, seed))
-    return Evidence(edit, counts, int(is_repeat.sum()))
+    return AuditEvidence(edit, counts, int(is_repeat.sum()))
 
 
 def _count(images: PerImage, chosen: Mask, clusters: Indices | None, seed: int) -> Count:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from audits.compare.allowances import Allowance
-from audits.compare.evidence import Evidence
+from audits.compare.evidence import AuditEvidence
 from audits.compare.next_step import Command
 from audits.compare.predictions import Named, PerImage
 from audits.statistics.comparison import Comparison
@@ -109,7 +109,7 @@ class Audit(Comparison):
     precision: str
     # The rest is not in the JSON, which is the same for the same inputs.
     images: PerImage
-    evidence: Evidence
+    evidence: AuditEvidence
     other_audits: list[Document] = field(default_factory=list)
     # Where a report records what it shows.
     store: Path | None = None

@@ -72,7 +72,7 @@ def guiding_mask(collection: Collection, records: Iterable[DevRecord]) -> Mask:
     """The images that guided these edits, with their copies and the rest of their clusters."""
     images = collection.images
     guiding = np.zeros(len(collection.data), bool)
-    for record in {replace(own, data="", tuned=False, holdout_opened=False) for own in records}:
+    for record in {replace(each, data="", tuned=False, holdout_opened=False) for each in records}:
         words, recorded = digest_words(images.digests) >> _SHIFT, _unpacked(record.images)
         seen = np.isin(words, recorded)
         if record.phashes and (gone := ~np.isin(recorded, words)).any():  # They may be here, saved anew.

@@ -46,18 +46,18 @@ def find_classes(
     for start in range(0, len(sources), _IMAGES_AT_ONCE):
         span = slice(start, start + _IMAGES_AT_ONCE)
         embedded = engine.embed_windows(sources[span], digests[span], report)
-        readable = [own.vectors for own in embedded if isinstance(own, Windows)]
+        readable = [windows.vectors for windows in embedded if isinstance(windows, Windows)]
         vectors = np.concatenate(readable or [prototypes.vectors[:0]])
         winners = engine.topk(vectors, prototypes, _CANDIDATES)
         background = engine.top1(vectors, nothing).scores + lead
         first = 0
-        for own in embedded:
-            if isinstance(own, str):
-                yield own
+        for windows in embedded:
+            if isinstance(windows, str):
+                yield windows
                 continue
-            rows = slice(first, first := first + len(own.boxes))
+            rows = slice(first, first := first + len(windows.boxes))
             candidates = Winners._make(part[rows] for part in winners)
-            yield elect(own.boxes, candidates, background[rows], engine.model.logit_scale)
+            yield elect(windows.boxes, candidates, background[rows], engine.model.logit_scale)
 
 
 def elect(boxes: list[Box], winners: Winners, background: Float32Array, logit_scale: float) -> list[Find]:

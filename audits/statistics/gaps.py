@@ -42,7 +42,7 @@ class Gap:
 
 
 def measure_gap(by: str, rows: list[Row], clustered: ClusterCounts | None, seed: int) -> Gap | None:
-    """`rows` are all of one grouping's, in the order of `clustered`. None with fewer than two groups."""
+    """The gap among one grouping's rows, which are in the order of `clustered`. None without two groups."""
     kept = np.array([index for index, row in enumerate(rows) if row.n and row.name is not None], np.int64)
     if len(kept) < 2:
         return None

@@ -35,7 +35,7 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
 
 
 def listing(items: Sequence[str], most: int = 5) -> str:
-    """`a, b and c`, or `a, b and 7 more`."""
+    """Items in a sentence: `a, b and c`, or `a, b and 7 more`."""
     parts = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most else list(items)
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 

@@ -80,7 +80,7 @@ class Running:
 
 
 @dataclass(frozen=True)
-class Asking:
+class LLMOptions:
     """Which LLMs to ask, and how."""
 
     specs: Annotated[
@@ -153,11 +153,15 @@ def _reading(
     )
 
 
-_BUILDERS: dict[object, Callable[..., object]] = {Running: Running, Asking: Asking, DataOptions: _reading}
+_BUILDERS: dict[object, Callable[..., object]] = {
+    Running: Running,
+    LLMOptions: LLMOptions,
+    DataOptions: _reading,
+}
 
 
 def with_option_sets(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer each `Running`, `Asking` or `DataOptions` parameter as the options that it is built from."""
+    """Show Typer each `Running`, `LLMOptions` or `DataOptions` parameter as the options that it is built from."""
     declared = inspect.signature(command).parameters.values()
     sets = {p.name: _BUILDERS[p.annotation] for p in declared if p.annotation in list(_BUILDERS)}
     members = {name: inspect.signature(build).parameters for name, build in sets.items()}

@@ -22,7 +22,7 @@ _MOST_ROWS = 2000
 
 
 def render(engine: Engine, audit: Audit, shown: Mask, file: ReportFile) -> str:
-    """`shown` are the images that the examples may come from."""
+    """The page, with examples from the images that are `shown`."""
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,

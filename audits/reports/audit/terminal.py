@@ -19,7 +19,7 @@ _MOST_SKIPPED = 10
 
 
 def render(audit: Audit, width: int, *, everything: bool = False) -> RenderableType:
-    """`everything` lists every row and skipped image, not only the notable ones."""
+    """The report. `everything` lists every row and skipped image, not only the notable ones."""
     sections = sentences.sections(audit, everything)
     chart = Chart([row for section in sections for row in section.rows], width)
     parts = list(verdict(audit))

@@ -53,10 +53,10 @@ def _wrapped(text: str, font: FreeTypeFont, width: int) -> list[str]:
 
 
 def _font_for(text: str, size: int, bold: bool) -> FreeTypeFont:
-    own = _bundled(size, bold)
-    if all(_has(own, letter) for letter in text):
-        return own
-    return max([own, *_installed(size)], key=lambda font: sum(_has(font, letter) for letter in text))
+    bundled = _bundled(size, bold)
+    if all(_has(bundled, letter) for letter in text):
+        return bundled
+    return max([bundled, *_installed(size)], key=lambda font: sum(_has(font, letter) for letter in text))
 
 
 @cache

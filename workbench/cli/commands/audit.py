@@ -39,7 +39,7 @@ def _share_option(text: str, parser: Callable[[str], float]) -> Any:
 
 
 def _share(text: str) -> float:
-    """`0.05`, `5%` and `5` all mean five in a hundred."""
+    """A share of 1, from any of `0.05`, `5%` and `5`."""
     try:
         number = float(text.removesuffix("%"))
     except ValueError:
@@ -58,7 +58,7 @@ def _loss(text: str) -> float:
 
 
 def _allowed(rules: list[str]) -> dict[str | None, float]:
-    """`dance=30` and `dance=30%` are both 30 points."""
+    """Each row's allowed loss, from rules such as `dance=30`."""
     allowed: dict[str | None, float] = {}
     for rule in rules:
         row, _, points = rule.rpartition("=")

@@ -59,13 +59,13 @@ def _print_findings(found: "Checked", most: int | None) -> None:
     def copies(conflicting: bool) -> list[str]:
         return [
             listing(
-                [f"{path} ({label})" for path, label in zip(own.paths, own.labels)]
+                [f"{path} ({label})" for path, label in zip(same.paths, same.labels)]
                 if conflicting
-                else own.paths
+                else same.paths
             )
-            + ("" if own.exact else ", which look the same")
-            for own in found.duplicates
-            if own.conflicting == conflicting
+            + ("" if same.exact else ", which look the same")
+            for same in found.duplicates
+            if same.conflicting == conflicting
         ]
 
     sections = {

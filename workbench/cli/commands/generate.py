@@ -8,7 +8,7 @@ import typer
 
 from descriptor_store.common.text import counted, listing, printable
 from workbench.cli import asking
-from workbench.cli.option_sets import Asking, with_option_sets
+from workbench.cli.option_sets import LLMOptions, with_option_sets
 from workbench.cli.options import LLM_PANEL, Json, PackName, StorePath
 from workbench.cli.output import note, print_json, progress_bars
 from workbench.cli.proposals import accept_in_bulk, proposal_document
@@ -40,7 +40,7 @@ def generate(
     ] = None,
     accept: Accept = False,
     *,
-    llms: Asking,
+    llms: LLMOptions,
     store_path: StorePath = None,
     as_json: Json = False,
 ) -> None:
@@ -82,7 +82,7 @@ def expand(
     every_class: Annotated[bool, typer.Option("--all", help="Expand every class.")] = False,
     accept: Accept = False,
     *,
-    llms: Asking,
+    llms: LLMOptions,
     store_path: StorePath = None,
     as_json: Json = False,
 ) -> None:

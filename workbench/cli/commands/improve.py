@@ -12,7 +12,7 @@ import typer
 from audits.options import DataOptions
 from descriptor_store.common.text import counted, printable
 from workbench.cli import asking
-from workbench.cli.option_sets import Asking, Running, with_option_sets
+from workbench.cli.option_sets import LLMOptions, Running, with_option_sets
 from workbench.cli.options import (
     By,
     Cluster,
@@ -111,7 +111,7 @@ def suggest(
     pack: PackName,
     data: Data,
     *,
-    llms: Asking,
+    llms: LLMOptions,
     by: By = None,
     only: Only = None,
     cells: Annotated[int, typer.Option(min=1, metavar="N", help="How many weak cells to ask about.")] = 5,

@@ -25,7 +25,7 @@ S  suggests fixes for the worst cells on dev"""
 
 
 @dataclass(frozen=True)
-class Entry:
+class ProposalLine:
     """A whole proposal, or one descriptor of a proposed variant."""
 
     whole: Proposal
@@ -41,15 +41,15 @@ class Entry:
 
 
 @dataclass
-class Evidence:
+class ProposalFindings:
     """What is known of the proposals so far, by their ids. Flips are None where they cannot be measured."""
 
     findings: dict[int, dict[int, list[LintFinding]]] = field(default_factory=dict)
     flips: dict[int, "Flips | None"] = field(default_factory=dict)
 
 
-class ProposalColumn(Rows[Entry]):
-    def __init__(self, session: Session, evidence: Evidence) -> None:
+class ProposalColumn(Rows[ProposalLine]):
+    def __init__(self, session: Session, evidence: ProposalFindings) -> None:
         super().__init__(self._draw_entry, key=lambda entry: entry.key, wraps=True)
         self.add_class("pane")
         self._session, self._evidence = session, evidence
@@ -61,11 +61,11 @@ class ProposalColumn(Rows[Entry]):
     def offer(self, title: str, proposals: Sequence[Proposal], *, from_top: bool) -> None:
         self.border_title = paint.plain(title)
         entries = [
-            Entry(p, part) for p in proposals for part in (None, *(p.parts if p.whole_variant else ()))
+            ProposalLine(p, part) for p in proposals for part in (None, *(p.parts if p.whole_variant else ()))
         ]
         self.show(entries, _NOTHING, from_top=from_top)
 
-    def _draw_entry(self, entry: Entry, width: int) -> list[Content]:
+    def _draw_entry(self, entry: ProposalLine, width: int) -> list[Content]:
         proposal = entry.whole
         if entry.part:
             return self._draw_part(proposal, entry.part, width, [], "  - ")

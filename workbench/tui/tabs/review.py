@@ -19,7 +19,7 @@ from workbench.tui.kit.form import Form, Text, Values
 from workbench.tui.kit.page import Page
 from workbench.tui.kit.rows import Rows
 from workbench.tui.panes.figures import FiguresLine
-from workbench.tui.panes.proposals import Evidence, ProposalColumn, by_provider
+from workbench.tui.panes.proposals import ProposalColumn, ProposalFindings, by_provider
 from workbench.tui.state import inspecting
 from workbench.tui.state.controls import reword
 from workbench.tui.state.session import Session
@@ -50,7 +50,7 @@ class Review(Tab):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.class_name: str | None = None
-        self.evidence = Evidence()
+        self.evidence = ProposalFindings()
         self._class_names: list[str] = []
         self._heading = Static(id="subject", markup=False)
         self._row = HorizontalScroll(id="columns", can_focus=False)
