@@ -13,6 +13,7 @@ from audits.images.sources import Source
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.text import listing
 
+_USUAL = (".jpg", ".JPEG", ".png")
 _ELSEWHERE = re.compile(r"/|\w+:/")
 # Label Studio puts this before the name of an upload.
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
@@ -48,7 +49,12 @@ def find_files(root: Path, paths: list[str], *, is_named_root: bool) -> list[Sou
             raise WorkbenchError(f"the paths {path_of[file]!r} and {path!r} both lead to {file}; keep one")
         return file
 
-    return [find(path.replace("\\", "/")) for path in paths]
+    slashed = (path.replace("\\", "/") for path in paths)
+    # The usual path needs no search, nor a call for each of a million rows.
+    return [
+        prefix + path if path.endswith(_USUAL) and path[0] != "/" and ":" not in path else find(path)
+        for path in slashed
+    ]
 
 
 def _images_by_stem(folder: str) -> dict[str, list[str]]:

@@ -17,7 +17,7 @@ _CODED = (
     re.compile(r"(?P<id>/[mg]/\w+)[\s,;]+(?P<name>.+)"),
     # CUB and Caltech: `001.Black_footed_Albatross`.
     re.compile(r"(?P<id>\d+)\.(?!\d+\b)(?P<name>\S.*)"),
-    # Places and SUN: `/a/apartment_building/outdoor 8`.
+    # Places and SUN: `/a/apartment_building/outdoor 8`, whose folder is `apartment_building-outdoor`.
     re.compile(r"/[a-z]/(?P<path>\S+)(?:\s+(?P<id>\d+))?"),
 )
 
@@ -72,6 +72,6 @@ def _split(pattern: re.Pattern[str], entries: list[ListedClass]) -> list[ListedC
         if not match:
             raise WorkbenchError(f"{place}: {text!r} has no id, unlike the others; give it one or remove it")
         parts = match.groupdict()
-        name = parts.get("name") or parts["path"].replace("/", " ")
+        name = parts.get("name") or parts["path"].replace("/", "-")
         split.append(ListedClass(name.strip(), place, (*codes, text, *filter(None, [parts["id"]]))))
     return split

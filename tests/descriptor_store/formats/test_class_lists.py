@@ -105,7 +105,11 @@ WITH_IDS = {
 @pytest.mark.parametrize("name", WITH_IDS)
 def test_ids_paths_and_settings_stay_out_of_the_names(tmp_path, name):
     (tmp_path / name).write_text(WITH_IDS[name])
-    assert [n.replace("_", " ") for n in read_class_names(tmp_path / name)] == ["hen", "barn owl", "no"]
+    assert [n.replace("_", " ").replace("-", " ") for n in read_class_names(tmp_path / name)] == [
+        "hen",
+        "barn owl",
+        "no",
+    ]
 
 
 @pytest.mark.parametrize("suffix", [".txt", ".csv"])
