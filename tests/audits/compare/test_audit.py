@@ -218,9 +218,10 @@ def test_a_thousand_classes_fit_on_a_screen_or_two(tmp_path, tiny_model):
 
     pack = Pack(tuple(PackClass(f"class {number}") for number in range(1000)))
     data = write_data(tmp_path, [("class 0", "")])
-    data.write_text(
-        "path,label\n" + "".join(f"images/0.png,class {n}\n" for n in [*range(1000), *[700] * 30])
-    )
+    labels = [*range(1000), *[700] * 30]
+    for row in range(len(labels)):
+        (tmp_path / f"{row}.png").hardlink_to(tmp_path / "images/0.png")
+    data.write_text("path,label\n" + "".join(f"{row}.png,class {n}\n" for row, n in enumerate(labels)))
     result = workbench.audit(data, always("class 1", pack), always("class 700", pack), model=tiny_model)
     console = Console(width=80, record=True, quiet=False)
     console.print(terminal.render(result, 80))

@@ -6,6 +6,7 @@ from unittest.mock import Mock
 
 import pytest
 
+from audits.options import DataOptions
 from tests.workbench.tui import orchard
 from tests.workbench.tui.driver import running
 from workbench.cli.commands import tui
@@ -73,6 +74,11 @@ async def test_data_that_has_gone_is_a_message(new_app, tmp_path):
         assert "gone.csv" in user.session.problem and "No figures" in user.text
         await user.press("T", "4", "a", "f")
         assert user.app.screen is user.workspace
+
+
+def test_imagenets_list_is_not_remembered_as_a_path():
+    attachment = Attachment("val", reading=DataOptions(label_names="imagenet"))
+    assert attachment.anchored().reading.label_names == "imagenet"
 
 
 def test_the_command_line_overrides_only_what_it_gives(tmp_path):

@@ -20,7 +20,7 @@ _LIKELY_GROUPS = 100
 # Each of `DataOptions`' fields, with its label and an example. Lists are typed with semicolons between.
 _OPTIONS = {
     "label": ("Label column", "default: label"),
-    "label_names": ("Label names", "names for 0, 1, ...: A,B,C or a file"),
+    "label_names": ("Label names", "for numbers or codes: A,B,C, a file or imagenet"),
     "path_column": ("Path column", "default: path"),
     "image_root": ("Image root", "default: the manifest's folder"),
     "join": ("Join", "a file of more columns"),

@@ -115,7 +115,7 @@ class Start(Screen[None]):
         fields: list[Field] = [
             Text("name", "Pack", hint="a name for it", required=True),
             Lines("classes", "Classes", "one name a line"),
-            Text("file", "Or a file", hint="text, a table or a JSON list", is_path=True),
+            Text("file", "Or a file", hint="text, a table, JSON, YAML; or imagenet", is_path=True),
         ]
         self.app.push_screen(
             Form("New pack", fields, work, self._open_pack, button="Create", more=[_ENCODING])

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from audits.options import DataOptions
+from descriptor_store.formats.class_lists import IMAGENET
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Attachment:
             self.reading,
             image_root=_absolute(self.reading.image_root),
             join=_absolute(self.reading.join),
-            label_names=names if not names or "," in names else _absolute(names),
+            label_names=names if not names or "," in names or names == IMAGENET else _absolute(names),
         )
         return replace(self, data=_absolute(self.data) or "", reading=reading)
 
