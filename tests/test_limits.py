@@ -35,7 +35,7 @@ def holding(content):
         (
             "check data.csv --by g",
             "data.csv",
-            holding(lambda: b"path,g\n" + b"".join(b"a,%d\n" % n for n in range(9999))),
+            holding(lambda: b"path,g\n" + b"".join(b"%d,%d\n" % (n, n) for n in range(9999))),
         ),
         ("show pack.json", "pack.json", sparse(4 * MEMORY_CAP)),
         ("show pack.json", "pack.json", holding(lambda: b'{"a":' * 1_000_000)),
