@@ -17,7 +17,7 @@ from audits.data.check import Checked, check_data
 from audits.data.labels import Classes, match_labels
 from audits.embedding.ranks import Embedded, embed_share
 from audits.engine import Engine
-from audits.export import Exported, export_pack
+from audits.export.exporting import Exported, export_pack
 from audits.holdout.collection import Collection
 from audits.holdout.dev import DevSet
 from audits.holdout.ledger import Ledger

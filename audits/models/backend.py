@@ -11,7 +11,7 @@ from audits.models.preprocessing import Preprocessing
 from descriptor_store.common.errors import WorkbenchError
 
 if TYPE_CHECKING:
-    from torch import Tensor
+    from torch import Tensor, nn
 
 DEFAULT_MODEL = "ViT-B-32-quickgelu/openai"
 
@@ -37,6 +37,14 @@ class Model(Protocol):
         self, prompts: Sequence[str], tokens: Sequence[Sequence[int]], runtime: Runtime
     ) -> Float32Array:
         """Unit vectors of prompts, each given with its tokens."""
+
+
+@runtime_checkable
+class ExportableModel(Model, Protocol):
+    """A model that can be written as ONNX."""
+
+    def image_module(self) -> "nn.Module":
+        """A traceable module on the CPU, from (images, height, width, 3) bytes to float32 embeddings."""
 
 
 # A model, its name or its folder. None is the default model.

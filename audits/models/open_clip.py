@@ -18,7 +18,7 @@ from descriptor_store.common.local_paths import LOCAL_MODEL, anchored_model
 from descriptor_store.pack_json import content_hash
 
 if TYPE_CHECKING:
-    from torch import Tensor
+    from torch import Tensor, nn
 
     from audits.models.encoder import Encoder
 
@@ -50,6 +50,11 @@ class OpenClipModel:
         self, prompts: Sequence[str], tokens: Sequence[Sequence[int]], runtime: Runtime
     ) -> Float32Array:
         return self._encoder(runtime).encode_text(prompts, tokens)
+
+    def image_module(self) -> "nn.Module":
+        from audits.models.image_module import ImageModule
+
+        return ImageModule(self.checkpoint)
 
     def _encoder(self, runtime: Runtime) -> "Encoder":
         from audits.models.encoder import Encoder

@@ -15,6 +15,7 @@ from descriptor_store.formats.class_lists import read_class_names
 from descriptor_store.pack import Pack
 
 READABLE = ("pack", "csv", "menon", "cupl", "clip-benchmark")
+BINARY = ("safetensors", "onnx")
 _SHEET_SUFFIXES = (".csv", ".tsv", *WORKBOOK_SUFFIXES)
 DESCRIPTOR_SUFFIXES = (".json", *_SHEET_SUFFIXES)
 _NAMED = re.compile(f"({'|'.join(READABLE)}):(.+)", re.DOTALL)
@@ -108,8 +109,8 @@ def _read_json(path: Path) -> object:
 
 def _is_json(path: Path) -> bool:
     suffix = path.suffix.lower()
-    if suffix == ".safetensors":
-        raise WorkbenchError("a safetensors export holds no descriptors; use the `pack` export instead")
+    if suffix[1:] in BINARY:
+        raise WorkbenchError(f"a {suffix} export holds no descriptors; use the `pack` export instead")
     if suffix in DESCRIPTOR_SUFFIXES or not os.path.isfile(path):
         return suffix == ".json"
     return bool(_JSON_START.match(read_bytes(path, limits.DESCRIPTOR_FILE_BYTES)))

@@ -11,13 +11,14 @@ from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.outputs import Output
 from descriptor_store.common.tables import WORKBOOK_SUFFIXES
 from descriptor_store.common.text import counted, listing
-from descriptor_store.formats import READABLE, clip_benchmark, flat, native, read_pack, sheet
+from descriptor_store.formats import BINARY, READABLE, clip_benchmark, flat, native, read_pack, sheet
 from descriptor_store.pack import Pack
 from descriptor_store.pack_json import Document, class_from_document, pack_hash
 from descriptor_store.prompts import DEFAULT_TEMPLATE
 
-WRITABLE = (*READABLE, "safetensors")
-_BY_SUFFIX = {"": "pack", ".json": "pack", ".pack": "pack", ".csv": "csv", ".safetensors": "safetensors"}
+WRITABLE = (*READABLE, *BINARY)
+LOSSLESS = ("pack", *BINARY)
+_BY_SUFFIX = {"": "pack", ".json": "pack", ".pack": "pack", ".csv": "csv"} | {f".{b}": b for b in BINARY}
 _SENTENCE_FORMATS = ("cupl", "clip-benchmark")
 
 
@@ -28,7 +29,7 @@ def format_for(path: Path, chosen: str | None) -> str:
         raise WorkbenchError(f"no format writes {suffix} files; spreadsheets open {path.with_suffix('.csv')}")
     if chosen is None and suffix not in _BY_SUFFIX:
         raise WorkbenchError(
-            f"{path}: no format writes {suffix} files; end the name in .json, .csv or .safetensors, "
+            f"{path}: no format writes {suffix} files; end the name in .json, .csv, .safetensors or .onnx, "
             "or choose one with --format"
         )
     if chosen not in (None, *WRITABLE):
@@ -78,7 +79,7 @@ def is_tuned(pack: Pack) -> bool:
 
 def losses(pack: Pack, format_name: str) -> list[str]:
     """What the format cannot hold, without which the file predicts differently or hides its tuning."""
-    if format_name in ("pack", "safetensors"):
+    if format_name in LOSSLESS:
         # A revert to before the tuning keeps its record, but has no fitted numbers and needs no model.
         variants = (variant for cls in pack.classes for variant in cls.variants)
         has_numbers = any(v.offset or any(d.weight != 1 for d in v.descriptors) for v in variants)

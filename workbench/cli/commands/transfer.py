@@ -23,7 +23,7 @@ from workbench.cli.output import note, print_json, print_saved
 commands = typer.Typer()
 
 InputFormat = Literal["pack", "csv", "menon", "cupl", "clip-benchmark"]
-OutputFormat = Literal[InputFormat, "safetensors"]
+OutputFormat = Literal[InputFormat, "safetensors", "onnx"]
 Dataset = Annotated[str | None, typer.Option(metavar="NAME", help="clip-benchmark: the files' outer key.")]
 
 

@@ -17,12 +17,12 @@ from workbench.tui.state.session import Session, named
 
 if TYPE_CHECKING:
     from audits.compare.findings import Audit
-    from audits.export import Exported
+    from audits.export.exporting import Exported
     from audits.improve.tuning import Tuning
     from audits.improve.tuning.saving import Tuned
     from workbench.tui.state.image_sets import ImageSet
 
-_BY_SUFFIX = "By the suffix: .json, .csv or .safetensors"
+_BY_SUFFIX = "By the suffix: .json, .csv, .safetensors or .onnx"
 _FORCE = Flag("force", "Force: replace the file, whatever it holds")
 
 

@@ -16,7 +16,7 @@ from descriptor_store.pack_json import dev_record_from_document
 from tests.descriptor_store.packs import DEV, audit_result, birds
 from tests.studies import export
 
-PAGE = Path(__file__).parents[2] / "docs" / "pack-format.md"
+PAGE = Path(__file__).parents[3] / "docs" / "pack-format.md"
 NEAR_TIE = 2e-4
 
 
@@ -58,7 +58,7 @@ def test_the_script_in_the_docs_gives_the_workbenchs_predictions(cli, tmp_path, 
     cli("edit", "attire", "dance", "stage lighting", "--weight", 0.5, "--offset", 0.01)
     cli("export", "attire", "-o", exported := tmp_path / "attire.safetensors")
     images = [str(path) for path in sorted((shared_data / "attire" / "images").iterdir())[::19]]
-    [script] = re.findall(r"```python\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL)
+    script, _ = re.findall(r"```python\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL)
     alone = "import sys; sys.modules.update(dict.fromkeys(['workbench', 'audits', 'descriptor_store']))\n"
     output = subprocess.check_output([sys.executable, "-c", alone + script, exported, *images], text=True)
     labels = [line.split("\t")[1] for line in output.splitlines()]
