@@ -1,6 +1,6 @@
 """The part of an audit's result that is kept with a version and travels in its exports."""
 
-from descriptor_store.common.local_paths import last_part
+from descriptor_store.common.local_paths import last_part, portable_model
 from descriptor_store.common.text import counted
 from descriptor_store.pack_json import Document
 
@@ -31,7 +31,15 @@ def standing(audits: list[Document]) -> Document:
 
 
 def is_same_audit(one: Document, other: Document) -> bool:
-    return one | {"time": None} == other | {"time": None}
+    ignored = dict.fromkeys(("time", "imported"))
+    return one | ignored == other | ignored
+
+
+def portable_audit(audit: Document) -> Document:
+    """A summary as a file holds it. To whoever reads the file, every audit is an imported one."""
+    models = [key for key in ("model", "model_before") if key in audit]
+    renamed = {key: audit[key] | {"name": portable_model(audit[key]["name"])} for key in models}
+    return {key: value for key, value in (audit | renamed).items() if key != "imported"}
 
 
 def audit_line(audit: Document) -> str:
@@ -48,7 +56,7 @@ def audit_line(audit: Document) -> str:
     parts += [f"by {column}" for column in audit.get("by", [])]
     for allowed in audit.get("allowances", []):
         parts.append(f"allowing {allowed['name'] or 'any class'} to lose {100 * allowed['loss']:g} points")
-    return ", ".join(parts)
+    return ", ".join(parts) + (" (imported)" if audit.get("imported") else "")
 
 
 def _named(key: str, source: Document) -> Document:

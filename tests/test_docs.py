@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import typer.main
 
-from descriptor_store.formats import native, read_pack
+from descriptor_store.formats import native, read_file, read_pack
 from tests.llm_server import LLMServer
 from workbench.cli.app import COMMANDS, app
 from workbench.demo import prepare
@@ -87,7 +87,7 @@ def test_the_example_files_are_as_we_read_and_write_them(tmp_path):
     [pack_file], [sheet] = blocks("pack-format.md", "json"), blocks("pack-format.md", "csv")
     (tmp_path / "a.json").write_text(pack_file)
     (tmp_path / "a.csv").write_text(sheet)
-    assert native.write(read_pack(tmp_path / "a.json")).decode() == pack_file
+    assert native.write(read_file(tmp_path / "a.json")).decode() == pack_file
     assert read_pack(tmp_path / "a.csv").class_names == ["wedding", "picnic"]
 
 

@@ -12,6 +12,7 @@ from audits.compare.findings import Audit
 from audits.compare.gate import gate as gate
 from audits.data.check import Checked
 from audits.embedding.ranks import Embedded
+from audits.export.exporting import Exported
 from audits.improve.suggest import Suggested
 from audits.improve.tuning.saving import Tuned
 from audits.improve.weak_slices import WeakSlices
@@ -23,12 +24,18 @@ from audits.predict.explain import Explanation
 from audits.predict.search import TOP, Search
 from audits.reports.audit.files import ReportFile
 from audits.study import Study
+from descriptor_store.authoring import expand as expanding
+from descriptor_store.authoring import generate as generating
+from descriptor_store.authoring.generate import Authored
+from descriptor_store.authoring.questions import PAPER_QUESTION
 from descriptor_store.common.files import text_encoding
+from descriptor_store.common.outputs import Guard
 from descriptor_store.common.progress import Progress, silent
 from descriptor_store.history import Store
 from descriptor_store.pack import Pack
 from descriptor_store.providers import Provider, parse_provider
 from descriptor_store.refs import Ref
+from descriptor_store.sharing.merging import Merged, merge_files
 
 Columns = str | Sequence[str]
 
@@ -57,6 +64,11 @@ def _study(settings: Settings, data: str | Path | None = None, **choices: Any) -
     )
     with text_encoding(settings.get("encoding")), Store(settings.get("store")) as store:
         yield Study(store, data, running=running, progress=settings.get("progress", silent), **choices)
+
+
+def _providers(providers: str | Sequence[str | Provider]) -> list[Provider]:
+    named = [providers] if isinstance(providers, str) else providers
+    return [parse_provider(spec) if isinstance(spec, str) else spec for spec in named]
 
 
 def load_pack(ref: Ref, **settings: Unpack[Settings]) -> Pack:
@@ -260,8 +272,7 @@ def suggest(
     **settings: Unpack[Settings],
 ) -> Suggested:
     """Ask LLMs about a stored pack's worst cells on dev, and queue their proposals with measured effects."""
-    named = [providers] if isinstance(providers, str) else providers
-    chosen = [parse_provider(spec) if isinstance(spec, str) else spec for spec in named]
+    chosen = _providers(providers)
     with _study(settings, data, by=by, cluster=cluster, reading=reading) as study:
         return study.suggest(
             pack, chosen, only=only, cells=cells, salt=salt, hint=hint, fresh=fresh, cancel=cancel
@@ -285,3 +296,86 @@ def tune(
     """Fit weights and offsets on dev, and save the result as the next version of the pack `save_as`."""
     with _study(settings, data, by=by, cluster=cluster, reading=reading) as study:
         return study.tune(ref, save_as, salt=salt, message=message, overwrite=overwrite, cancel=cancel)
+
+
+def generate(
+    pack: str,
+    providers: str | Sequence[str | Provider],
+    classes: str | Sequence[str] | None = None,
+    *,
+    prompt: str = PAPER_QUESTION,
+    hint: str | None = None,
+    fresh: bool = False,
+    cancel: threading.Event | None = None,
+    **settings: Unpack[Settings],
+) -> Authored:
+    """Queue LLMs' descriptors for these classes, or for all. A missing pack or class is made first."""
+    names = [classes] if isinstance(classes, str) else classes
+    with _study(settings) as study:
+        return generating.generate(
+            study.store,
+            pack,
+            _providers(providers),
+            names,
+            question=prompt,
+            hint=hint,
+            fresh=fresh,
+            progress=settings.get("progress", silent),
+            cancel=cancel,
+        )
+
+
+def expand(
+    pack: str,
+    providers: str | Sequence[str | Provider],
+    classes: str | Sequence[str] | None = None,
+    *,
+    groups: str | Sequence[str] = (),
+    hint: str | None = None,
+    fresh: bool = False,
+    cancel: threading.Event | None = None,
+    **settings: Unpack[Settings],
+) -> Authored:
+    """Queue variants of these classes, or of all: one for each group, or for those that the LLMs find missing."""
+    names = [classes] if isinstance(classes, str) else classes
+    with _study(settings) as study:
+        return expanding.expand(
+            study.store,
+            pack,
+            _providers(providers),
+            names,
+            [groups] if isinstance(groups, str) else groups,
+            hint=hint,
+            fresh=fresh,
+            progress=settings.get("progress", silent),
+            cancel=cancel,
+        )
+
+
+def export(
+    ref: Ref,
+    path: str | Path,
+    *,
+    format: str | None = None,
+    lossy: bool = False,
+    dataset: str | None = None,
+    force: bool = False,
+    **settings: Unpack[Settings],
+) -> Exported:
+    """Write a pack to a file that predicts as the pack does; by default, in the format that the name ends in."""
+    with _study(settings) as study:
+        return study.export(ref, path, format, lossy=lossy, dataset=dataset, force=force)
+
+
+def merge(
+    base: str | Path,
+    ours: str | Path,
+    theirs: str | Path,
+    path: str | Path,
+    *,
+    force: bool = False,
+    **settings: Unpack[Settings],
+) -> Merged:
+    """Write two edits of one descriptor file as one, in the format of `ours`, or raise `Conflict`."""
+    with _study(settings) as study:
+        return merge_files(base, ours, theirs, Path(path).expanduser(), Guard([study.store.path], force))

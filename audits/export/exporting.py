@@ -18,6 +18,7 @@ from descriptor_store.history.proposals import classes_ever_held
 from descriptor_store.pack import Pack
 from descriptor_store.pack_json import Document
 from descriptor_store.refs import Resolved
+from descriptor_store.sharing.carrying import as_file
 
 _BINARY = {"safetensors": safetensors_file, "onnx": onnx_file}
 
@@ -50,7 +51,8 @@ def export_pack(
     if not source.pack.classes:
         raise WorkbenchError(f"{source.label} has no classes")
     version = source.version
-    audits = store.audits(version.pack).get(version.number, []) if version else []
+    file = as_file(store, source)
+    audits = list(file.audits)
     audited_model = audits[-1].get("model", {}) if audits else {}
     pack = replace(source.pack, model=_name_of(model) or source.pack.model or audited_model.get("name"))
     lost = writing.losses(pack, format_name)
@@ -71,7 +73,7 @@ def export_pack(
         files = {path: binary.render(pack, engine, metadata_of(pack, audits, engine.model))}
     else:
         name = version.pack if version else Path(source.label).stem
-        files = writing.render(pack, format_name, path, audits, dataset or name)
+        files = writing.render(replace(file, pack=pack), format_name, path, dataset or name)
         outputs = writing.outputs(
             files, format_name, lambda: classes_ever_held(store, name) if version else []
         )

@@ -6,8 +6,8 @@ from descriptor_store.authoring.queue import Queue
 from descriptor_store.authoring.similarity import wording
 from descriptor_store.history import Store, Version
 from descriptor_store.history import proposals as rows
-from descriptor_store.history.importing import as_imported
 from descriptor_store.history.proposals import Offer
+from descriptor_store.import_origins import as_imported
 from descriptor_store.refs import Resolved
 
 

@@ -16,7 +16,7 @@ from descriptor_store.common.files import read_bytes, read_text
 from descriptor_store.common.text import did_you_mean, fold, listing
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
-_SEPARATORS = ",;\t|"
+SEPARATORS = ",;\t|"
 _HEADER_SEARCH_ROWS, _TITLE_ROWS = 50, 5
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
@@ -132,7 +132,7 @@ def _separated(text: str) -> Iterator[tuple[str, NumberedRows]]:
         except csv.Error as error:
             raise WorkbenchError(f"line {line}: {error}; is a quote left open?") from error
 
-    return ((separator, rows(separator)) for separator in _SEPARATORS)
+    return ((separator, rows(separator)) for separator in SEPARATORS)
 
 
 def _check_quotes(row: list[str], separator: str, line: int) -> None:
@@ -235,10 +235,14 @@ def write_table(rows: Iterable[Sequence[str | float | None]]) -> bytes:
     """CSV that a spreadsheet opens as UTF-8 and in which no text cell runs as a formula."""
     output = io.StringIO()
     csv.writer(output).writerows(
-        [f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row]
-        for row in rows
+        [guard(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
     )
     return output.getvalue().encode("utf-8-sig", "backslashreplace")
+
+
+def guard(cell: str) -> str:
+    """The text, with an apostrophe before it if a spreadsheet would run it as a formula."""
+    return f"'{cell}" if _FORMULA.match(cell) else cell
 
 
 def unguard(cell: str) -> str:

@@ -12,6 +12,7 @@ from descriptor_store.common.tables import WORKBOOK_SUFFIXES
 from descriptor_store.formats import clip_benchmark, flat, native, sheet
 from descriptor_store.formats.class_ids import is_id
 from descriptor_store.formats.class_lists import read_class_names
+from descriptor_store.formats.pack_file import PackFile
 from descriptor_store.pack import Pack
 
 READABLE = ("pack", "csv", "menon", "cupl", "clip-benchmark")
@@ -30,13 +31,17 @@ def split_source(source: str | Path) -> tuple[str | None, Path]:
     return named[1], Path(os.path.expanduser(named[2]))
 
 
-def read_pack(
+def read_pack(source: str | Path, *, classes: Path | None = None, dataset: str | None = None) -> Pack:
+    return read_file(source, classes=classes, dataset=dataset).pack
+
+
+def read_file(
     source: str | Path,
     *,
     classes: Path | None = None,
     dataset: str | None = None,
     replaces: Pack | None = None,
-) -> Pack:
+) -> PackFile:
     """Read `PATH`, or `FORMAT:PATH` where the format cannot be told from the file.
 
     `classes` (a file of class names) and `dataset` (the outer key) are for `clip-benchmark` files.
@@ -48,16 +53,16 @@ def read_pack(
             if format_name not in (None, "clip-benchmark"):
                 raise WorkbenchError("--classes and --dataset are only for clip-benchmark files")
             format_name = "clip-benchmark"
-        if _is_sheet(format_name, path):
-            pack = _scored(sheet.read(path), format_name, path, replaces or Pack())
+        if is_sheet(format_name, path):
+            file = PackFile(_scored(sheet.read(path), format_name, path, replaces or Pack()), format="csv")
         else:
-            pack = _from_json(path, format_name, classes, dataset)
-        if not pack.classes:
+            file = _from_json(path, format_name, classes, dataset)
+        if not file.pack.classes:
             raise WorkbenchError("the file holds no classes")
-    return pack
+    return file
 
 
-def _is_sheet(format_name: str | None, path: Path) -> bool:
+def is_sheet(format_name: str | None, path: Path) -> bool:
     if format_name in ("menon", "cupl"):
         return path.suffix.lower() in _SHEET_SUFFIXES or (os.path.isfile(path) and not _is_json(path))
     return format_name == "csv" or (format_name is None and not _is_json(path))
@@ -79,18 +84,20 @@ def _scored(rows: Pack, format_name: str | None, path: Path, old: Pack) -> Pack:
     return flat.as_sentences(rows) if format_name == "cupl" else rows
 
 
-def _from_json(path: Path, format_name: str | None, classes: Path | None, dataset: str | None) -> Pack:
+def _from_json(path: Path, format_name: str | None, classes: Path | None, dataset: str | None) -> PackFile:
     document = _read_json(path)
     if format_name == "pack" or (format_name is None and native.is_pack(document)):
         return native.read(document)
     if format_name == "clip-benchmark" or (
         format_name is None and clip_benchmark.is_clip_benchmark(document, path)
     ):
-        return clip_benchmark.read(document, _class_names(classes) if classes else None, dataset)
+        pack = clip_benchmark.read(document, _class_names(classes) if classes else None, dataset)
+        return PackFile(pack, format="clip-benchmark")
     lists = flat.lists_of(document)
     if format_name is None:
         flat.refuse_class_index(lists, path)
-    return flat.read(lists, format_name or flat.tell_format(lists, path))
+    format_name = format_name or flat.tell_format(lists, path)
+    return PackFile(flat.read(lists, format_name), format=format_name)
 
 
 def _class_names(path: Path) -> object:

@@ -12,6 +12,7 @@ from descriptor_store.common.outputs import Output
 from descriptor_store.common.tables import WORKBOOK_SUFFIXES
 from descriptor_store.common.text import counted, listing
 from descriptor_store.formats import BINARY, READABLE, clip_benchmark, flat, native, read_pack, sheet
+from descriptor_store.formats.pack_file import PackFile
 from descriptor_store.pack import Pack
 from descriptor_store.pack_json import Document, class_from_document, pack_hash
 from descriptor_store.prompts import DEFAULT_TEMPLATE
@@ -37,13 +38,12 @@ def format_for(path: Path, chosen: str | None) -> str:
     return chosen or _BY_SUFFIX[suffix]
 
 
-def render(
-    pack: Pack, format_name: str, path: Path, audits: list[Document], dataset: str
-) -> dict[Path, bytes]:
+def render(file: PackFile, format_name: str, path: Path, dataset: str) -> dict[Path, bytes]:
+    pack = file.pack
     if format_name == "clip-benchmark":
         return clip_benchmark.write(pack, path, dataset)
     if format_name == "pack":
-        return {path: native.write(pack, audits)}
+        return {path: native.write(file)}
     if format_name == "csv":
         return {path: sheet.write(pack)}
     return {path: flat.write(flat.sentences(pack) if format_name == "cupl" else flat.fragments(pack))}
@@ -64,7 +64,7 @@ def outputs(files: dict[Path, bytes], format_name: str, stored: Callable[[], lis
                 [dataset] = json.loads(main.read_bytes())
                 return old == clip_benchmark.write(earlier, main, dataset).get(path)
             return False
-        if old == render(earlier, format_name, main, [], "")[main]:
+        if old == render(PackFile(earlier), format_name, main, "")[main]:
             return True
         held = {pack_hash(Pack((class_from_document(cls),))) for cls in stored()}
         is_stored = all(pack_hash(Pack((cls,))) in held for cls in earlier.classes)

@@ -58,9 +58,9 @@ _EFFECT = {"gain": int | float, "harm": int | float, "reason": str, "version": i
 _TYPES: dict[str, Any] = {
     **dict.fromkeys(["pack", "name", "message", "author", "time", "record", "summary", "value"], str),
     **dict.fromkeys(["request", "provider", "server", "prompt", "prompt_hash", "text", "document"], str),
-    **dict.fromkeys(["hash", "class_name", "status"], str),
+    **dict.fromkeys(["hash", "class_name", "status", "lineage"], str),
     **dict.fromkeys(["number", "version", "proposal", "position", "whole_variant"], int),
-    **dict.fromkeys(["input_tokens", "output_tokens"], int),
+    **dict.fromkeys(["input_tokens", "output_tokens", "is_copy"], int),
     **dict.fromkeys(["variant", "effect", "dev_record"], str | None),
     **dict.fromkeys(["body", "images"], bytes),
 }
@@ -70,6 +70,7 @@ _CONTENTS: dict[str, Callable[[Any], object]] = {
     "summary": _json_of(_SUMMARY),
     "effect": _json_of(_EFFECT),
     "value": _json_of(object),
+    "lineage": _json_of([{"class_name": str, "id": str}]),
     "images": lambda images: len(images) % DEV_DIGEST_BYTES == 0,
 }
 

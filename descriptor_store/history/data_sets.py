@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from descriptor_store.history.store import Store
+from descriptor_store.pack_json import Document
 
 
 class Trial(NamedTuple):
@@ -11,6 +12,14 @@ class Trial(NamedTuple):
     before: str
     after: str
     data: str
+
+
+def trial_of(audit: Document) -> Trial | None:
+    """The trial behind an audit's summary, if that names its packs, model and data."""
+    if not {"before", "after", "model", "data"} <= audit.keys():
+        return None
+    before = f"{audit['before']['hash']} {audit.get('model_before', audit['model'])['hash']}"
+    return Trial(before, f"{audit['after']['hash']} {audit['model']['hash']}", audit["data"]["hash"])
 
 
 def keep_images(store: Store, data: str, images: bytes) -> None:

@@ -29,7 +29,7 @@ class Clash:
 class Conflict(WorkbenchError):
     """The error for changes that cannot both be kept."""
 
-    def __init__(self, clashes: Sequence[Clash], theirs: str) -> None:
+    def __init__(self, clashes: Sequence[Clash], theirs: str, advice: str = "") -> None:
         self.clashes = tuple(clashes)
         lines = [f"your change conflicts with {theirs}, so nothing was saved"]
         for clash in clashes[:_MOST_SHOWN]:
@@ -37,7 +37,7 @@ class Conflict(WorkbenchError):
             lines += [f"    yours:  {clash.yours}", f"    theirs: {clash.theirs}"]
         if len(clashes) > _MOST_SHOWN:
             lines.append(f"  and {counted(len(clashes) - _MOST_SHOWN, 'more conflict')}")
-        super().__init__("\n".join(lines))
+        super().__init__("\n".join([*lines, advice]).rstrip())
 
 
 def merge(base: Pack, yours: Pack, theirs: Pack, their_label: str) -> Pack:
@@ -47,6 +47,15 @@ def merge(base: Pack, yours: Pack, theirs: Pack, their_label: str) -> Pack:
     if clashes := merger.clashes or _crossed_moves(base, yours, theirs, merged):
         raise Conflict(clashes, their_label)
     return merged
+
+
+def merged_value(clashes: list[Clash], place: str, base: T, yours: T, theirs: T) -> T:
+    """The value of the side that changed it. If both did, differently, theirs, and `clashes` gains one."""
+    if theirs == base:
+        return yours
+    if yours not in (base, theirs):
+        clashes.append(Clash(place, repr(base), repr(yours), repr(theirs)))
+    return theirs
 
 
 def _crossed_moves(base: Pack, yours: Pack, theirs: Pack, merged: Pack) -> list[Clash]:
@@ -132,11 +141,7 @@ class _Merger:
         )
 
     def value(self, place: str, base: T, yours: T, theirs: T) -> T:
-        if theirs == base:
-            return yours
-        if yours not in (base, theirs):
-            self.clashes.append(Clash(place, repr(base), repr(yours), repr(theirs)))
-        return theirs
+        return merged_value(self.clashes, place, base, yours, theirs)
 
     def valid(self, place: str, build: Callable[[], Item], base: Item, yours: Item, theirs: Item) -> Item:
         """The built item, or a clash if two fine changes break a rule, as by leaving only weights of 0."""

@@ -45,6 +45,22 @@ def new_classes(db: sqlite3.Connection, root: str, seen: set[str]) -> list[pack_
     return [fetch(db, key, _CLASS) for run in runs for key in unseen(fetch(db, run, _RUN))]
 
 
+def edited_classes(db: sqlite3.Connection, before: str, after: str) -> list[str]:
+    """The names of the classes in which two roots differ. None at all if their lists or settings differ."""
+    roots = [fetch(db, root, _ROOT) for root in (before, after)]
+    if any(roots[0][key] != roots[1][key] for key in ("template", "model", "normalize")):
+        return []
+    runs = _apart(roots[0]["runs"], roots[1]["runs"])
+    classes = _apart(*([key for run in side for key in fetch(db, run, _RUN)] for side in runs))
+    old, new = ([fetch(db, key, _CLASS)["name"] for key in side] for side in classes)
+    return new if old == new else []
+
+
+def _apart(one: list[str], other: list[str]) -> list[list[str]]:
+    shared = set(one) & set(other)
+    return [[key for key in side if key not in shared] for side in (one, other)]
+
+
 def _has(db: sqlite3.Connection, key: str) -> bool:
     return bool(db.execute("SELECT 1 FROM objects WHERE hash = ?", (bytes.fromhex(key),)).fetchone())
 

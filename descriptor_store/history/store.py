@@ -85,6 +85,11 @@ class Store(Database):
         with self.read() as db:
             return self._objects.load(db, version.hash)
 
+    def keep(self, pack: Pack) -> str:
+        """Save a pack that is no version, and return its hash."""
+        with self.transaction() as db:
+            return self._objects.save(db, pack)
+
     def parent(self, version: Version) -> Pack:
         """The pack as it was just before a version."""
         return self.load(self.version(version.pack, version.number - 1)) if version.number > 1 else Pack()
@@ -205,6 +210,13 @@ class Store(Database):
         with self.transaction() as db:
             db.execute("INSERT INTO audits VALUES (NULL, ?, ?, ?, ?, ?, ?)", row)
 
+    def import_audit(self, summary: Document, version: Version) -> None:
+        """Keep a summary that came in a file, marked as imported."""
+        text = json.dumps(summary | {"imported": True}, allow_nan=False)
+        row = (version.pack, version.number, summary.get("time") or now(), text)
+        with self.transaction() as db:
+            db.execute("INSERT INTO audits VALUES (NULL, ?, ?, NULL, NULL, ?, ?)", row)
+
     def audits(self, name: str) -> dict[int, list[Document]]:
         """The summaries of each audited version, the first first, by version number. A rerun stands once."""
         found: dict[int, list[Document]] = {}
@@ -212,8 +224,11 @@ class Store(Database):
             query = "SELECT number, time, summary FROM audits WHERE pack = ? ORDER BY id"
             for number, time, text in db.execute(query, (name,)):
                 audit, listed = json.loads(text) | {"time": time}, found.setdefault(number, [])
-                if not any(is_same_audit(audit, earlier) for earlier in listed):
+                first = next((earlier for earlier in listed if is_same_audit(audit, earlier)), None)
+                if first is None:
                     listed.append(audit)
+                elif "imported" not in audit:  # It has now been made here too.
+                    first.pop("imported", None)
         return found
 
     def settings(self, name: str) -> dict[str, Any]:

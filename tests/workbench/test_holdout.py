@@ -48,7 +48,7 @@ KEYS = {
 # These give only counts, or read no image. `audit` and `explain` as functions are their commands' own calls.
 SHOW_NO_IMAGE = {
     *("demo", "embed", "check", "compare", "compare_models", "worth", "suggest", "tune", "gate", "load_pack"),
-    *("import", "export", "list", "show", "log", "diff", "blame", "revert", "undo", "tag", "fork"),
+    *("import", "export", "merge", "list", "show", "log", "diff", "blame", "revert", "undo", "tag", "fork"),
     *("add", "edit", "remove", "rename", "move", "set", "generate", "expand", "review", "reply", "lint"),
     *("doctor", "cache", "DataOptions", "WorkbenchError"),
 }

@@ -20,7 +20,7 @@ _MODULES = {
     "classify": "embed classify",
     "improve": "slices worth suggest tune",
     "check": "check compare",
-    "transfer": "import export",
+    "transfer": "import export merge",
     "history": "list show log diff blame revert undo tag fork",
     "edit": "add edit remove rename move set",
     "generate": "generate expand",

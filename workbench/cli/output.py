@@ -64,13 +64,13 @@ def version_document(version: "Version") -> dict[str, object]:
     return {"ref": version.ref, "version": fields.pop("number"), **fields}
 
 
-def print_saved(version: "Version", earlier: "Version | None", as_json: bool) -> None:
-    """Tell of a new version. `earlier` is the pack's latest before the command ran."""
+def print_saved(version: "Version", earlier: "Version | None", as_json: bool, **more: object) -> None:
+    """Tell of a new version. `earlier` is the pack's latest before the command ran; `more` is for JSON."""
     is_new = version != earlier
     if not is_new:
         note(f"Nothing changed; the latest version is still {version.ref}.")
     if as_json:
-        print_json(version_document(version) | {"changed": is_new})
+        print_json(version_document(version) | {"changed": is_new} | more)
     elif is_new:
         print(printable(f"{version.ref}  {version.message}"))
 

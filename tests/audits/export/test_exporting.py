@@ -121,7 +121,7 @@ def test_a_sheet_leaves_the_template_and_the_mean_alone(cli, store, tmp_path):
     cli("set", "birds", "--template", "a photo of a {name}, {clause}", "--normalize")
     cli("export", "birds", "--lossy", "-o", sheet := tmp_path / "sheet.csv")
     cli("add", "birds", "hen", "x")
-    assert cli("import", sheet, "--as", "birds").err == "1 descriptor removed\n"
+    assert cli("import", sheet, "--as", "birds").err.startswith("1 descriptor removed\n")
     cli("export", "birds", "--lossy", "--format", "menon", "-o", flat := tmp_path / "flat.json")
     assert "template changed" in cli("import", flat, "--as", "birds").err
 

@@ -5,7 +5,7 @@ import openpyxl
 import pytest
 
 from descriptor_store.common.errors import WorkbenchError
-from descriptor_store.formats import read_pack
+from descriptor_store.formats import read_file, read_pack
 from tests.descriptor_store.packs import pack_of, texts
 
 CLEAN = "class,variant,descriptor,weight\nhen,,a crème comb,0.5\nhen,silkie,fluff,\nowl,,,\n"
@@ -164,9 +164,9 @@ def test_a_sheets_fragments_may_name_their_class(file):
 
 def test_sentences_do_not_take_the_template_of_the_fragments_that_they_replace(file):
     path = file("a.csv", "class,descriptor\nhen,A hen has a comb.\n")
-    assert prompts(read_pack(path, replaces=pack_of(hen=["a comb"]))) == {"hen": ["A hen has a comb."]}
+    assert prompts(read_file(path, replaces=pack_of(hen=["a comb"])).pack) == {"hen": ["A hen has a comb."]}
     edited = pack_of(hen=["A hen has a comb."])
-    assert read_pack(path, replaces=edited) == edited
+    assert read_file(path, replaces=edited).pack == edited
 
 
 def test_an_index_of_classes_is_not_descriptors(file):

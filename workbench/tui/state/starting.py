@@ -7,8 +7,8 @@ from descriptor_store import changes
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.formats.class_lists import check_class_names, read_class_names
 from descriptor_store.history import Store, Version
-from descriptor_store.history.importing import import_file
 from descriptor_store.pack import Pack
+from descriptor_store.sharing.importing import import_file
 from workbench.tui.state.attachment import Attachment, user_path
 
 DEMO_PACK = "emoji-demo"
@@ -40,7 +40,7 @@ def set_up_demo(store: Store, folder: Path | None = None) -> str:
     with store.transaction():
         if store.find(DEMO_PACK) is None:
             for tag, path in (("narrow", files.narrow), ("inclusive", files.inclusive)):
-                store.tag(import_file(store, path, DEMO_PACK)[0], tag)
+                store.tag(import_file(store, path, DEMO_PACK).version, tag)
             store.remember(DEMO_PACK, since=f"{DEMO_PACK}@1")
         attachment = Attachment(str(files.manifest), (files.by,), files.cluster)
         store.remember(DEMO_PACK, attachment=attachment.to_setting())

@@ -1,36 +1,11 @@
-"""Bringing a descriptor file into the store."""
+"""The origins of descriptors that come from a file."""
 
 from dataclasses import replace
-from pathlib import Path
 
 from descriptor_store.common.local_paths import portable_model
-from descriptor_store.common.text import printable
-from descriptor_store.diff import PackDiff, diff_packs
-from descriptor_store.formats import read_pack, split_source
-from descriptor_store.history.store import Store
-from descriptor_store.history.versions import Version
 from descriptor_store.origins import current_author
-from descriptor_store.pack import Origin, Pack, PackClass
+from descriptor_store.pack import Origin, Pack, PackClass, Variant
 from descriptor_store.pairing import pair_classes, pair_variants
-
-
-def import_file(
-    store: Store,
-    source: str | Path,
-    name: str,
-    *,
-    message: str | None = None,
-    classes: Path | None = None,
-    dataset: str | None = None,
-) -> tuple[Version, PackDiff]:
-    """Make the file a new pack, or a pack's next version, and say what that changed."""
-    file_name = printable(split_source(source)[1].name)
-    with store.transaction():
-        head = store.find(name)
-        old = store.load(head) if head else Pack()
-        new = as_imported(read_pack(source, classes=classes, dataset=dataset, replaces=old), file_name, old)
-        version = store.commit(name, new, message or f"Import {file_name}")
-    return version, diff_packs(old, new)
 
 
 def as_imported(pack: Pack, file_name: str, old: Pack | None = None) -> Pack:
@@ -43,6 +18,15 @@ def as_imported(pack: Pack, file_name: str, old: Pack | None = None) -> Pack:
         for index, cls in enumerate(pack.classes)
     )
     return replace(pack, classes=classes, model=_model(pack, old))
+
+
+def without_origins(pack: Pack) -> Pack:
+    def bare(variant: Variant) -> Variant:
+        return replace(variant, descriptors=tuple(replace(d, origin=None) for d in variant.descriptors))
+
+    return replace(
+        pack, classes=tuple(replace(c, variants=tuple(map(bare, c.variants))) for c in pack.classes)
+    )
 
 
 def _model(new: Pack, old: Pack) -> str | None:

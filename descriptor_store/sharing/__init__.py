@@ -1,0 +1,1 @@
+"""Packs between people: importing a file, merging files, and what travels with a pack."""

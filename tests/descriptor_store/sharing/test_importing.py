@@ -1,0 +1,161 @@
+import json
+from pathlib import Path
+
+import pytest
+
+import workbench
+from descriptor_store.authoring import review
+from descriptor_store.history import Store
+from tests.images import write_data
+
+HEN = ["a red comb", "brown feathers", "a short beak"]
+
+
+def edit_by_hand(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+def test_an_export_edited_by_hand_is_merged(ada):
+    file = ada.export("a.json")
+    ada.run("add", "hen", "mine")
+    edit_by_hand(file, "large eyes", "huge eyes")
+    told = ada.take(file).err
+    assert (ada.texts("hen"), ada.texts("owl")) == ([*HEN, "mine"], ["huge eyes", "a flat face"])
+    assert "replaced 'large eyes' by 'huge eyes'" in told and "kept: 1 descriptor added" in told
+    assert "Nothing changed" in ada.take(file).err
+    assert "removed 'mine' from class 'hen'" in ada.take(file, "--replace").err
+    assert ada.texts("hen") == HEN
+
+
+def test_two_stores_exchange_edits_again_and_again(ada, bob):
+    bob.take(ada.export("a.json"))
+    ada.run("add", "hen", "a1")
+    bob.run("add", "hen", "b1", "b2")
+    ada.take(bob.export("b.json"))
+    assert set(ada.texts("hen")) == {*HEN, "a1", "b1", "b2"}
+
+    bob.run("remove", "hen", "b1")  # Only the file that ada imported shows that this is a removal.
+    ada.run("remove", "hen", "a red comb")
+    removed = json.loads(ada.take(bob.export("b.json"), "--json").out)["removed"]
+    assert removed == [{"class": "hen", "variant": None, "descriptor": "b1", "replaced_by": None}]
+
+    bob.run("rename", "owl", "barn owl")
+    bob.take(ada.export("a.json"))
+    ada.take(bob.export("b.json"))
+    assert ada.pack() == bob.pack() and ada.pack().class_names == ["hen", "barn owl"]
+    assert set(ada.texts("hen")) == {*HEN[1:], "a1", "b2"}
+
+
+def test_a_revert_is_not_taken_for_the_version_that_it_repeats(ada):
+    ada.run("add", "hen", "x")
+    file = ada.export("a.json")
+    ada.run("remove", "hen", "x")
+    edit_by_hand(file, "large eyes", "huge eyes")
+    ada.take(file)
+    assert (ada.texts("hen"), ada.texts("owl")[0]) == (HEN, "huge eyes")
+
+
+def test_two_hand_edits_of_one_export_both_land(ada):
+    one, other = ada.export("one.json"), ada.export("other.json")
+    edit_by_hand(one, "large eyes", "huge eyes")
+    edit_by_hand(other, "red comb", "tall comb")
+    ada.take(one)
+    ada.take(other)
+    assert (ada.texts("hen")[0], ada.texts("owl")[0]) == ("a tall comb", "huge eyes")
+
+
+def test_a_conflict_saves_nothing(ada):
+    file = ada.export("a.json")
+    ada.run("edit", "owl", "large eyes", "round eyes")
+    edit_by_hand(file, "large eyes", "huge eyes")
+    before = ada.log()
+    told = ada.take(file, code=1).err
+    assert all(part in told for part in ("round eyes", "huge eyes", "--replace")) and ada.log() == before
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.json"])
+def test_descent_is_not_guessed(ada, name):
+    file, base = ada.export(name), ada.log()[0]["ref"]
+    file.write_text("".join(line for line in file.read_text().splitlines(True) if "lineage" not in line))
+    edit_by_hand(file, "large eyes", "huge eyes")
+    ada.run("add", "hen", "mine")
+    ada.take(file, "--base", base)
+    assert ada.texts("hen") == [*HEN, "mine"]
+    told = ada.take(file).err
+    assert "removed 'mine'" in told and "--base" in told and ada.texts("hen") == HEN
+
+
+def test_audits_travel_and_the_round_trip_is_stable(ada, bob):
+    ada.run("add", "hen", "x")
+    ada.audit("harmed")
+    ada.audit("improved")
+    first = ada.export("a.json")
+    bob.take(first)
+    bob.take(first)
+    [version] = bob.log()
+    assert [(a["verdict"], a["imported"]) for a in version["audits"]] == [
+        ("harmed", True),
+        ("improved", True),
+    ]
+    assert version["audit"]["verdict"] == "harmed" and "(imported)" in bob.run("log").out
+    assert bob.export("b.json").read_bytes() == first.read_bytes()
+    workbench.export(first, "c.json")
+    assert Path("c.json").read_bytes() == first.read_bytes()
+    ada.take(first)
+    assert "imported" not in ada.run("log").out
+
+
+def test_an_audit_holds_only_for_its_content(ada, bob):
+    ada.audit("improved")
+    file = ada.export("a.json")
+    edit_by_hand(file, "large eyes", "huge eyes")
+    assert "1 audit (improved) left out" in bob.take(file).err
+    assert bob.log()[0]["audit"] is None
+
+
+def test_an_audit_of_the_base_stays_with_the_base(ada, bob):
+    bob.take(ada.export("a.json"))
+    bob.audit("harmed")
+    ada.run("add", "hen", "x")
+    ada.take(bob.export("b.json"))
+    assert [v["audit"] and v["audit"]["verdict"] for v in ada.log()[:3]].count("harmed") == 1
+    assert ada.log()[0]["audit"] is None and ada.log()[-1]["message"] == "Start"
+
+
+@pytest.mark.parametrize("damage", [{"time": "soon"}, {"allowances": [{}]}])
+def test_a_damaged_audit_does_not_reach_the_store(ada, bob, damage):
+    ada.audit("improved")
+    document = json.loads((file := ada.export("a.json")).read_text())
+    file.write_text(json.dumps(document | {"audit": document["audit"] | damage}))
+    assert "a.json" in bob.take(file, code=1).err
+
+
+def test_an_imported_audit_is_a_pack_that_was_tried(ada, bob, tmp_path, tiny_model):
+    data = write_data(tmp_path, [("hen", ""), ("owl", "")] * 3)
+    workbench.audit(data, "birds", model=tiny_model, controls=0, store=ada.path)
+    bob.take(ada.export("a.json"))
+    bob.run("add", "hen", "x")
+    assert workbench.audit(data, "birds", model=tiny_model, controls=0, store=bob.path).earlier_packs == 1
+
+
+def test_rejections_travel(ada, bob, llm):
+    def ask(person):
+        workbench.generate("birds", llm, "hen", store=person.path)
+        workbench.expand("birds", llm, "hen", store=person.path)
+        return person.waiting()
+
+    assert ask(ada) == [(None, "yellow legs"), ("silkie", "fluff"), ("silkie", "black skin")]
+    ada.reject_all()
+    file = ada.export("a.json")
+    assert "3 rejections imported" in bob.take(file).err
+    assert "rejection" not in bob.take(file).err
+    assert bob.export("b.json").read_bytes() == file.read_bytes()
+    assert ask(bob) == []
+
+    with Store(bob.path) as store:
+        review.restore(store, "birds", review.decided(store, "birds"))
+    assert len(bob.waiting()) == 3
+    bob.run("rename", "hen", "chicken")
+    bob.take(file)
+    assert bob.waiting() == []
