@@ -336,7 +336,7 @@ def expand(
     cancel: threading.Event | None = None,
     **settings: Unpack[Settings],
 ) -> Authored:
-    """Queue variants of these classes, or of all: one for each group, or for those that the LLMs find missing."""
+    """Queue variants of these classes, or of all: for each group, or for those that LLMs find missing."""
     names = [classes] if isinstance(classes, str) else classes
     with _study(settings) as study:
         return expanding.expand(
@@ -362,7 +362,7 @@ def export(
     force: bool = False,
     **settings: Unpack[Settings],
 ) -> Exported:
-    """Write a pack to a file that predicts as the pack does; by default, in the format that the name ends in."""
+    """Write a pack to a file that predicts as the pack does. The name's suffix is the default format."""
     with _study(settings) as study:
         return study.export(ref, path, format, lossy=lossy, dataset=dataset, force=force)
 

@@ -4,8 +4,10 @@ from dataclasses import replace
 
 from descriptor_store.authoring.queue import Queue
 from descriptor_store.authoring.similarity import wording
+from descriptor_store.formats.pack_file import PackFile
 from descriptor_store.history import Store, Version
 from descriptor_store.history import proposals as rows
+from descriptor_store.history.lineage import Lineage, record_import
 from descriptor_store.history.proposals import Offer
 from descriptor_store.import_origins import as_imported
 from descriptor_store.refs import Resolved
@@ -20,6 +22,8 @@ def fork_pack(store: Store, source: Resolved, name: str, message: str | None = N
         seen = (*source.pack.guided_by, *store.seen(source.version.pack))
         first = store.fork(replace(source.pack, guided_by=seen), name, message)
         rows.add(store, name, [o._replace(version=first.number) for o in _decided(store, source.version)])
+        marks = Lineage(store, source.version).marks()  # So that the fork's exports merge into its source.
+        record_import(store, PackFile(source.pack, lineage=marks), None, first)
     return first
 
 

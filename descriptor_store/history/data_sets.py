@@ -18,7 +18,8 @@ def trial_of(audit: Document) -> Trial | None:
     """The trial behind an audit's summary, if that names its packs, model and data."""
     if not {"before", "after", "model", "data"} <= audit.keys():
         return None
-    before = f"{audit['before']['hash']} {audit.get('model_before', audit['model'])['hash']}"
+    model_before = audit.get("model_before") or audit["model"]
+    before = f"{audit['before']['hash']} {model_before['hash']}"
     return Trial(before, f"{audit['after']['hash']} {audit['model']['hash']}", audit["data"]["hash"])
 
 

@@ -40,7 +40,7 @@ class _Side:
 
 
 def merge_files(base: str | Path, ours: str | Path, theirs: str | Path, output: Path, guard: Guard) -> Merged:
-    """Write both sides' changes in the format of `ours`, which `output` may replace. A conflict writes nothing."""
+    """Write both sides' changes in the format of `ours`, which `output` may be; or raise `Conflict`."""
     our = _read(ours, None)
     if not our.file.pack.classes:
         raise WorkbenchError(f"{our.path}: the file is empty")
@@ -54,10 +54,7 @@ def merge_files(base: str | Path, ours: str | Path, theirs: str | Path, output: 
         raise WorkbenchError("between them the two sides remove every class, so nothing was saved")
     merged, notes = _with_records(pack, was.file, our.file, their.file)
     format_name = our.file.format
-    if format_name == "pack":
-        data = native.write(merged)
-    else:
-        data = _as_plain_file(merged, was, our, their)
+    data = native.write(merged) if format_name == "pack" else _as_plain_file(merged, was, our, their)
     if not our.sheet and their.sheet and their.sheet.has_notes:
         raise WorkbenchError(f"{their.path} has notes, for which {format_name} files have no place")
 

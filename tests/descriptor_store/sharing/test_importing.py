@@ -65,6 +65,15 @@ def test_two_hand_edits_of_one_export_both_land(ada):
     assert (ada.texts("hen")[0], ada.texts("owl")[0]) == ("a tall comb", "huge eyes")
 
 
+def test_a_fork_merges_back(ada, cli):
+    ada.run("fork", "trial")
+    ada.run("add", "hen", "a")
+    cli("add", "trial", "owl", "t", "--store", ada.path)
+    workbench.export("trial", "trial.json", store=ada.path)
+    ada.take("trial.json")
+    assert (ada.texts("hen")[-1], ada.texts("owl")[-1]) == ("a", "t")
+
+
 def test_a_conflict_saves_nothing(ada):
     file = ada.export("a.json")
     ada.run("edit", "owl", "large eyes", "round eyes")
@@ -103,7 +112,7 @@ def test_audits_travel_and_the_round_trip_is_stable(ada, bob):
     workbench.export(first, "c.json")
     assert Path("c.json").read_bytes() == first.read_bytes()
     ada.take(first)
-    assert "imported" not in ada.run("log").out
+    assert [a.get("imported") for v in ada.log() if v["version"] == 3 for a in v["audits"]] == [None, None]
 
 
 def test_an_audit_holds_only_for_its_content(ada, bob):
@@ -119,8 +128,7 @@ def test_an_audit_of_the_base_stays_with_the_base(ada, bob):
     bob.audit("harmed")
     ada.run("add", "hen", "x")
     ada.take(bob.export("b.json"))
-    assert [v["audit"] and v["audit"]["verdict"] for v in ada.log()[:3]].count("harmed") == 1
-    assert ada.log()[0]["audit"] is None and ada.log()[-1]["message"] == "Start"
+    assert {v["version"]: v["audit"]["verdict"] for v in ada.log() if v["audit"]} == {2: "harmed"}
 
 
 @pytest.mark.parametrize("damage", [{"time": "soon"}, {"allowances": [{}]}])
@@ -145,7 +153,7 @@ def test_rejections_travel(ada, bob, llm):
         workbench.expand("birds", llm, "hen", store=person.path)
         return person.waiting()
 
-    assert ask(ada) == [(None, "yellow legs"), ("silkie", "fluff"), ("silkie", "black skin")]
+    assert ask(ada) == [(None, "yellow legs"), ("silkie hen", "fluff"), ("silkie hen", "black skin")]
     ada.reject_all()
     file = ada.export("a.json")
     assert "3 rejections imported" in bob.take(file).err

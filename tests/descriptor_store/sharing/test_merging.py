@@ -16,7 +16,13 @@ from descriptor_store.history import Conflict
 from tests.descriptor_store.packs import DEV, birds, texts
 from tests.test_docs import ROOT, blocks
 
-SHEET = "Birds, spring\nClass;Descriptor;Weight;Notes\nhen;a comb;0,5;ask Ada\nhen;a beak;;\nowl;eyes;;old\nemu;;;\n"
+SHEET = """Birds, spring
+Class;Descriptor;Weight;Notes
+hen;a comb;0,5;ask Ada
+hen;a beak;;
+owl;eyes;;old
+emu;;;
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -112,12 +118,12 @@ def test_a_sheet_keeps_its_layout_and_both_sides_notes():
         .replace("emu;;;", "emu;;;todo")
     )
     theirs = (
-        "Birds, autumn\nclass,descriptor,weight,notes,owner\nhen,a comb,0.5,asked,Bo\nhen,a beak,,,\nhen,legs,2,new,\n"
-        "emu,a neck,,,\n"
+        "Birds, autumn\nclass,descriptor,weight,notes,owner\nhen,a comb,0.5,asked,Bo\n"
+        "hen,a beak,,,\nhen,legs,2,new,\nemu,a neck,,,\n"
     )
     assert merged(SHEET, ours, theirs) == (
-        "Birds, autumn\nClass;Descriptor;Weight;Notes;owner\nhen;a red comb;0,5;asked;Bo\nhen;a beak;;short?;\n"
-        "hen;legs;2;new;\nemu;;;todo;\nemu;a neck;;;\n"
+        "Birds, autumn\nClass;Descriptor;Weight;Notes;owner\nhen;a red comb;0,5;asked;Bo\n"
+        "hen;a beak;;short?;\nhen;legs;2;new;\nemu;;;todo;\nemu;a neck;;;\n"
     )
     assert merged(SHEET, SHEET, SHEET) == SHEET
 

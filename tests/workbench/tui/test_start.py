@@ -7,6 +7,7 @@ from unittest.mock import Mock
 import pytest
 
 from audits.options import DataOptions
+from tests.descriptor_store.packs import birds
 from tests.workbench.tui import orchard
 from tests.workbench.tui.driver import running
 from workbench.cli.commands import tui
@@ -34,6 +35,17 @@ async def test_import_attach_and_come_back(new_app, store, fruit):
         assert "mine@1" in user.text and "south" in user.text
         await user.press("ctrl+o", "down", "enter")
         assert "another@1" in user.text and "south" not in user.text
+
+
+async def test_an_import_lists_what_it_removes(new_app, store):
+    Path("mine.csv").write_text("class,descriptor\nhen,a red comb\nhen,brown feathers\nowl,large eyes\n")
+    store.commit("birds", birds(), "Start")
+    async with running(new_app(None, data=None)) as user:
+        await user.press("i")
+        await user.paste("mine.csv")
+        await user.press("tab")
+        await user.enter("birds")
+        assert "removed 'a short beak' from class 'hen'" in user.messages and "“Made from”" in user.messages
 
 
 async def test_a_new_pack_from_class_names(new_app, store):

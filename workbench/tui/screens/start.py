@@ -10,6 +10,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container, Vertical
 from textual.content import Content
+from textual.notifications import SeverityLevel
 from textual.screen import Screen
 from textual.widgets import Static
 
@@ -17,11 +18,11 @@ from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.files import text_encoding
 from descriptor_store.formats import READABLE
 from descriptor_store.history import Store
-from descriptor_store.history.importing import import_file
+from descriptor_store.sharing.importing import Imported, import_file
 from workbench import pack_text
 from workbench.tui.kit import paint
 from workbench.tui.kit.bars import KeyBar, StatusLine
-from workbench.tui.kit.form import Choice, Field, Form, Lines, Text, Values
+from workbench.tui.kit.form import Choice, Field, Flag, Form, Lines, Text, Values
 from workbench.tui.kit.jobs import Jobs
 from workbench.tui.kit.rows import Rows
 from workbench.tui.state import starting
@@ -80,7 +81,7 @@ class Start(Screen[None]):
     def action_import(self) -> None:
         store = self._store
 
-        def work(values: Values) -> str:
+        def work(values: Values) -> Imported:
             file = user_path(values["file"])
             name = values["name"] or file.stem
             if not values["name"] and store.find(name):
@@ -90,22 +91,35 @@ class Start(Screen[None]):
             source = f"{values['format']}:{file}" if values["format"] else str(file)
             classes = user_path(values["classes"]) if values["classes"] else None
             with text_encoding(values["encoding"] or None):
-                version, _ = import_file(
-                    store, source, name, classes=classes, dataset=values["dataset"] or None
+                return import_file(
+                    store,
+                    source,
+                    name,
+                    classes=classes,
+                    dataset=values["dataset"] or None,
+                    base=values["base"] or None,
+                    replacing=values["replace"],
                 )
-            return version.pack
+
+        def done(result: Imported) -> None:
+            self._open_pack(result.version.pack)
+            if result.removed or result.notes:
+                severity: SeverityLevel = "warning" if result.removed else "information"
+                self.app.notify("\n".join(result.lines()), title="Imported", severity=severity, timeout=30)
 
         fields: list[Field] = [
             Text("file", "File", hint="→ completes a path", required=True, is_path=True),
             Text("name", "As pack", hint="default: the file's name"),
             Choice("format", "Format", [("Told from the file", ""), *zip(READABLE, READABLE)]),
         ]
-        more = [
+        more: list[Field] = [
             Text("classes", "Class names", hint="clip-benchmark: their file", is_path=True),
             Text("dataset", "Data set", hint="clip-benchmark: the files' outer key"),
             _ENCODING,
+            Text("base", "Made from", hint="a version to merge from, such as birds@3"),
+            Flag("replace", "Replace: take the file as it is, unmerged"),
         ]
-        self.app.push_screen(Form("Import", fields, work, self._open_pack, more=more))
+        self.app.push_screen(Form("Import", fields, work, done, more=more))
 
     def action_new(self) -> None:
         def work(values: Values) -> str:

@@ -9,6 +9,7 @@ CONTROLS = {
     "--all": ("“All rows”", "l in Audit"),
     "--all and --json list": ("“All rows” lists", "l in Audit"),
     "--before": ("“Before”", "a in Audit"),
+    "--base": ("“Made from”", "More options of Import"),
     "--bins": ("“Bins”", "d, More options"),
     "--by": ("“Group by”", "d"),
     "--class": ("“Search”", "/ in Curate"),
@@ -37,6 +38,7 @@ CONTROLS = {
     "give --overwrite": ("tick “Overwrite”", "T"),
     "--pack": ("“Packs”", "ctrl+o"),
     "--path-column": ("“Path column”", "d, More options"),
+    "--replace": ("“Replace”", "More options of Import"),
     "--timeout": ("“Timeout”", "More options of g, x or S"),
     "--where": ("“Where”", "d, More options"),
     # These hold for as long as the app runs, and have no control.
