@@ -38,11 +38,14 @@ def provider(tmp_path):
         process.wait()
 
 
-def test_generate_and_expand(cli, store, provider):
-    options = ["--provider", provider, "--concurrency", "1", "--max-tokens", "400", "--accept", "--json"]
-    generated = json.loads(cli("generate", "p", "--class", "hen", "--class", "wedding", *options).out)
+def test_a_whole_list_is_read_and_a_cut_one_is_not(cli, store, provider):
+    options = ["--provider", provider, "--accept", "--json"]
+    generated = json.loads(cli("generate", "p", "--class", "hen", "--max-tokens", "400", *options).out)
     assert generated["providers"][0]["output_tokens"] > 0
     assert len(texts(store, "hen")) >= 2
 
-    cli("expand", "p", "wedding", "--for", "Japanese", *options)
-    assert texts(store, "wedding", "Japanese wedding")
+    cut = json.loads(
+        cli("expand", "p", "hen", "--for", "Japanese", "--max-tokens", "16", *options, code=1).out
+    )
+    assert (cut["new"], cut["providers"][0]["output_tokens"]) == (0, 16)
+    assert "cut off" in cut["failures"][0]["message"]
