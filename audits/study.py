@@ -22,9 +22,11 @@ from audits.holdout.collection import Collection
 from audits.holdout.dev import DevSet
 from audits.holdout.ledger import Ledger
 from audits.images.batches import picture_of
+from audits.improve.loop.improving import ImproveOptions, improve_pack
+from audits.improve.loop.screening import turned_down
 from audits.improve.suggest import Suggested, suggest_edits
-from audits.improve.tuning.saving import Tuned, check_target, save_tuning
-from audits.improve.tuning.selection import tune_pack
+from audits.improve.tuning.saving import Tuned, check_target, log_message, save_tuning
+from audits.improve.tuning.selection import Tuning, tune_pack
 from audits.improve.vocabulary import Vocabulary, read_entries
 from audits.improve.weak_slices import WeakSlices, rank_slices, slice_grouping
 from audits.improve.worth import Appraisal, appraise
@@ -36,14 +38,16 @@ from audits.predict.search import TOP, Search, query_for, search_collection
 from audits.reports.audit import markdown, page, per_image
 from audits.reports.audit.files import ReportFile
 from audits.reports.explain import pictures
+from audits.reports.improvement import Improved
 from audits.reports.slices import slices_sheet
 from descriptor_store import refs
+from descriptor_store.authoring.queue import enqueue
 from descriptor_store.common import limits
 from descriptor_store.common.errors import WorkbenchError, located
 from descriptor_store.common.outputs import Guard
 from descriptor_store.common.progress import Progress, silent
 from descriptor_store.common.text import listing
-from descriptor_store.history import Store
+from descriptor_store.history import Store, Version
 from descriptor_store.history.database import default_path
 from descriptor_store.pack import Pack
 from descriptor_store.providers import Provider
@@ -341,17 +345,46 @@ class Study:
         salt: str | None = None,
         message: str | None = None,
         overwrite: bool = False,
+        unprotected: bool = False,
         cancel: threading.Event | None = None,
     ) -> Tuned:
-        source = self._ledger.with_seen(self.resolve(ref))
-        if save_as is not None:
-            check_target(self.store, save_as, source, overwrite)
-        dev, saved = self.dev(source, salt), None
-        tuning = tune_pack(dev, source.pack, progress=self._progress, cancel=cancel)
-        if save_as is not None:
-            saved = save_tuning(self.store, save_as, source, tuning, message, overwrite)
-            self._ledger.show_dev([refs.loaded(self.store, saved)], dev.collection, dev.record)
+        source, dev = self._to_fit(ref, save_as, salt, overwrite)
+        tuning = tune_pack(dev, source.pack, unprotected=unprotected, progress=self._progress, cancel=cancel)
+        message = message or log_message("Tune", source, tuning)
+        saved = None if save_as is None else self._save_fit(save_as, source, dev, tuning, message, overwrite)
         return Tuned(source.label, source.version, tuning, saved)
+
+    def improve(
+        self,
+        ref: Ref,
+        save_as: str,
+        options: ImproveOptions | None = None,
+        *,
+        salt: str | None = None,
+        message: str | None = None,
+        overwrite: bool = False,
+        cancel: threading.Event | None = None,
+    ) -> Improved:
+        """Improve a pack on dev, save it as the pack `save_as`, and audit it once on the holdout."""
+        source, dev = self._to_fit(ref, save_as, salt, overwrite)
+        refused = turned_down(self.store, {save_as, source.version.pack if source.version else save_as})
+        found = improve_pack(
+            self.store,
+            dev,
+            source.pack,
+            options or ImproveOptions(),
+            turned_down=refused,
+            progress=self._progress,
+            cancel=cancel,
+        )
+        message = message or log_message("Improve", source, found.tuning)
+        saved = self._save_fit(save_as, source, dev, found.tuning, message, overwrite)
+        waiting = (
+            enqueue(self.store, saved, found.flagged, guided_by=dev.record).proposals if found.flagged else []
+        )
+        result = refs.loaded(self.store, saved)
+        audit = self.audit(result, source, options=AuditOptions(controls=0))
+        return Improved(source, saved, result.pack, found, waiting, audit)
 
     def export(
         self,
@@ -398,6 +431,21 @@ class Study:
             progress=self._progress,
         )
         return self._engines.setdefault(model, engine)
+
+    def _to_fit(
+        self, ref: Ref, save_as: str | None, salt: str | None, overwrite: bool
+    ) -> tuple[Resolved, DevSet]:
+        source = self._ledger.with_seen(self.resolve(ref))
+        if save_as is not None:
+            check_target(self.store, save_as, source, overwrite)  # Before the long wait.
+        return source, self.dev(source, salt)
+
+    def _save_fit(
+        self, name: str, source: Resolved, dev: DevSet, tuning: Tuning, message: str, overwrite: bool
+    ) -> Version:
+        saved = save_tuning(self.store, name, source, tuning.pack, message, overwrite)
+        self._ledger.show_dev([refs.loaded(self.store, saved)], dev.collection, dev.record)
+        return saved
 
     def _guard(self, sources: Sequence[Resolved], force: bool, files: Sequence[Path] = ()) -> Guard:
         packs = [source.file for source in sources if source.file]

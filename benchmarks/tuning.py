@@ -1,14 +1,18 @@
-"""Holdout accuracy after tuning: python benchmarks/tuning.py MANIFEST PACK [--by COLUMN] [--class CLASS]
+"""Holdout accuracy after `tune` and `improve`: python -m benchmarks.tuning DATA_FOLDER [CASE...]
 
 Each figure is a mean over 8 splits, with its range, beside a linear probe on the same labels.
-Targets for the attire data: 97% overall, 92% for the worst group, 90% for `dance`. For EuroSAT: 60%.
-With --few, the mean after tuning should be no lower than the untuned pack's.
+With --few, no result should be more than a point below its start. With --hide, each class in turn has no
+dev images, and should stay within about 5 points. satellite-pool.json was model-written, without sight of
+the images.
 """
 
 import argparse
+import json
+import tempfile
 import time
 from collections import Counter, defaultdict
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
@@ -16,91 +20,195 @@ from sklearn.linear_model import LogisticRegression
 import workbench
 from audits.data.labels import Classes, match_labels
 from audits.holdout.dev import DevSet
+from audits.improve.loop.improving import ImproveOptions, improve_pack
 from audits.improve.tuning import tune_pack
-from audits.improve.tuning.fitting import importance
-from audits.improve.tuning.selection import deal_folds
+from audits.improve.tuning.selection import lesson_of
+from audits.improve.tuning.validation import Validation
 from audits.study import Study
 from descriptor_store.history import Store
+from descriptor_store.providers import parse_provider
+from tests.llm_server import LLMServer
+
+SPLITS = 8
 
 
-def probe(dev, labels):
-    """Logistic regression on the embeddings, with tuning's image weights and folds."""
-    vectors, known = dev.collection.images.vectors.astype(np.float32), labels[dev.rows]
-    groups = dev.groupings[-1].codes if dev.groupings else np.zeros_like(known)
-    weights, folds = importance(known, groups), deal_folds(dev.families, known, groups)
+@dataclass(frozen=True)
+class Case:
+    """A row of the table. `judged_by` is a column that only the benchmark sees, unless `by` names it too."""
 
-    def fitted(strength, chosen):
-        model = LogisticRegression(C=strength, max_iter=500)
-        return model.fit(vectors[dev.rows[chosen]], known[chosen], weights[chosen])
+    data: str
+    pack: str
+    target: str
+    by: tuple = ()
+    judged_by: tuple = ()
+    label: str | None = None
+    unprotected: bool = False
+    has_pool: bool = False
 
-    def validated(strength):
-        return sum(
-            weights[back] @ (fitted(strength, ~back).predict(vectors[dev.rows[back]]) == known[back])
-            for back in (folds == fold for fold in np.unique(folds))
+
+NARROW = Case("attire", "attire/narrow.csv", "96, worst 75", judged_by=("culture",), unprotected=True)
+INCLUSIVE = Case(
+    "attire", "attire/inclusive.csv", "98, worst 95, dance 94", ("culture",), ("culture",), label="dance"
+)
+CASES = {
+    "clothing": Case("clothing", "clothing/names.json", "87"),
+    "narrow": NARROW,
+    "narrow-protected": replace(NARROW, target="none", unprotected=False),
+    "inclusive": INCLUSIVE,
+    "inclusive-unprotected": replace(INCLUSIVE, target="none", unprotected=True),
+    "eurosat": Case("eurosat", "descriptors/descriptors_eurosat.json", "75", has_pool=True),
+    "eurosat-no-llm": Case("eurosat", "descriptors/descriptors_eurosat.json", "none"),
+    "pets": Case("pets", "descriptors/descriptors_pets.json", "87"),
+}
+
+
+def satellite_reply(call):
+    """The pool of the class that is asked about. It has no variants."""
+    pool = json.loads(Path(__file__).with_name("satellite-pool.json").read_text())
+    if call.wants_variants:
+        return {"variants": []}
+    return {"descriptors": next(texts for name, texts in pool.items() if f'of "{name}"' in call.prompt)}
+
+
+class Trials:
+    """One case's data, and the figures of each method on it."""
+
+    def __init__(self, case, folder, store, server):
+        self.case, self.store, self.pack = case, store, workbench.load_pack(folder / case.pack)
+        manifest = folder / case.data / "manifest.csv"
+        self.study = Study(store, manifest, by=case.by)
+        self.engine = self.study.engine(self.pack)
+        self.collection = self.study.collection(self.engine)
+        self.groupings = Study(store, manifest, by=case.judged_by).collection(self.engine).groupings
+        self.labels = match_labels(self.collection.data, Classes(self.pack))
+        providers = [parse_provider(f"local:scripted@{server.url}")] if case.has_pool else []
+        self.options = ImproveOptions(providers, unprotected=case.unprotected)
+        self.figures, self.outcomes = defaultdict(lambda: defaultdict(list)), defaultdict(Counter)
+
+    def split(self, salt):
+        return DevSet(self.engine, self.collection, self.pack, salt)
+
+    def only(self, rows):
+        """The same data with just these rows as dev."""
+        data = self.collection.data
+        split = np.where(np.isin(np.arange(len(data)), rows), "dev", "holdout").tolist()
+        table = replace(
+            data.table, header=[*data.table.header, "split"], columns=[*data.table.columns, split]
         )
+        return DevSet(self.engine, replace(self.collection, data=replace(data, table=table)), self.pack)
 
-    return fitted(max((1, 10, 100, 1000), key=validated), folds >= 0).predict(vectors)
+    def right(self, pack):
+        predictions = self.engine.top1(self.collection.images.vectors, self.engine.prototypes(pack))
+        return self.labels.is_right(predictions.classes)
 
+    def learnt(self, dev):
+        tuning = tune_pack(dev, self.pack, unprotected=self.case.unprotected)
+        return {
+            "tune": tuning.pack,
+            "improve": improve_pack(self.store, dev, self.pack, self.options).tuning.pack,
+        }
 
-def fewer(dev, pack, count, seed):
-    """The same data with only `count` of its dev images as dev."""
-    data = dev.collection.data
-    kept = np.isin(np.arange(len(data)), np.random.default_rng(seed).permutation(dev.rows)[:count])
-    split = np.where(kept, "dev", "holdout").tolist()
-    table = replace(data.table, header=[*data.table.header, "split"], columns=[*data.table.columns, split])
-    return DevSet(dev.engine, replace(dev.collection, data=replace(data, table=table)), pack)
+    def record(self, method, right, holdout):
+        figures = self.figures[method]
+        figures["all"].append(right[holdout].mean())
+        for grouping in self.groupings:
+            named = set(grouping.codes[holdout]) - {grouping.blank}
+            figures["worst"].append(min(right[holdout & (grouping.codes == g)].mean() for g in named))
+        if label := self.case.label:
+            figures[label].append(
+                right[holdout & (self.labels.classes == self.pack.class_index(label))].mean()
+            )
+
+    def whole(self, salt):
+        """All of dev, through the use cases themselves."""
+        dev = self.split(salt)
+        self.record("start", self.right(self.pack), ~dev.mask)
+        tuned = self.study.tune(self.pack, salt=salt, unprotected=self.case.unprotected)
+        self.record("tune", self.right(tuned.pack), ~dev.mask)
+        start = time.process_time()
+        improved = self.study.improve(self.pack, f"pack-{time.time_ns()}", self.options, salt=salt)
+        self.outcomes["seconds of CPU"][round(time.process_time() - start)] += 1
+        self.outcomes["verdicts"][improved.audit.verdict] += 1
+        self.outcomes["steps"][" + ".join(improved.improvement.steps)] += 1
+        self.outcomes["descriptors added"][len(improved.unread)] += 1
+        self.record("improve", self.right(improved.pack), ~dev.mask)
+        self.record("linear probe", self.labels.is_right(self.probe(dev)), ~dev.mask)
+
+    def few(self, salt, count):
+        """The change from the start, with `count` labels a class."""
+        dev = self.split(salt)
+        rows = np.random.default_rng(list(salt.encode())).permutation(dev.rows)
+        classes = self.labels.classes[rows]
+        kept = np.concatenate([rows[classes == label][:count] for label in np.unique(classes)])
+        start = self.right(self.pack)[~dev.mask].mean()
+        for method, pack in self.learnt(self.only(kept)).items():
+            self.figures[f"{method} on {count} a class"]["change"].append(
+                self.right(pack)[~dev.mask].mean() - start
+            )
+
+    def hidden(self, salt):
+        """The change in each class's accuracy when dev has none of its images."""
+        dev, start = self.split(salt), self.right(self.pack)
+        for label in np.unique(self.labels.classes):
+            members = self.labels.classes == label
+            for method, pack in self.learnt(self.only(np.flatnonzero(dev.mask & ~members))).items():
+                change = self.right(pack)[members].mean() - start[members].mean()
+                self.figures[f"{method}, hidden"][self.pack.classes[label].name].append(change)
+
+    def probe(self, dev):
+        """Logistic regression on the embeddings, with tuning's image weights and folds."""
+
+        def fitted(strength, lesson):
+            model = LogisticRegression(C=strength, max_iter=500)
+            return model.fit(lesson.vectors.astype(np.float32), lesson.labels.classes, lesson.importance)
+
+        def validated(strength):
+            return sum(
+                whole.importance[back] @ (fitted(strength, rest).predict(dev.vectors[back]) == known[back])
+                for back, rest in Validation(dev, whole)
+            )
+
+        whole, known = lesson_of(dev, self.pack, True, None), self.labels.classes[dev.rows]
+        return fitted(max((1, 10, 100, 1000), key=validated), whole).predict(self.collection.images.vectors)
+
+    def show(self):
+        for method, figures in self.figures.items():
+            cells = [
+                f"{name} {100 * np.mean(x):.1f} ({100 * min(x):.1f} to {100 * max(x):.1f})"
+                for name, x in figures.items()
+            ]
+            print(f"  {method:22}", *cells, sep="  ")
+        for name, counts in self.outcomes.items():
+            print(f"  {name}: {dict(sorted(counts.items()))}", flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("manifest")
-    parser.add_argument("pack")
-    parser.add_argument("--by", default=())
-    parser.add_argument("--class", dest="label")
-    parser.add_argument("--few", type=int, nargs="*", default=[], help="also tune on this many dev images")
-    parser.add_argument("--salt", default="report", help="the splits are SALT-0 to SALT-7")
+    parser.add_argument(
+        "folder", type=Path, help="holds attire/, clothing/, eurosat/, pets/ and descriptors/"
+    )
+    parser.add_argument("cases", nargs="*", help=f"of {', '.join(CASES)}; by default all")
+    parser.add_argument("--few", type=int, nargs="*", default=[], help="learn from this many labels a class")
+    parser.add_argument("--hide", action="store_true", help="hide each class from dev in turn")
+    parser.add_argument("--splits", type=int, default=SPLITS)
+    parser.add_argument("--salt", default="final", help="the splits are SALT-0, SALT-1 and so on")
     options = parser.parse_args()
-    pack = workbench.load_pack(options.pack)
-    study = Study(Store(), options.manifest, by=options.by)
-    engine = study.engine(pack)
-    collection = study.collection(engine)
-    labels = match_labels(collection.data, Classes(pack))
-    figures, chosen, seconds = defaultdict(lambda: defaultdict(list)), defaultdict(Counter), []
-
-    def predict(own):
-        return engine.top1(collection.images.vectors, engine.prototypes(own)).classes
-
-    def record(method, predictions, holdout):
-        right, own = labels.is_right(predictions), figures[method]
-        own["all"].append(right[holdout].mean())
-        for grouping in collection.groupings:
-            named = set(grouping.codes[holdout]) - {grouping.blank}
-            own["worst group"].append(min(right[holdout & (grouping.codes == g)].mean() for g in named))
-        if options.label:
-            own[options.label].append(
-                right[holdout & (labels.classes == pack.class_index(options.label))].mean()
-            )
-
-    for number in range(8):
-        dev = DevSet(engine, collection, pack, f"{options.salt}-{number}")
-        holdout = ~dev.mask & collection.images.readable
-        record("untuned", predict(pack), holdout)
-        for count in [*options.few, None]:
-            method = f"tuned on {count}" if count else "tuned"
-            start = time.process_time()
-            tuning = tune_pack(fewer(dev, pack, count, number) if count else dev, pack)
-            seconds += [] if count else [time.process_time() - start]
-            chosen[method][tuning.setting] += 1
-            record(method, predict(tuning.pack), holdout)
-        record("linear probe", probe(dev, labels.classes), holdout)
-
-    for method, own in figures.items():
-        cells = [
-            f"{name} {100 * np.mean(x):.1f} ({100 * min(x):.1f}-{100 * max(x):.1f})"
-            for name, x in own.items()
-        ]
-        print(f"{method:14}", *cells, dict(chosen[method]) or "", sep="  ")
-    print(f"{np.mean(seconds):.1f} s of CPU for each tuning on all of dev")
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        Store(Path(scratch, "store.sqlite")) as store,
+        LLMServer(satellite_reply) as server,
+    ):
+        for name in options.cases or CASES:
+            print(f"{name}, target: {CASES[name].target}", flush=True)
+            trials = Trials(CASES[name], options.folder, store, server)
+            for salt in (f"{options.salt}-{number}" for number in range(options.splits)):
+                for count in options.few:
+                    trials.few(salt, count)
+                if options.hide:
+                    trials.hidden(salt)
+                if not options.few and not options.hide:
+                    trials.whole(salt)
+            trials.show()
 
 
 if __name__ == "__main__":

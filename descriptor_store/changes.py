@@ -118,6 +118,25 @@ def edit(
     return Change(apply, f"Change {_assignments(values)} in {at.title}", result)
 
 
+def unread(pack: Pack) -> list[Place]:
+    """The descriptors that `improve` added and that nobody has accepted or reworded since."""
+    return [
+        Place(row.cls.name, row.variant.name, descriptor.text, index)
+        for row in pack.rows()
+        for index, descriptor in enumerate(row.variant.descriptors)
+        if descriptor.is_unread
+    ]
+
+
+def mark_read(at: Place) -> Change:
+    """Accept an unread descriptor as it is."""
+    return Change(
+        lambda pack: edits.mark_read(pack, at.class_name, at.which(pack), variant=at.variant),
+        f"Accept {at.text!r} in {at.title}",
+        at,
+    )
+
+
 def rename(at: Place, name: str) -> Change:
     """Rename a variant, or a class."""
     message, variant = f"Rename {at.title} to {name}", at.variant

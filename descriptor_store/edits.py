@@ -6,13 +6,13 @@ descriptor is picked by its text or by its position in the variant, counted from
 
 import difflib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.text import did_you_mean, fold, listing
-from descriptor_store.origins import person
+from descriptor_store.origins import current_author, person
 from descriptor_store.pack import Descriptor, Origin, Pack, PackClass, Variant
 
 T = TypeVar("T")
@@ -126,6 +126,37 @@ def set_weight(
     place = _Place(pack, class_name, variant)
     index = place.index(which)
     return place.with_descriptor(index, replace(place.descriptors[index], weight=weight))
+
+
+def mark_read(pack: Pack, class_name: str, which: Which, *, variant: str | None = None) -> Pack:
+    """Record that the user has read and accepted a descriptor that `improve` added."""
+    place = _Place(pack, class_name, variant)
+    index = place.index(which)
+    old = place.descriptors[index]
+    if old.origin is None or not old.origin.unread:
+        return pack
+    origin = replace(old.origin, by=current_author(), unread=False)
+    return place.with_descriptor(index, replace(old, origin=origin))
+
+
+def without_unread(pack: Pack, spared: Collection[tuple[str, str | None, str | None]] = ()) -> Pack:
+    """Remove the unread descriptors, and the variants that had no others.
+
+    `spared` names a descriptor by its class, variant and text, or a whole variant with None for the text.
+    """
+
+    def cleared(cls: PackClass) -> Iterator[Variant]:
+        for variant in cls.variants:
+            place = cls.name, variant.name
+            kept = tuple(d for d in variant.descriptors if not d.is_unread or (*place, d.text) in spared)
+            if kept == variant.descriptors or ((*place, None) in spared and variant.name):
+                yield variant
+            elif kept and not any(d.weight for d in kept):
+                yield variant  # It needs some descriptor with a weight.
+            elif kept or variant.name is None:
+                yield replace(variant, descriptors=kept)
+
+    return replace(pack, classes=tuple(replace(cls, variants=tuple(cleared(cls))) for cls in pack.classes))
 
 
 def remove_descriptor(pack: Pack, class_name: str, which: Which, *, variant: str | None = None) -> Pack:

@@ -24,8 +24,10 @@ def describe(origin: Origin | None) -> str:
     if origin is None:
         return "origin not recorded"
     by = f" by {origin.by}" if origin.by else ""
-    if origin.kind == "llm":
-        llm = origin.source or "an LLM"
-        return f"{llm}, accepted{by}" if by else llm
+    if origin.kind in ("llm", "vocabulary"):
+        author = "the vocabulary" if origin.kind == "vocabulary" else origin.source or "an LLM"
+        if origin.unread:
+            return f"{author}, unread"
+        return f"{author}, accepted{by}" if by else author
     source = f" from {origin.source}" if origin.source else ""
     return f"imported{source}{by}" if origin.kind == "import" else f"written{by}{source}"

@@ -12,6 +12,7 @@ from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.text import did_you_mean, fold, listing
 
 DEV_DIGEST_BYTES = 6
+FITTED_NUMBER_BYTES = 8
 # Cosines lie within ±1, so a larger offset already decides every image; float32 would blur it.
 _LARGEST_OFFSET = 100.0
 
@@ -20,11 +21,12 @@ _LARGEST_OFFSET = 100.0
 class Origin:
     """Where a descriptor came from. pack.schema.json describes the fields."""
 
-    kind: Literal["person", "llm", "import"]
+    kind: Literal["person", "llm", "import", "vocabulary"]
     by: str | None = None
     source: str | None = None
     prompt: str | None = None
     reply: str | None = None
+    unread: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +43,10 @@ class Descriptor:
             raise WorkbenchError(
                 f"the weight of {self.text!r} is {self.weight}; it must be finite, 0 or more"
             )
+
+    @property
+    def is_unread(self) -> bool:
+        return self.origin is not None and self.origin.unread
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,11 +117,26 @@ class DevRecord:
     # The images' 8-byte perceptual hashes in the same order, and hashes of their clusters' names.
     phashes: bytes = b""
     clusters: bytes = b""
+    # What a tuning on these images did: whether classes without images went unprotected, and a sorted mark
+    # for each number that it wrote, which tells those from a person's.
+    unprotected: bool = False
+    fitted: bytes = b""
 
     def __post_init__(self) -> None:
         count, rest = divmod(len(self.images), DEV_DIGEST_BYTES)
         if rest or len(self.phashes) not in (0, 8 * count) or len(self.clusters) % DEV_DIGEST_BYTES:
             raise WorkbenchError("the list of dev images in 'guided_by' is cut short")
+        if len(self.fitted) % FITTED_NUMBER_BYTES:
+            raise WorkbenchError("the list of fitted numbers in 'guided_by' is cut short")
+
+    @property
+    def fitted_marks(self) -> set[bytes]:
+        starts = range(0, len(self.fitted), FITTED_NUMBER_BYTES)
+        return {self.fitted[start : start + FITTED_NUMBER_BYTES] for start in starts}
+
+    def as_seen(self) -> "DevRecord":
+        """The record without what a tuning did with the images."""
+        return replace(self, tuned=False, unprotected=False, fitted=b"")
 
 
 @dataclass(frozen=True, slots=True)
@@ -197,9 +218,14 @@ def merged_records(records: Iterable[DevRecord]) -> tuple[DevRecord, ...]:
     for record in records:
         key = (record.data, record.rule, record.images)
         first = kept.setdefault(key, record)
-        tuned, opened = first.tuned or record.tuned, first.holdout_opened or record.holdout_opened
-        if (tuned, opened) != (first.tuned, first.holdout_opened):
-            kept[key] = replace(first, tuned=tuned, holdout_opened=opened)
+        if record != first:
+            kept[key] = replace(
+                first,
+                tuned=first.tuned or record.tuned,
+                holdout_opened=first.holdout_opened or record.holdout_opened,
+                unprotected=first.unprotected or record.unprotected,
+                fitted=b"".join(sorted(first.fitted_marks | record.fitted_marks)),
+            )
     return tuple(kept.values())
 
 

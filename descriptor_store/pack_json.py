@@ -75,9 +75,9 @@ def dev_record_to_document(record: DevRecord) -> Document:
     return {
         "data": record.data,
         "rule": _filled(**asdict(record.rule)),
-        **_filled(tuned=record.tuned, holdout_opened=record.holdout_opened),
+        **_filled(tuned=record.tuned, holdout_opened=record.holdout_opened, unprotected=record.unprotected),
         "images": b64encode(record.images).decode(),
-        **_filled(looks=phashes, clusters=clusters),
+        **_filled(looks=phashes, clusters=clusters, fitted=b64encode(record.fitted).decode()),
     }
 
 
@@ -91,6 +91,8 @@ def dev_record_from_document(document: Document) -> DevRecord:
             holdout_opened=document.get("holdout_opened", False),
             phashes=b64decode(document.get("looks", "")),
             clusters=b64decode(document.get("clusters", "")),
+            unprotected=document.get("unprotected", False),
+            fitted=b64decode(document.get("fitted", "")),
         )
     except ValueError as error:
         raise WorkbenchError(f"the list of dev images in 'guided_by' is damaged: {error}") from error

@@ -6,6 +6,13 @@ from descriptor_store.common.errors import WorkbenchError
 
 DEFAULT_TEMPLATE = "{name}, {clause}"
 SENTENCE_TEMPLATE = "{descriptor}"
+# Those that `improve` chooses among.
+TEMPLATES = (
+    DEFAULT_TEMPLATE,
+    "a photo of a {name}, {clause}.",
+    "a photo of {name}, with {descriptor}.",
+    "{descriptor}, in a photo of a {name}.",
+)
 
 _FIELD = re.compile(r"\{(\w*)\}")
 _FIELDS = ("name", "clause", "descriptor")

@@ -30,8 +30,15 @@ class Call:
         return _KINDS.get(self.path.partition("?")[0])
 
     @property
+    def parts(self):
+        """The parts of the last message, of which a plain prompt has one."""
+        messages = self.body.get("input") or self.body["messages"]
+        content = messages if isinstance(messages, str) else messages[-1]["content"]
+        return [{"type": "text", "text": content}] if isinstance(content, str) else content
+
+    @property
     def prompt(self):
-        return self.body.get("input") or self.body["messages"][-1]["content"]
+        return self.parts[-1]["text"]
 
     @property
     def wants_variants(self):

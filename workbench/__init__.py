@@ -19,6 +19,7 @@ __all__ = [
     "export",
     "gate",
     "generate",
+    "improve",
     "load_pack",
     "merge",
     "report",

@@ -13,8 +13,10 @@ from audits.compare.gate import gate as gate
 from audits.data.check import Checked
 from audits.embedding.ranks import Embedded
 from audits.export.exporting import Exported
+from audits.improve.loop.improving import ImproveOptions
 from audits.improve.suggest import Suggested
 from audits.improve.tuning.saving import Tuned
+from audits.improve.vocabulary import read_entries
 from audits.improve.weak_slices import WeakSlices
 from audits.improve.worth import Appraisal
 from audits.models.backend import ModelChoice
@@ -23,6 +25,7 @@ from audits.predict.classify import Prediction
 from audits.predict.explain import Explanation
 from audits.predict.search import TOP, Search
 from audits.reports.audit.files import ReportFile
+from audits.reports.improvement import Improved
 from audits.study import Study
 from descriptor_store.authoring import expand as expanding
 from descriptor_store.authoring import generate as generating
@@ -289,13 +292,57 @@ def tune(
     salt: str | None = None,
     message: str | None = None,
     overwrite: bool = False,
+    unprotected: bool = False,
     cancel: threading.Event | None = None,
     reading: DataOptions | None = None,
     **settings: Unpack[Settings],
 ) -> Tuned:
     """Fit weights and offsets on dev, and save the result as the next version of the pack `save_as`."""
     with _study(settings, data, by=by, cluster=cluster, reading=reading) as study:
-        return study.tune(ref, save_as, salt=salt, message=message, overwrite=overwrite, cancel=cancel)
+        return study.tune(
+            ref,
+            save_as,
+            salt=salt,
+            message=message,
+            overwrite=overwrite,
+            unprotected=unprotected,
+            cancel=cancel,
+        )
+
+
+def improve(
+    ref: Ref,
+    data: str | Path,
+    save_as: str,
+    *,
+    by: Columns = (),
+    providers: str | Sequence[str | Provider] = (),
+    send_images: bool = False,
+    hint: str | None = None,
+    fresh: bool = False,
+    vocabulary: str | Path | None = None,
+    unprotected: bool = False,
+    cluster: str | None = None,
+    salt: str | None = None,
+    message: str | None = None,
+    overwrite: bool = False,
+    cancel: threading.Event | None = None,
+    reading: DataOptions | None = None,
+    **settings: Unpack[Settings],
+) -> Improved:
+    """Choose a template, text and numbers on dev, save them as `save_as`, and audit that on the holdout."""
+    with _study(settings, data, by=by, cluster=cluster, reading=reading) as study:
+        options = ImproveOptions(
+            providers=_providers(providers),
+            send_images=send_images,
+            hint=hint,
+            fresh=fresh,
+            words=read_entries(vocabulary) if vocabulary else (),
+            unprotected=unprotected,
+        )
+        return study.improve(
+            ref, save_as, options, salt=salt, message=message, overwrite=overwrite, cancel=cancel
+        )
 
 
 def generate(

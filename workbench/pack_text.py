@@ -20,7 +20,8 @@ def when(version: Version) -> str:
 
 
 def _descriptor(descriptor: Descriptor) -> str:
-    return descriptor.text + (f"  (weight {descriptor.weight:g})" if descriptor.weight != 1 else "")
+    weight = f"  (weight {descriptor.weight:g})" if descriptor.weight != 1 else ""
+    return descriptor.text + weight + ("  (unread)" if descriptor.is_unread else "")
 
 
 def pack_lines(pack: Pack) -> Iterator[str]:
@@ -31,7 +32,8 @@ def pack_lines(pack: Pack) -> Iterator[str]:
         images = counted(len(record.images) // DEV_DIGEST_BYTES, "labelled image")
         opened = "; holdout images were opened" if record.holdout_opened else ""
         use = "tuned on" if record.tuned else "guided by"
-        yield f"{use}: {images} of data set {record.data[:12]}{opened}"
+        risk = "; classes without images were left unprotected" if record.unprotected else ""
+        yield f"{use}: {images} of data set {record.data[:12]}{opened}{risk}"
     for cls in pack.classes:
         yield ""
         for variant in cls.variants:

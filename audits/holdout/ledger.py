@@ -66,7 +66,7 @@ class Ledger:
 
     def _records(self, sources: Sequence[Resolved]) -> list[DevRecord]:
         records = (record for source in sources for record in self.with_seen(source).pack.guided_by)
-        return list(merged_records(replace(record, tuned=False) for record in records))
+        return list(merged_records(record.as_seen() for record in records))
 
     def _mark(self, sources: Sequence[Resolved], records: Sequence[DevRecord]) -> None:
         for name in {source.version.pack for source in sources if source.version}:

@@ -180,10 +180,10 @@ def _requests(pack: Pack, cell: WeakCell, hint: str | None) -> Iterator[Request[
     whose = f" for this group ({cell.by}: {cell.group})" if cell.group else ""
     others = "; ".join(spoken(variant.name or "") for variant in cls.variants[1:])
     prompt = questions.joined(
-        f"An image classifier recognises {_described(*own)}.",
+        f"An image classifier recognises {described(*own)}.",
         f"It has these variants of the category: {others}." if others else "",
         f'It misses photos of "{name}"{whose}, and takes them for '
-        f"{', or for '.join(_described(*rival) for rival in rivals)}.",
+        f"{', or for '.join(described(*rival) for rival in rivals)}.",
         domain,
         f'Give up to 3 new variants: ways that "{name}" looks{whose} which those features miss. '
         f'Name each by its kind and the category, as in "KIND {name}", and give it 3 to 6 descriptors '
@@ -195,7 +195,7 @@ def _requests(pack: Pack, cell: WeakCell, hint: str | None) -> Iterator[Request[
     for (cls, variant), (other_class, other) in ((own, rivals[0]), (rivals[0], own)):
         subject, unlike = spoken(variant.name or cls.name), spoken(other.name or other_class.name)
         prompt = questions.joined(
-            f"An image classifier confuses {_described(cls, variant)} with {_described(other_class, other)}.",
+            f"An image classifier confuses {described(cls, variant)} with {described(other_class, other)}.",
             domain,
             f'List 3 to 6 new descriptors of "{subject}" that a photo of "{unlike}" would not show. '
             f"Say what is there, never what is absent. {questions.style(pack)}",
@@ -204,7 +204,7 @@ def _requests(pack: Pack, cell: WeakCell, hint: str | None) -> Iterator[Request[
         yield descriptors_request(subject, prompt, cls, variant.name, rivals=[other])
 
 
-def _described(cls: PackClass, variant: Variant) -> str:
+def described(cls: PackClass, variant: Variant) -> str:
     heaviest = sorted(variant.descriptors, key=lambda d: -d.weight)[:_MOST_DESCRIPTORS_SHOWN]
     features = "; ".join(descriptor.text for descriptor in heaviest if descriptor.weight)
     return f'"{spoken(variant.name or cls.name)}" (known by {features or "its name alone"})'

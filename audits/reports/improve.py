@@ -1,25 +1,21 @@
-"""Worth, weak cells and tuning, as text for a terminal and as JSON."""
+"""Worth and weak cells, as text for a terminal and as JSON."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict
+from collections.abc import Sequence
 from typing import Any
 
 from rich.console import Group, RenderableType
-from rich.padding import Padding
-from rich.table import Table
 from rich.text import Text
 
-from audits.holdout.dev import Figures
 from audits.improve.suggest import WeakCell
-from audits.improve.tuning import Tuning
 from audits.improve.worth import Appraisal, Worth
 from audits.reports.audit import sentences
 from audits.reports.audit.terminal import paragraphs
+from audits.reports.tables import folding, indented, plain_table
 from audits.statistics.rows import Row
-from descriptor_store.common.text import counted, listing, printable
+from descriptor_store.common.text import counted, listing
 
-_MOST_ROWS, _MOST_FLOWS, _MOST_WORTHS, _MOST_TAKERS = 14, 10, 10, 6
+_MOST_FLOWS, _MOST_WORTHS, _MOST_TAKERS = 10, 10, 6
 _WORTH_LEGEND = (
     "Worth is dev images: right with it, less right without it. `own` is for its class, "
     "`others` for the rest, and a negative number is harm that it does."
@@ -105,18 +101,18 @@ def _worths(
 
     def largest(counts: Counter[str]) -> Text:
         ranked = sorted(counts.items(), key=lambda item: (item[0] != victim, -abs(item[1])))
-        return _text(listing([f"{name} {n:+,}" for name, n in ranked], 2))
+        return folding(listing([f"{name} {n:+,}" for name, n in ranked], 2))
 
     if not worths:
         return []
     shown = worths if everything else worths[:_MOST_WORTHS]
     has_groups = any(worth.groups for worth in shown)
-    table = _table(title, ["own", "others"], ["which classes", *["groups"] * has_groups])
+    table = plain_table(title, ["own", "others"], ["which classes", *["groups"] * has_groups])
     for worth in shown:
         name = worth.variant or worth.label
         what = f"{name}: {worth.descriptor}" if worth.descriptor else f"{name} (whole variant)"
         details = [largest(worth.classes), *[largest(worth.groups)] * has_groups]
-        table.add_row(_indented(what), signed(worth.own), signed(worth.others), *details)
+        table.add_row(indented(what), signed(worth.own), signed(worth.others), *details)
     return ["", table, *_rest(len(worths) - len(shown))]
 
 
@@ -125,87 +121,9 @@ def cell_line(cell: WeakCell) -> str:
     return f"{cell.title}: {cell.right:,} of {cell.n:,} right; taken by {listing(takers)}"
 
 
-def render_tuning(tuning: Tuning) -> RenderableType:
-    images = counted(tuning.fitted.overall.n, "dev image")
-    if tuning.changed:
-        headline = f"Tuned on {images}, with the setting {tuning.setting!r}."
-    else:
-        headline = f"No setting clearly beats the pack as it is on {images}, so its numbers are unchanged."
-    trials = _table("Cross-validation", ["accuracy", "balanced"])
-    for trial in tuning.trials:
-        name = trial.setting + " (chosen)" * (trial.setting == tuning.setting)
-        trials.add_row(_indented(name), *(sentences.percent(x, 1) for x in (trial.accuracy, trial.balanced)))
-    parts: list[RenderableType] = [Text(headline, "bold"), "", trials]
-    if tuning.changed:
-        parts += _tuned_rows(tuning.expected, tuning.fitted)
-    return Group(*parts)
-
-
-def _tuned_rows(expected: Figures, fitted: Figures) -> list[RenderableType]:
-    table = _table("On dev", ["images", "untuned", "expected", "fitted"])
-    after = {(row.label, row.by, row.name): row for row in (fitted.overall, *fitted.groups, *fitted.classes)}
-    groups = sorted(expected.groups, key=lambda row: row.accuracy_before or 0)
-    classes = sorted(expected.classes, key=lambda row: -abs(row.fixed - row.broken))
-    for kind, rows in (("", [expected.overall]), ("groups", groups), ("classes", classes)):
-        if kind and rows:
-            table.add_row(Text(f"By {'group' if kind == 'groups' else 'class'}", "bold"))
-        for row in rows[:_MOST_ROWS]:
-            own = after[row.label, row.by, row.name]
-            rates = (row.accuracy_before, row.accuracy_after, own.accuracy_after)
-            table.add_row(_indented(row.title), f"{row.n:,}", *map(sentences.percent, rates))
-        if len(rows) > _MOST_ROWS:
-            table.add_row(_indented(f"{len(rows) - _MOST_ROWS:,} more; --json lists them"), style="dim")
-    losers = [
-        f"{row.name!r} ({row.correct_before:,} → {row.correct_after:,} of {row.n:,})"
-        for row in expected.losers
-    ]
-    lines = [
-        f"Expected to lose: {listing(losers)}." if losers else "No class with dev images is expected to lose."
-    ]
-    legend = (
-        "`expected` is on images that each fold kept back. `fitted` is on those it learnt from, and flatters."
-    )
-    return ["", table, "", *paragraphs(lines), *paragraphs([legend], "dim")]
-
-
-def tuning_document(tuning: Tuning) -> dict[str, Any]:
-    def rows(figures: Figures) -> dict[str, Any]:
-        groups, classes = ([row.to_json() for row in rows] for rows in (figures.groups, figures.classes))
-        return {"overall": figures.overall.to_json(), "groups": groups, "classes": classes}
-
-    return {
-        "changed": tuning.changed,
-        "setting": tuning.setting,
-        "split": asdict(tuning.record.rule),
-        "trials": [*map(asdict, tuning.trials)],
-        "expected": rows(tuning.expected),
-        "fitted": rows(tuning.fitted),
-        "classes_without_dev_images": tuning.unseen,
-        "notes": tuning.notes,
-    }
-
-
 def _section(title: str, lines: list[str], most: int | None) -> list[RenderableType]:
     return ["", Text(title, "bold"), *paragraphs(lines[:most]), *_rest(len(lines) - len(lines[:most]))]
 
 
 def _rest(count: int) -> list[RenderableType]:
     return paragraphs([f"{count:,} more; --all lists them."] if count else [], "dim")
-
-
-def _table(title: str, numbers: Iterable[str], texts: Iterable[str] = ()) -> Table:
-    table = Table(box=None, padding=(0, 2, 0, 0), pad_edge=False, header_style="dim")
-    table.add_column(Text(printable(title), "bold not dim"), overflow="fold")
-    for header in numbers:
-        table.add_column(header, justify="right", no_wrap=True)
-    for header in texts:
-        table.add_column(header, overflow="fold", max_width=32)
-    return table
-
-
-def _text(text: str) -> Text:
-    return Text(printable(text), overflow="fold")
-
-
-def _indented(text: str) -> RenderableType:
-    return Padding(_text(text), (0, 0, 0, 2))

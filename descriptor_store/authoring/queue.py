@@ -222,7 +222,8 @@ class _Settled:
                 self._variants.add((name, fold(variant.get("name", ""))))
                 for descriptor in variant["descriptors"]:
                     self._keys.add(key_of(name, variant.get("name"), descriptor["text"]))
-                    self._replies.add((name, descriptor.get("origin", {}).get("reply")))
+                    if not (origin := descriptor.get("origin", {})).get("unread"):
+                        self._replies.add((name, origin.get("reply")))
         # What remains came without its proposals, as by an import, so the whole reply counts as reviewed.
         self._replies -= {(offer.class_name, offer.origin.reply) for offer in queue.offers}
 

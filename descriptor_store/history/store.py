@@ -157,7 +157,7 @@ class Store(Database):
         """All that was ever seen under a pack, whichever of its versions is in hand."""
         with self.read():
             records = [*self.load(self.head(name)).guided_by, *self.guidance(name)]
-        return merged_records(replace(record, tuned=False) for record in records)
+        return merged_records(record.as_seen() for record in records)
 
     def guidance(self, name: str) -> list[DevRecord]:
         """The records that the pack's next version will gain."""

@@ -2,7 +2,7 @@
 
 from descriptor_store.providers.base import Provider, ProviderOptions
 from descriptor_store.providers.failures import ProviderError
-from descriptor_store.providers.run import Answer, Failure, Request, Run, Usage
+from descriptor_store.providers.run import Answer, Failure, Request, Run, SentImage, Usage
 from descriptor_store.providers.runner import ask_all
 from descriptor_store.providers.specs import parse_provider
 
@@ -14,6 +14,7 @@ __all__ = [
     "ProviderOptions",
     "Request",
     "Run",
+    "SentImage",
     "Usage",
     "ask_all",
     "parse_provider",

@@ -5,7 +5,7 @@ import os
 import re
 import textwrap
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from types import ModuleType
 from typing import Any, ClassVar
@@ -14,6 +14,9 @@ import schemas
 from descriptor_store.pack_json import content_hash
 from descriptor_store.providers.endpoint import Endpoint, redact
 from descriptor_store.providers.failures import NO_CREDIT, ProviderError, requested_pause, timed_out
+from descriptor_store.providers.run import SentImage
+
+Content = str | list[dict[str, Any]]
 
 _CONNECT_SECONDS = 5.0
 
@@ -71,11 +74,11 @@ class Provider(ABC):
         if not (self._key.isascii() and self._key.isprintable()):
             raise ProviderError(f"{variable} holds a character that no key has; set it again", "provider")
 
-    def complete(self, prompt: str, schema_name: str) -> Completion:
+    def complete(self, prompt: str, schema_name: str, images: Sequence[SentImage] = ()) -> Completion:
         """Ask once, for a reply under the named schema. Any thread may call this after `connect`."""
         schema = {key: value for key, value in schemas.load(schema_name).items() if key != "$schema"}
         try:
-            response = self._send(prompt, schema_name, schema)
+            response = self._send(self._content(prompt, images) if images else prompt, schema_name, schema)
             self._check_for_error(response)
             completion = self._completion(response)
         except self._sdk.APIStatusError as error:  # The SDK's errors hold the request, and so the key.
@@ -97,7 +100,11 @@ class Provider(ABC):
     def _new_client(self) -> Any: ...
 
     @abstractmethod
-    def _send(self, prompt: str, schema_name: str, schema: dict[str, Any]) -> Any: ...
+    def _content(self, prompt: str, images: Sequence[SentImage]) -> list[dict[str, Any]]:
+        """A prompt with images, as the parts of a message."""
+
+    @abstractmethod
+    def _send(self, content: Content, schema_name: str, schema: dict[str, Any]) -> Any: ...
 
     @abstractmethod
     def _completion(self, response: Any) -> Completion: ...

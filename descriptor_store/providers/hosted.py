@@ -1,8 +1,10 @@
 """OpenAI's and Anthropic's own APIs."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from descriptor_store.providers.base import Completion, Provider, token_count
+from descriptor_store.providers.base import Completion, Content, Provider, token_count
+from descriptor_store.providers.run import SentImage
 
 
 class OpenAIProvider(Provider):
@@ -16,10 +18,14 @@ class OpenAIProvider(Provider):
 
         return openai.OpenAI(api_key=self._key, **self._client_options(openai))
 
-    def _send(self, prompt: str, schema_name: str, schema: dict[str, Any]) -> Any:
+    def _content(self, prompt: str, images: Sequence[SentImage]) -> list[dict[str, Any]]:
+        shown = [{"type": "input_image", "image_url": image.url, "detail": "auto"} for image in images]
+        return [*shown, {"type": "input_text", "text": prompt}]
+
+    def _send(self, content: Content, schema_name: str, schema: dict[str, Any]) -> Any:
         return self._client.responses.create(
             model=self.model,
-            input=prompt,
+            input=content if isinstance(content, str) else [{"role": "user", "content": content}],
             max_output_tokens=self.max_tokens,
             store=False,  # Or OpenAI keeps the exchange for at least 30 days.
             text={"format": {"type": "json_schema", "name": schema_name, "schema": schema, "strict": True}},
@@ -57,11 +63,18 @@ class AnthropicProvider(Provider):
 
         return anthropic.Anthropic(api_key=self._key, **self._client_options(anthropic))
 
-    def _send(self, prompt: str, schema_name: str, schema: dict[str, Any]) -> Any:
+    def _content(self, prompt: str, images: Sequence[SentImage]) -> list[dict[str, Any]]:
+        sources = [{"type": "base64", "media_type": "image/jpeg", "data": image.base64} for image in images]
+        return [
+            *({"type": "image", "source": source} for source in sources),
+            {"type": "text", "text": prompt},
+        ]
+
+    def _send(self, content: Content, schema_name: str, schema: dict[str, Any]) -> Any:
         return self._client.messages.create(
             model=self.model,
             max_tokens=self.max_tokens,
-            messages=[{"role": "user", "content": prompt}],
+            messages=[{"role": "user", "content": content}],
             output_config={"format": {"type": "json_schema", "schema": self._sdk.transform_schema(schema)}},
             # Without its own, a client with the default time-out refuses to send a large `max_tokens`.
             timeout=self._client.timeout,

@@ -1,13 +1,15 @@
 """Any server that speaks OpenAI's Chat Completions: Ollama, llama.cpp, vLLM."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.files import parse_json
-from descriptor_store.providers.base import Completion, Provider, token_count
+from descriptor_store.providers.base import Completion, Content, Provider, token_count
 from descriptor_store.providers.failures import NO_CREDIT
+from descriptor_store.providers.run import SentImage
 
 # The fields that some servers reject, and the words in which they do.
 _DISPUTED = {
@@ -42,7 +44,11 @@ class LocalProvider(Provider):
         key = self._key or "no-key"
         return Anonymous(api_key=key, admin_api_key=key, **self._client_options(openai))
 
-    def _send(self, prompt: str, schema_name: str, schema: dict[str, Any]) -> Any:
+    def _content(self, prompt: str, images: Sequence[SentImage]) -> list[dict[str, Any]]:
+        shown = [{"type": "image_url", "image_url": {"url": image.url}} for image in images]
+        return [*shown, {"type": "text", "text": prompt}]
+
+    def _send(self, content: Content, schema_name: str, schema: dict[str, Any]) -> Any:
         """Send the request, and again without each field that the server rejects. That costs nothing."""
         form = {"type": "json_schema", "json_schema": {"name": schema_name, "schema": schema, "strict": True}}
         wanted = {"response_format": form, "max_tokens": self.max_tokens}
@@ -54,7 +60,7 @@ class LocalProvider(Provider):
             if "max_tokens" in left_out:
                 fields["max_completion_tokens"] = self.max_tokens
             try:
-                messages = [{"role": "user", "content": prompt}]
+                messages = [{"role": "user", "content": content}]
                 response = self._client.chat.completions.create(model=self.model, messages=messages, **fields)
             except self._sdk.APIStatusError as error:
                 said = str(error.body)

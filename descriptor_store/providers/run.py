@@ -1,5 +1,7 @@
 """A request to LLMs, and the account of a run of them."""
 
+import hashlib
+from base64 import b64encode
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -12,6 +14,22 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
+class SentImage:
+    """A JPEG for an LLM to see, and the SHA-256 of the file that it was made from."""
+
+    jpeg: bytes = field(repr=False)
+    source: str
+
+    @property
+    def base64(self) -> str:
+        return b64encode(self.jpeg).decode()
+
+    @property
+    def url(self) -> str:
+        return f"data:image/jpeg;base64,{self.base64}"
+
+
+@dataclass(frozen=True)
 class Request(Generic[T]):
     """A prompt, and how to read its reply. `read` raises `WorkbenchError` for a reply of no use."""
 
@@ -19,6 +37,13 @@ class Request(Generic[T]):
     prompt: str
     schema: str
     read: Callable[[str], T]
+    images: tuple[SentImage, ...] = ()
+
+    @property
+    def kept_prompt(self) -> str:
+        """The prompt as the store keeps and knows it, with hashes in place of the images."""
+        lines = [f"[image {i.source}, sent as {hashlib.sha256(i.jpeg).hexdigest()}]" for i in self.images]
+        return "\n".join([*lines, self.prompt])
 
 
 @dataclass(frozen=True)

@@ -110,7 +110,9 @@ class _Asker(Generic[T]):
         self._store, self._run, self._label = store, run, label
         self._provider, self._requests = provider, requests
         self._usage = run.usage[label] = Usage()
-        self._keys = [content_hash([provider.identity, r.prompt, schemas.load(r.schema)]) for r in requests]
+        self._keys = [
+            content_hash([provider.identity, r.kept_prompt, schemas.load(r.schema)]) for r in requests
+        ]
         self.waiting: deque[_Attempt] = deque()
         self.under_way: list[_Attempt] = []
         self._failures_in_a_row = 0
@@ -145,7 +147,7 @@ class _Asker(Generic[T]):
         def ask(attempt: _Attempt) -> None:
             request = self._requests[attempt.index]
             try:
-                attempt.outcome = self._provider.complete(request.prompt, request.schema)
+                attempt.outcome = self._provider.complete(request.prompt, request.schema, request.images)
             except Exception as error:  # `collect` raises, in the caller's thread, what is no ProviderError.
                 attempt.outcome = error
             arrived.set()
@@ -177,7 +179,7 @@ class _Asker(Generic[T]):
             request=self._keys[attempt.index],
             provider=provider.name,
             server=provider.identity,
-            prompt=request.prompt,
+            prompt=request.kept_prompt,
             text=said.text,
             input_tokens=said.input_tokens,
             output_tokens=said.output_tokens,

@@ -50,7 +50,7 @@ SHOW_NO_IMAGE = {
     *("demo", "embed", "check", "compare", "compare_models", "worth", "suggest", "tune", "gate", "load_pack"),
     *("import", "export", "merge", "list", "show", "log", "diff", "blame", "revert", "undo", "tag", "fork"),
     *("add", "edit", "remove", "rename", "move", "set", "generate", "expand", "review", "reply", "lint"),
-    *("doctor", "cache", "DataOptions", "WorkbenchError"),
+    *("doctor", "cache", "improve", "DataOptions", "WorkbenchError"),
 }
 
 

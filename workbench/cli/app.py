@@ -18,7 +18,7 @@ _MODULES = {
     "audit": "demo audit",
     "explain": "explain search",
     "classify": "embed classify",
-    "improve": "slices worth suggest tune",
+    "improve": "slices improve worth suggest tune",
     "check": "check compare",
     "transfer": "import export merge",
     "history": "list show log diff blame revert undo tag fork",

@@ -25,6 +25,11 @@ def _model_option(metavar: str | None, text: str) -> Any:
     return typer.Option(metavar=metavar, help=text, rich_help_panel="Model")
 
 
+def _provider_option() -> Any:
+    text = "openai:MODEL, anthropic:MODEL, local:MODEL or local:MODEL@URL. Repeat it to ask several."
+    return typer.Option("--provider", metavar="KIND:MODEL", help=text, show_default=False)
+
+
 def _data_option(name: str, metavar: str, text: str) -> Any:
     return typer.Option(
         name, metavar=metavar, help=text, rich_help_panel="Reading the data", show_default=False
@@ -83,14 +88,7 @@ class Running:
 class LLMOptions:
     """Which LLMs to ask, and how."""
 
-    specs: Annotated[
-        list[str],
-        typer.Option(
-            "--provider",
-            metavar="KIND:MODEL",
-            help="openai:MODEL, anthropic:MODEL, local:MODEL or local:MODEL@URL. Repeat it to ask several.",
-        ),
-    ]
+    specs: Annotated[list[str], _provider_option()]
     hint: Annotated[str | None, typer.Option(help='The domain of the classes, such as "birds".')] = None
     fresh: Annotated[
         bool, typer.Option("--fresh", help="Ask again, and pay again, where a reply is kept.")
@@ -109,6 +107,13 @@ class LLMOptions:
 
         options = ProviderOptions(self.max_tokens, self.concurrency, self.timeout)
         return [parse_provider(spec, options) for spec in self.specs]
+
+
+@dataclass(frozen=True)
+class OptionalLLMs(LLMOptions):
+    """The same, for a command that also works with no LLM."""
+
+    specs: Annotated[list[str], _provider_option()] = ()  # type: ignore[assignment]
 
 
 def _reading(
@@ -156,12 +161,13 @@ def _reading(
 _BUILDERS: dict[object, Callable[..., object]] = {
     Running: Running,
     LLMOptions: LLMOptions,
+    OptionalLLMs: OptionalLLMs,
     DataOptions: _reading,
 }
 
 
 def with_option_sets(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer each `Running`, `LLMOptions` or `DataOptions` parameter as the options that it is built from."""
+    """Show Typer each set of options, such as a `Running` parameter, as the options that it is built from."""
     declared = inspect.signature(command).parameters.values()
     sets = {p.name: _BUILDERS[p.annotation] for p in declared if p.annotation in list(_BUILDERS)}
     members = {name: inspect.signature(build).parameters for name, build in sets.items()}

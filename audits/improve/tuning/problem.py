@@ -6,16 +6,16 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from audits.arrays import Float16Array, Float32Array, Float64Array, Indices, Mask
-from audits.data.labels import Labels
+from audits.arrays import Float64Array, Indices
 from audits.engine import Engine
+from audits.improve.tuning.lesson import Lesson
+from audits.improve.tuning.numbers import offset_key, rounded_offset, weight_keys
 from audits.scoring.numpy_backend import widen
 from audits.scoring.prototypes import Prototypes
-from audits.scoring.scores import blocks
 from descriptor_store.pack import Descriptor, Pack, Variant
 
 _RIGHT_ROWS, _RIVAL_ROWS = 16, 24
-_WEIGHT_DIGITS, _OFFSET_DIGITS = 2, 4
+_WEIGHT_DIGITS = 2
 
 
 @dataclass(frozen=True)
@@ -54,10 +54,6 @@ class Pairs:
     sides: Indices
     cosines: sparse.csr_array
 
-    def among(self, chosen: Mask) -> "Pairs":
-        kept = np.flatnonzero(chosen[self.images])
-        return Pairs(self.images[kept], self.rows[kept], self.sides[kept], self.cosines[kept])
-
 
 class Problem:
     """A pack and its dev images, with scores in the model's logits. Prompts of weight 0 are left out.
@@ -66,24 +62,27 @@ class Problem:
     So a change of weights does not move the row as a whole, and the two can be held back separately.
     """
 
-    def __init__(
-        self, pack: Pack, texts: Float32Array, images: Float16Array, labels: Labels, logit_scale: float
-    ) -> None:
-        self.pack, self.labels, self.logit_scale = pack, labels, logit_scale
+    def __init__(self, pack: Pack, lesson: Lesson) -> None:
+        self.pack, self.lesson, self.logit_scale = pack, lesson, lesson.engine.model.logit_scale
+        texts, images, rows = lesson.engine.pack_texts(pack), lesson.vectors, pack.rows()
         self.prototypes = Engine.assemble(pack, texts)
-        lists = [row.weights for row in pack.rows()]
+        lists = [row.weights for row in rows]
         weights = np.concatenate(lists)
-        self.all_texts, self.texts = texts, texts[weights > 0]
+        self.texts = texts[weights > 0]
+        is_unseen = ~lesson.seen[self.prototypes.classes]
+        self.held_offsets = is_unseen | [offset_key(row) in lesson.held for row in rows]
+        held = [key in lesson.held for row in rows for key in weight_keys(row) or [offset_key(row)]]
         self.prompts = Runs.by(np.repeat(np.arange(len(lists)), [*map(len, lists)])[weights > 0])
+        self.held_weights = np.array(held)[weights > 0] | is_unseen[self.prompts.of]
         weights = weights[weights > 0]
-        self.shares: Float64Array = weights / self.prompts.sum(weights)[self.prompts.of]
-        self._images = images
-        self._means: Float64Array = self.logit_scale * (self.texts @ images.mean(axis=0, dtype=np.float64))
-        self.levels = self._mean_scores(self.shares) + self.logit_scale * self.prototypes.offsets
+        self._totals = self.prompts.sum(weights)[self.prompts.of]
+        self.shares: Float64Array = weights / self._totals
+        self.means: Float64Array = self.logit_scale * (self.texts @ images.mean(axis=0, dtype=np.float64))
+        self.levels = self.mean_scores(self.shares) + self.logit_scale * self.prototypes.offsets
 
     @cached_property
     def pairs(self) -> Pairs:
-        images, rows, sides = _contenders(self._images, self.prototypes, self.labels)
+        images, rows, sides = _contenders(self.lesson, self.prototypes)
         by_row = np.argsort(rows, kind="stable")
         bounds = np.searchsorted(rows[by_row], np.arange(len(self.prototypes) + 1))
         sizes = np.bincount(self.prompts.of)
@@ -93,8 +92,8 @@ class Problem:
             pairs, prompts = by_row[bounds[row] : bounds[row + 1]], np.arange(first, first + size)
             places = lines[pairs, None] + np.arange(size)
             # Too small a product to be worth waking BLAS's threads for.
-            cosines = np.einsum("ik,jk->ij", widen(self._images[images[pairs]]), self.texts[prompts])
-            values[places], columns[places] = self.logit_scale * cosines - self._means[prompts], prompts
+            cosines = np.einsum("ik,jk->ij", widen(self.lesson.vectors[images[pairs]]), self.texts[prompts])
+            values[places], columns[places] = self.logit_scale * cosines - self.means[prompts], prompts
         matrix = sparse.csr_array((values, columns, lines), shape=(len(rows), len(self.texts)))
         return Pairs(images, rows, sides, matrix)
 
@@ -110,52 +109,44 @@ class Problem:
     def scores(self, pairs: Pairs, effective: Float64Array, levels: Float64Array) -> Float64Array:
         return np.asarray(pairs.cosines @ effective.astype(np.float32) + levels[pairs.rows])
 
-    def written(self, shares: Float64Array, levels: Float64Array, classes: Mask) -> Pack:
-        """The pack with these classes' numbers replaced by rounded ones. Weights average 1 in a variant."""
-        sizes = np.bincount(self.prompts.of)[self.prompts.of]
+    def written(self, shares: Float64Array, levels: Float64Array) -> Pack:
+        """The pack with these numbers, rounded. A variant's weights keep their sum, and held numbers stay."""
         # Never 0, which would switch the descriptor off for every later tuning.
-        weights = np.maximum((shares * sizes).round(_WEIGHT_DIGITS), 10.0**-_WEIGHT_DIGITS)
+        weights = np.maximum((shares * self._totals).round(_WEIGHT_DIGITS), 10.0**-_WEIGHT_DIGITS)
         rounded = weights / self.prompts.sum(weights)[self.prompts.of]
-        offsets = ((levels - self._mean_scores(rounded)) / self.logit_scale).round(
-            _OFFSET_DIGITS
-        ) + 0.0  # Not -0.0.
+        offsets = (levels - self.mean_scores(rounded)) / self.logit_scale
+        numbers = zip(weights.tolist(), self.held_weights.tolist())
+
+        def weighted(descriptor: Descriptor) -> Descriptor:
+            weight, is_held = next(numbers) if descriptor.weight else (0.0, True)
+            return descriptor if is_held else Descriptor(descriptor.text, weight, descriptor.origin)
+
         variants: list[list[Variant]] = [[] for _ in self.pack.classes]
-        for row, row_weights in zip(self.pack.rows(), np.split(weights, self.prompts.starts[1:])):
-            new = iter(row_weights.tolist())
-            descriptors = tuple(
-                Descriptor(d.text, next(new), d.origin) if d.weight else d for d in row.variant.descriptors
-            )
-            tuned = replace(row.variant, descriptors=descriptors, offset=float(offsets[row.index]))
-            variants[row.class_index].append(tuned)
-        written = (
-            replace(cls, variants=tuple(variants[index])) if classes[index] else cls
-            for index, cls in enumerate(self.pack.classes)
-        )
-        return replace(self.pack, classes=tuple(written))
+        for row in self.pack.rows():
+            if not row.variant.descriptors:
+                next(numbers)  # Its bare name is a prompt without a weight.
+            is_held = self.held_offsets[row.index]
+            offset = row.variant.offset if is_held else rounded_offset(offsets[row.index])
+            descriptors = tuple(map(weighted, row.variant.descriptors))
+            variants[row.class_index].append(Variant(row.variant.name, descriptors, offset))
+        classes = (replace(cls, variants=tuple(new)) for cls, new in zip(self.pack.classes, variants))
+        return replace(self.pack, classes=tuple(classes))
 
-    def _mean_scores(self, shares: Float64Array) -> Float64Array:
-        return self.prompts.sum(self.effective(shares)[0] * self._means)
+    def mean_scores(self, shares: Float64Array) -> Float64Array:
+        return self.prompts.sum(self.effective(shares)[0] * self.means)
 
 
-def _contenders(
-    images: Float16Array, prototypes: Prototypes, labels: Labels
-) -> tuple[Indices, Indices, Indices]:
+def _contenders(lesson: Lesson, prototypes: Prototypes) -> tuple[Indices, Indices, Indices]:
     """Each image's best rows of its own classes, and of the others. The rest are too far behind to count."""
-    class_count = len(prototypes.class_starts)
     found = []
-    for span, block in blocks(images, prototypes):
-        accepted = np.zeros((len(block), class_count), bool)
-        for line, cell in enumerate(labels.cells[span].tolist()):
-            accepted[line, labels.accepted[cell]] = True
-        is_right = accepted[:, prototypes.classes]
+    for span, block, is_right in lesson.blocks(prototypes):
         for wanted, most in ((is_right, _RIGHT_ROWS), (~is_right, _RIVAL_ROWS)):
             most = min(most, len(prototypes))
             rows = np.argpartition(np.where(wanted, -block, np.inf), most - 1, axis=1)[:, :most]
             image, rank = np.nonzero(np.take_along_axis(wanted, rows, axis=1))
             row = rows[image, rank]
-            found.append(
-                (image + span.start, row, np.where(is_right[image, row], -1, prototypes.classes[row]))
-            )
+            side = np.where(is_right[image, row], -1, prototypes.classes[row])
+            found.append((image + span.start, row, side))
     image, row, side = (np.concatenate(part) for part in zip(*found))
     order = np.lexsort((row, side, image))
     return image[order], row[order], side[order]

@@ -1,54 +1,29 @@
 """Choosing among the settings, and no tuning at all, by cross-validation within dev."""
 
 import threading
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from audits.arrays import Float64Array, Indices, Mask
 from audits.holdout.dev import DevSet, Figures
 from audits.holdout.split import guiding_mask
-from audits.improve.tuning.fitting import SETTINGS, Objective, Setting, importance, seen_classes
-from audits.improve.tuning.problem import Problem
-from descriptor_store.common.errors import WorkbenchError
+from audits.improve.tuning import numbers
+from audits.improve.tuning.fitting import SETTINGS, Objective
+from audits.improve.tuning.lesson import Lesson
+from audits.improve.tuning.protection import Protection
+from audits.improve.tuning.validation import UNTUNED, Trial, Validation
 from descriptor_store.common.progress import Progress, silent
 from descriptor_store.common.text import counted, listing
-from descriptor_store.pack import DevRecord, Pack, Variant
-
-UNTUNED = "untuned"
-_FOLDS, _FOLDS_WHEN_LARGE, _LARGE = 5, 3, 5_000
-# A setting must beat the untuned pack by this many standard errors: more than two images' worth.
-_EVIDENCE = 1.5
-# What classes lose counts this much again, on top of its part in the balanced accuracy.
-_LOSS_SURCHARGE = 0.25
-
-
-class Cancelled(WorkbenchError):
-    """The caller asked for the work to stop."""
-
-
-@dataclass(frozen=True)
-class Trial:
-    """A setting's results on dev images that its fits had not seen. All but `setting` are shares of 1.
-
-    `balanced` counts images as the fit does. `paid` is the part of it that losing classes gave up, and
-    `error` is the standard error of its difference from the untuned pack's.
-    """
-
-    setting: str
-    accuracy: float
-    balanced: float
-    paid: float
-    error: float
+from descriptor_store.pack import DevRecord, Pack, merged_records
 
 
 @dataclass(frozen=True)
 class Tuning:
-    """`pack` carries its dev record. If no setting helps, `setting` is `UNTUNED` and its numbers are the old.
+    """A fitted `pack` with its dev record. If nothing helps, `setting` is `UNTUNED` and the pack is the old.
 
     `fitted` is the rounded pack on the dev images that it was fitted to, which flatters it. `expected` is
-    the chosen setting on the images that each fold kept back.
+    the chosen setting on the images that each fold kept back. The `unseen` classes have no dev images, and
+    `unfixed` counts the dev images that are wrong only because those were protected.
     """
 
     pack: Pack
@@ -58,6 +33,7 @@ class Tuning:
     fitted: Figures
     expected: Figures
     unseen: list[str]
+    unfixed: int
     notes: list[str]
 
     @property
@@ -66,138 +42,100 @@ class Tuning:
 
 
 def tune_pack(
-    dev: DevSet, pack: Pack, *, progress: Progress = silent, cancel: threading.Event | None = None
+    dev: DevSet,
+    pack: Pack,
+    *,
+    unprotected: bool = False,
+    progress: Progress = silent,
+    cancel: threading.Event | None = None,
 ) -> Tuning:
     """Fit weights and offsets on dev. Setting `cancel` raises `Cancelled`. Nothing is saved."""
-
-    def check() -> None:
-        if cancel and cancel.is_set():
-            raise Cancelled("tuning was cancelled; nothing was saved")
-
-    _, labels = dev.match(pack)
-    seen = seen_classes(labels, len(pack.classes))
-    is_again = guiding_mask(dev.collection, [r for r in pack.guided_by if r.tuned])[dev.rows].any()
-    plain = _plain(pack, seen) if is_again else pack
-    given = dev.score(pack)
-    start = dev.score(plain, given)
-    problem = Problem(plain, dev.engine.pack_texts(plain), dev.vectors, labels, dev.engine.model.logit_scale)
-    groups = dev.groupings[-1].codes if dev.groupings else np.zeros_like(labels.classes)
-    folds = deal_folds(dev.families, labels.classes, groups)
-    fits = len(SETTINGS) * (int(folds.max()) + 1) + 1
-
-    predictions = {UNTUNED: start.winners.classes}
-    predictions |= _cross_validate(
-        dev, problem, groups, folds, start.winners.classes, check, lambda n: progress("Tuning", n, fits)
-    )
-    weights = importance(labels.classes, groups) / len(groups)
-    before = labels.is_right(start.winners.classes)
-    trials = [
-        _trial(name, labels.is_right(own), before, weights, labels.classes, dev.families)
-        for name, own in predictions.items()
-    ]
-    setting = _best(trials)
-    record, tuned = replace(dev.record, tuned=setting is not None), pack
-    if setting:
-        tuned = Objective(problem, np.ones(len(groups), bool), groups).fit(setting, check)
-        tuned = replace(tuned, model=dev.engine.model.name)
+    lesson = lesson_of(dev, pack, unprotected, cancel)
+    validation = Validation(dev, lesson)
+    fits = len(SETTINGS) * (int(validation.folds.max()) + 1) + 1
+    for fold, (kept_back, rest) in enumerate(validation):
+        objective, protection = Objective(lesson.start, rest), Protection(rest)
+        for done, setting in enumerate(SETTINGS, start=fold * len(SETTINGS)):
+            progress("Tuning", done, fits)
+            validation.test(setting.name, protection.applied(objective.fit(setting).pack), kept_back)
+    untuned, trials = validation.trial(UNTUNED), {s: validation.trial(s.name) for s in SETTINGS}
+    best = max((s for s in SETTINGS if trials[s].beats(untuned)), key=lambda s: trials[s].merit, default=None)
+    tuned = Protection(lesson).applied(Objective(lesson.start, lesson).fit(best).pack) if best else pack
     progress("Tuning", fits, fits)
-    name = setting.name if setting else UNTUNED
-    unseen = [cls.name for cls, is_seen in zip(pack.classes, seen) if not is_seen]
+    return conclude(validation, pack, tuned, best.name if best else UNTUNED, [untuned, *trials.values()])
+
+
+def lesson_of(dev: DevSet, pack: Pack, unprotected: bool, cancel: threading.Event | None) -> Lesson:
+    """All of dev. What it taught the pack before is taken out, or every fold would leak into every other."""
+    labels, held = dev.match(pack)[1], numbers.set_by_a_person(pack)
+    groups = dev.groupings[-1].codes if dev.groupings else np.zeros_like(labels.classes)
+    start = numbers.untuned(pack, earlier_tunings(dev, pack), held)
+    return Lesson(dev.engine, start, dev.vectors, labels, groups, held, not unprotected, cancel)
+
+
+def earlier_tunings(dev: DevSet, pack: Pack) -> list[DevRecord]:
+    """The records of the fits that learnt from any of these images."""
+    return [r for r in pack.guided_by if r.tuned and guiding_mask(dev.collection, [r])[dev.rows].any()]
+
+
+def conclude(validation: Validation, given: Pack, learnt: Pack, setting: str, trials: list[Trial]) -> Tuning:
+    """The result for the pack that all of dev taught, by the `setting` that cross-validation chose."""
+    dev, lesson = validation.dev, validation.lesson
+    unseen = [cls.name for cls, is_seen in zip(given.classes, lesson.seen) if not is_seen]
+    record, changed = dev.record, setting != UNTUNED
+    if changed:
+        learnt = replace(learnt, model=dev.engine.model.name)
+        marks, is_risked = numbers.marks(learnt, lesson.held), bool(unseen) and not lesson.protects
+        record = replace(record, tuned=True, fitted=marks, unprotected=is_risked)
+    before = dev.score(given)
+    after = dev.score(learnt, before)
+    would_be_right = lesson.margins(after.prototypes, lesson.protected) > 0
+    unfixed = int((would_be_right & lesson.protected[after.winners.classes]).sum())
+    predictions = validation.predictions
     return Tuning(
-        replace(tuned, guided_by=tuple(dict.fromkeys([*pack.guided_by, record]))),
-        record,
-        name,
-        trials,
-        dev.figures(given, dev.score(tuned, given)),
-        Figures(dev, plain, plain, start.winners.classes, predictions[name]),
-        unseen,
-        [
+        pack=replace(learnt, guided_by=merged_records([*given.guided_by, record])),
+        record=record,
+        setting=setting,
+        trials=trials,
+        fitted=dev.figures(before, after),
+        expected=Figures(dev, given, given, predictions[UNTUNED], predictions[setting]),
+        unseen=unseen,
+        unfixed=unfixed,
+        notes=[
             *dev.notes,
-            *labels.notes,
-            *_notes(setting is not None, plain != pack, labels.classes, folds, unseen),
+            *lesson.labels.notes,
+            *_notes(validation, given),
+            *_unseen_notes(lesson, unseen, unfixed, changed),
         ],
     )
 
 
-def deal_folds(families: Indices, labels: Indices, groups: Indices) -> Indices:
-    """Each image's fold. A family stays whole, and each cell's families are dealt out like cards."""
-    _, first, position = np.unique(families, return_index=True, return_inverse=True)
-    order = np.lexsort((groups[first], labels[first]))
-    return np.argsort(order)[position] % (_FOLDS if len(labels) < _LARGE else _FOLDS_WHEN_LARGE)
-
-
-def _cross_validate(
-    dev: DevSet,
-    problem: Problem,
-    groups: Indices,
-    folds: Indices,
-    untuned: Indices,
-    check: Callable[[], None],
-    report: Callable[[int], None],
-) -> dict[str, Indices]:
-    """For each setting, every image's class by a rounded pack that was fitted without the image's fold."""
-    predictions = {setting.name: untuned.copy() for setting in SETTINGS}
-    for fold in range(folds.max() + 1):
-        kept_back = folds == fold
-        # With one class to learn from, raising it always looks good.
-        if len(np.unique(problem.labels.classes[~kept_back])) < 2:
-            continue
-        objective = Objective(problem, ~kept_back, groups)
-        for done, setting in enumerate(SETTINGS, start=fold * len(SETTINGS)):
-            report(done)
-            prototypes = dev.engine.assemble(objective.fit(setting, check), problem.all_texts)
-            predictions[setting.name][kept_back] = dev.engine.top1(dev.vectors[kept_back], prototypes).classes
-    return predictions
-
-
-def _trial(
-    name: str, right: Mask, before: Mask, weights: Float64Array, labels: Indices, families: Indices
-) -> Trial:
-    change = weights * right - weights * before
-    paid = np.maximum(-np.bincount(labels, change), 0).sum()
-    error = np.linalg.norm(np.bincount(families, change))
-    return Trial(name, float(right.mean()), float(weights[right].sum()), float(paid), float(error))
-
-
-def _best(trials: list[Trial]) -> Setting | None:
-    untuned, *others = trials
-    proven = [
-        (trial.balanced - _LOSS_SURCHARGE * trial.paid, setting)
-        for trial, setting in zip(others, SETTINGS)
-        if trial.balanced - untuned.balanced > _EVIDENCE * trial.error
-    ]
-    return max([(untuned.balanced, None), *proven], key=lambda scored: scored[0])[1]
-
-
-def _plain(pack: Pack, classes: Mask) -> Pack:
-    """Without what an earlier tuning learnt, which would leak every fold into every other."""
-
-    def reset(variant: Variant) -> Variant:
-        return Variant(
-            variant.name, tuple(replace(d, weight=float(d.weight > 0)) for d in variant.descriptors)
-        )
-
-    plain = (
-        replace(cls, variants=tuple(map(reset, cls.variants))) if is_reset else cls
-        for cls, is_reset in zip(pack.classes, classes)
-    )
-    return replace(pack, classes=tuple(plain))
-
-
-def _notes(changed: bool, was_reset: bool, labels: Indices, folds: Indices, unseen: list[str]) -> list[str]:
-    notes = []
-    if was_reset:
-        notes.append(
-            "These images tuned this pack before, so the trials start from equal weights and no offsets."
-        )
-    if len(np.unique(labels)) < 2:
+def _notes(validation: Validation, given: Pack) -> list[str]:
+    lesson, notes = validation.lesson, []
+    if lesson.start != given:
+        notes.append("These images tuned this pack before, so the trials start without what they taught it.")
+    if lesson.held:
+        kept = counted(len(lesson.held), "weight or offset", "weights and offsets")
+        notes.append(f"Kept as a person set them: {kept}.")
+    if len(np.unique(lesson.labels.classes)) < 2:
         notes.append("All dev images have one label, so nothing shows what raising that class would cost.")
-    elif not folds.any():
+    elif not validation.folds.any():
         notes.append("All dev images are of one cluster or picture, so none can check a fit to the others.")
-    if changed and unseen:
-        notes.append(
-            f"{counted(len(unseen), 'class has', 'classes have')} no dev images: "
-            f"{listing([*map(repr, unseen)])}. Their numbers are unchanged, but nothing here shows "
-            "whether the tuned classes now take images of theirs."
-        )
     return notes
+
+
+def _unseen_notes(lesson: Lesson, unseen: list[str], unfixed: int, changed: bool) -> list[str]:
+    if not unseen or not (changed or unfixed):
+        return []
+    which = (
+        f"{counted(len(unseen), 'class has', 'classes have')} no dev images: {listing([*map(repr, unseen)])}."
+    )
+    if not lesson.protects:
+        return [
+            f"{which} Unprotected, such a class may have lost most of its images, and no figure shows it."
+        ]
+    cost = (
+        f", which leaves {counted(unfixed, 'error')} on dev unfixed. Give each a few labelled images, or "
+        "accept the risk to them with --unprotected"
+    )
+    return [f"{which} Such a class is held level with the rest{cost if unfixed else ''}."]

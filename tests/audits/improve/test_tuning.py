@@ -9,13 +9,14 @@ import workbench
 from audits.holdout.dev import DevSet
 from audits.improve.tuning import Cancelled, tune_pack
 from audits.improve.tuning.fitting import SETTINGS, Objective
-from audits.improve.tuning.problem import Problem
-from audits.improve.tuning.selection import deal_folds
+from audits.improve.tuning.selection import lesson_of
+from audits.improve.tuning.validation import deal_folds
 from audits.scoring.scores import NEAR_TIE
 from audits.study import Study
 from descriptor_store import edits
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.history import Store
+from descriptor_store.pack_json import pack_from_document, pack_to_document
 from tests.synthetic import World
 
 
@@ -26,8 +27,8 @@ def awkward_objective(normalize):
     pack = edits.set_offset(edits.set_weight(pack, "c2", "feature 0", 2.5), "c3", 0.01)
     labels = [f"['c{c % 4}', 'c2']" if n % 7 == 0 else f"c{c % 4}" for n, c in enumerate(world.labels)]
     dev = DevSet(world.engine, world.collection(label=labels), pack)
-    problem = Problem(pack, dev.engine.pack_texts(pack), dev.vectors, dev.match(pack)[1], logit_scale=60)
-    return dev, problem, Objective(problem, np.ones(len(dev.rows), bool), dev.groupings[0].codes)
+    objective = Objective(pack, lesson_of(dev, pack, False, None))
+    return dev, objective.problem, objective
 
 
 @pytest.mark.parametrize("normalize", [False, True])
@@ -35,7 +36,7 @@ def test_the_differentiable_form_scores_as_the_scoring_module_does(normalize):
     dev, problem, objective = awkward_objective(normalize)
     point = np.random.default_rng(0).normal(size=len(objective.start)) / 2
     shares, levels = objective.numbers(point)
-    pack = problem.written(shares, levels, objective.seen)
+    pack = problem.written(shares, levels)
     pairs = problem.pairs
     ours = problem.scores(pairs, problem.effective(shares)[0], levels) / problem.logit_scale
     theirs = dev.engine.columns(dev.vectors, dev.engine.prototypes(pack))[pairs.images, pairs.rows]
@@ -68,7 +69,8 @@ def test_tuning_lifts_the_holdout_and_reports_the_rounded_pack(classes, normaliz
     assert tuning.fitted.overall.correct_after == right[dev.rows].sum()
     assert tuning.expected.overall.accuracy_after == pytest.approx(right[~dev.mask].mean(), abs=0.07)
     assert tuning.pack.all_prompts() == pack.all_prompts() and tuning.pack.model == "made-up"
-    assert tuning.pack.guided_by == (replace(dev.record, tuned=True),)
+    [record] = tuning.pack.guided_by
+    assert record.tuned and not record.unprotected and record.as_seen() == dev.record
     for variant in (variant for cls in tuning.pack.classes for variant in cls.variants):
         assert variant.offset == round(variant.offset, 4)
         assert all(0 < d.weight == round(d.weight, 2) for d in variant.descriptors)
@@ -87,17 +89,50 @@ def test_the_holdout_has_no_part_in_it_and_retuning_does_not_drift():
     )
 
 
-def test_a_class_without_dev_images_keeps_its_numbers_and_its_recall():
-    changes = []
+def test_a_class_without_dev_images_keeps_its_recall_unless_unprotected():
+    changes = {False: [], True: []}
     for hidden in range(6):
         world = World(6, 1, width=256, images=900)
         is_dev = (np.arange(900) % 3 == 0) & (world.labels != hidden)
         dev = DevSet(world.engine, world.collection(split=np.where(is_dev, "dev", "test")), world.pack)
-        tuning = tune_pack(dev, world.pack)
-        assert tuning.unseen == [f"c{hidden}"] and tuning.pack.classes[hidden] is world.pack.classes[hidden]
-        before, after = (world.right(p)[world.labels == hidden].mean() for p in (world.pack, tuning.pack))
-        changes.append(after - before)
-    assert abs(np.mean(changes)) < 0.1
+        for unprotected, found in changes.items():
+            tuning = tune_pack(dev, world.pack, unprotected=unprotected)
+            assert tuning.unseen == [f"c{hidden}"] and tuning.record.unprotected == unprotected
+            assert {d.weight for d in tuning.pack.classes[hidden].variants[0].descriptors} == {1}
+            after = dev.score(tuning.pack).winners.classes
+            assert tuning.unfixed <= (0 if unprotected else (after == hidden).sum())
+            assert bool(tuning.unfixed) == ("on dev unfixed" in tuning.notes[-1])
+            before, after = (world.right(p)[world.labels == hidden].mean() for p in (world.pack, tuning.pack))
+            found.append(after - before)
+    assert min(changes[False]) > -0.1 > np.mean(changes[True])
+
+
+def test_retuning_keeps_the_numbers_that_a_person_set():
+    world = World()
+    dev = DevSet(world.engine, world.collection(), world.pack)
+    pack = tune_pack(dev, edits.set_weight(world.pack, "c0", 0, 2.345)).pack
+    assert pack.classes[1].variants[0].offset and pack.classes[2].variants[0].descriptors[1].weight != 1
+    pack = edits.set_offset(edits.set_offset(pack, "c1", 0), "c3", 0.00123)
+    pack = pack_from_document(pack_to_document(edits.set_weight(pack, "c2", 1, 1)))
+    for _ in range(2):
+        tuning = tune_pack(dev, pack)
+        pack, (c0, c1, c2, c3, _) = tuning.pack, (cls.variants[0] for cls in tuning.pack.classes)
+        assert (c0.descriptors[0].weight, c1.offset, c2.descriptors[1].weight, c3.offset) == (
+            2.345,
+            0,
+            1,
+            0.00123,
+        )
+        assert c0.descriptors[1].weight != 1 and "4 weights and offsets" in " ".join(tuning.notes)
+
+
+def test_a_tuning_without_marks_or_an_undone_one_holds_no_number():
+    world = World()
+    dev = DevSet(world.engine, world.collection(), world.pack)
+    first = tune_pack(dev, world.pack).pack
+    unmarked = replace(first, guided_by=(replace(first.guided_by[0], fitted=b""),))
+    undone = replace(world.pack, guided_by=first.guided_by)
+    assert tune_pack(dev, unmarked).pack.classes == tune_pack(dev, undone).pack.classes == first.classes
 
 
 @pytest.mark.parametrize("why", ["one label", "one cluster", "nothing to gain"])
@@ -182,6 +217,8 @@ def test_an_unrelated_pack_is_not_replaced_but_an_earlier_tuning_is(stored, cli)
     again = json.loads(cli("tune", "p", "data", "--as", "other", "--salt", "b", "--json").out)
     assert (again["ref"], again["split"]["salt"]) == ("other@3", "b")
     assert len(stored.load(stored.head("other")).guided_by) == 2
+    cli("edit", "other", "c0", "feature 0", "--weight", "7")
+    assert "--overwrite" in cli("tune", "p", "data", "--as", "other", code=1).err
 
 
 @pytest.mark.real
@@ -197,7 +234,7 @@ def test_on_real_photos_the_harm_to_dance_is_seen_traced_and_mended(shared_data,
         shared_data / "descriptors/descriptors_eurosat.json",
     )
     for salt in (f"report-{number}" for number in range(8)):
-        cli("tune", pack, data, "--by", "culture", "--salt", salt, "--as", salt)
+        cli("tune", pack, data, "--by", "culture", "--salt", salt, "--as", salt, "--unprotected")
         audit = workbench.audit(data, salt, pack, by="culture", controls=0)
         assert audit.totals.left_out > 300
         worst = min(row.accuracy_after for row in audit.groups if row.name)

@@ -1,4 +1,4 @@
-"""`slices`, `worth`, `suggest` and `tune`."""
+"""The commands that work on dev images."""
 
 import os
 import shlex
@@ -12,7 +12,7 @@ import typer
 from audits.options import DataOptions
 from descriptor_store.common.text import counted, printable
 from workbench.cli import asking
-from workbench.cli.option_sets import LLMOptions, Running, with_option_sets
+from workbench.cli.option_sets import LLMOptions, OptionalLLMs, Running, with_option_sets
 from workbench.cli.options import (
     By,
     Cluster,
@@ -24,7 +24,7 @@ from workbench.cli.options import (
     PackName,
     Ref,
 )
-from workbench.cli.output import note, print_json, print_rich
+from workbench.cli.output import note, output_width, print_json, print_rich
 from workbench.cli.proposals import heading, proposal_document, proposal_lines
 
 commands = typer.Typer()
@@ -38,6 +38,67 @@ Salt = Annotated[
         metavar="TEXT", help="Picks another third as dev. Default: the split that the pack records."
     ),
 ]
+SaveAs = Annotated[str, typer.Option("--as", metavar="PACK", help="A new pack, or REF's own.")]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Become PACK's next version, whatever PACK holds now.")
+]
+Unprotected = Annotated[
+    bool, typer.Option("--unprotected", help="Let classes that have no dev images lose theirs.")
+]
+
+
+@commands.command(rich_help_panel=_PANEL)
+@with_option_sets
+def improve(
+    ref: Ref,
+    data: Data,
+    *,
+    save_as: SaveAs,
+    by: By = None,
+    llms: OptionalLLMs,
+    send_images: Annotated[
+        bool, typer.Option("--send-images", help="Let the providers see a few dev images of each weak slice.")
+    ] = False,
+    vocabulary: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="More words to describe slices with, one a line.")
+    ] = None,
+    unprotected: Unprotected = False,
+    cluster: Cluster = None,
+    salt: Salt = None,
+    overwrite: Overwrite = False,
+    message: Message = None,
+    everything: Everything = False,
+    as_json: Json = False,
+    reading: DataOptions,
+    running: Running,
+) -> None:
+    """Choose a template, text and numbers on dev, save the pack, and audit it once on the holdout."""
+    from audits.improve.loop.improving import ImproveOptions
+    from audits.improve.vocabulary import read_entries
+    from audits.reports.improvement import render_improved
+
+    options = ImproveOptions(
+        providers=llms.providers(),
+        send_images=send_images,
+        hint=llms.hint,
+        fresh=llms.fresh,
+        words=read_entries(vocabulary) if vocabulary else (),
+        unprotected=unprotected,
+    )
+    with running.study(data, reading, by, cluster) as study:
+        result = study.improve(ref, save_as, options, salt=salt, message=message, overwrite=overwrite)
+    run = result.improvement.run
+    if as_json:
+        waiting = {"waiting": [*map(proposal_document, result.waiting)]}
+        print_json(result.to_json() | waiting | asking.run_document(run))
+    else:
+        print_rich(render_improved(result, output_width(), everything=everything))
+    _notes(result.notes)
+    asking.note_run(run)
+    if result.waiting:
+        waiting_count = counted(len(result.waiting), "proposal")
+        note(f"Lint holds back {waiting_count} for you: {_command('review', save_as, running=running)}")
+    asking.exit_unless_complete(run)
 
 
 @commands.command(rich_help_panel=_PANEL)
@@ -158,23 +219,24 @@ def tune(
     ref: Ref,
     data: Data,
     *,
-    save_as: Annotated[str, typer.Option("--as", metavar="PACK", help="A new pack, or REF's own.")],
+    save_as: SaveAs,
     by: By = None,
     cluster: Cluster = None,
     salt: Salt = None,
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Become PACK's next version, whatever PACK holds now.")
-    ] = False,
+    overwrite: Overwrite = False,
+    unprotected: Unprotected = False,
     message: Message = None,
     as_json: Json = False,
     reading: DataOptions,
     running: Running,
 ) -> None:
     """Fit descriptor weights and variant offsets on dev, and save them as an ordinary version."""
-    from audits.reports.improve import render_tuning, tuning_document
+    from audits.reports.tuning import render_tuning, tuning_document
 
     with running.study(data, reading, by, cluster) as study:
-        result = study.tune(ref, save_as, salt=salt, message=message, overwrite=overwrite)
+        result = study.tune(
+            ref, save_as, salt=salt, message=message, overwrite=overwrite, unprotected=unprotected
+        )
     assert result.version
     saved = result.version.ref
     if as_json:

@@ -17,7 +17,7 @@ from workbench.tui.state import inspecting
 from workbench.tui.state.inspecting import ClassFigures
 from workbench.tui.state.session import Session
 
-_ORIGINS = {"person": "person", "llm": "LLM", "import": "import"}
+_ORIGINS = {"person": "person", "llm": "LLM", "import": "import", "vocabulary": "words"}
 _WITH_ORIGINS = 50
 
 

@@ -1,0 +1,61 @@
+"""Putting candidate text into a pack, and keeping only the little of it that helps."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from audits.improve.tuning.fitting import MODERATE, Objective
+from audits.improve.tuning.lesson import Lesson
+from audits.improve.tuning.numbers import rounded_offset
+from descriptor_store.pack import Descriptor, Pack, PackRow, Variant
+
+DESCRIPTORS_A_VARIANT = 8
+_ROOM_IN_A_FULL_VARIANT = 2
+_LEAST_WEIGHT = 0.3
+# A new variant must save this much of the loss, which is about what one image is worth.
+_LEAST_SAVING = 1.5
+
+
+def levelled(pack: Pack, earlier: Pack, lesson: Lesson) -> Pack:
+    """The pack with each variant that `earlier` lacks as high as its default one, on other classes' images.
+
+    More words raise a prompt's score for any image, which says nothing about the class.
+    """
+    prototypes, labels = lesson.engine.prototypes(pack), lesson.labels.classes
+    total, classes = lesson.vectors.sum(axis=0, dtype=np.float64), list(pack.classes)
+    for index, (cls, old) in enumerate(zip(pack.classes, earlier.classes)):
+        if new := cls.variants[len(old.variants) :]:
+            members = lesson.vectors[labels == index]
+            others = (total - members.sum(axis=0, dtype=np.float64)) / max(len(labels) - len(members), 1)
+            means = prototypes.vectors[prototypes.classes == index] @ others
+            offsets = means[0] + cls.variants[0].offset - means[len(old.variants) :]
+            moved = (replace(variant, offset=rounded_offset(x)) for variant, x in zip(new, offsets))
+            classes[index] = replace(cls, variants=(*cls.variants[: len(old.variants)], *moved))
+    return replace(pack, classes=tuple(classes))
+
+
+def pruned(pack: Pack, earlier: Pack, lesson: Lesson) -> Pack:
+    """The pack without those additions to `earlier` that a fit has little use for. Nothing else changes."""
+    if pack.classes == earlier.classes:
+        return pack
+    objective, rows = Objective(pack, lesson), pack.rows()
+    fit = objective.fit(MODERATE)
+    old = {(row.class_index, row.variant.name): row.variant for row in earlier.rows()}
+    new_rows = [row.index for row in rows if (row.class_index, row.variant.name) not in old]
+    idle = objective.idle_rows(fit, new_rows, _LEAST_SAVING)
+    variants: list[list[Variant]] = [[] for _ in pack.classes]
+    for row, fitted in zip(rows, fit.pack.rows()):
+        if row.index not in idle:
+            present = old.get((row.class_index, row.variant.name), Variant()).descriptors
+            kept = (*present, *_best_additions(row, fitted.weights, len(present)))
+            variants[row.class_index].append(replace(row.variant, descriptors=kept))
+    classes = (replace(cls, variants=tuple(kept)) for cls, kept in zip(pack.classes, variants))
+    return replace(pack, classes=tuple(classes))
+
+
+def _best_additions(row: PackRow, weights: Sequence[float], present: int) -> list[Descriptor]:
+    """Of the descriptors after the first `present`, the heaviest that there is room for, in their order."""
+    room = max(DESCRIPTORS_A_VARIANT - present, _ROOM_IN_A_FULL_VARIANT)
+    added = [at for at in range(present, len(row.variant.descriptors)) if weights[at] >= _LEAST_WEIGHT]
+    return [row.variant.descriptors[at] for at in sorted(sorted(added, key=lambda at: -weights[at])[:room])]

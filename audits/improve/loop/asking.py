@@ -1,0 +1,122 @@
+"""What `improve` asks LLMs: a wide pool for each weak class, and variants for each failing slice."""
+
+import io
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from PIL import Image
+
+from audits.arrays import Indices
+from audits.holdout.dev import DevSet
+from audits.improve.loop.weak import failing_slices
+from audits.improve.loop.words import Describer
+from audits.improve.suggest import described
+from audits.improve.tuning.lesson import Lesson
+from audits.improve.vocabulary import Vocabulary
+from descriptor_store.authoring import questions
+from descriptor_store.authoring.requests import Described, descriptors_request, variants_request
+from descriptor_store.common.text import fold
+from descriptor_store.pack import PackRow
+from descriptor_store.prompts import spoken
+from descriptor_store.providers import Request, SentImage
+
+_MOST_CLASSES, _MOST_SLICES, _MOST_RIVALS, _MOST_WORDS = 40, 12, 3, 5
+IMAGES_A_SLICE, LONGEST_SIDE = 4, 384
+_TRUE = "Give only what is true of such photos, and no stereotype or mere association."
+
+
+class Questions:
+    """Requests about a lesson that is all of dev. They hold no image unless that is asked for."""
+
+    def __init__(self, dev: DevSet, lesson: Lesson, vocabulary: Vocabulary, hint: str | None) -> None:
+        self._dev, self._lesson, self._pack = dev, lesson, lesson.start
+        self._describer, self._domain = Describer(vocabulary, lesson), questions.domain_line(hint)
+        self._rows, self._winners = self._pack.rows(), dev.score(self._pack).winners
+        self._is_wrong = ~lesson.labels.is_right(self._winners.classes)
+
+    def requests(self, send_images: bool) -> list[Request[Described]]:
+        labels = self._lesson.labels.classes
+        # A class is in a confusion both when it loses an image and when it takes one.
+        involved = Counter(
+            [*labels[self._is_wrong].tolist(), *self._winners.classes[self._is_wrong].tolist()]
+        )
+        weakest = [label for label, _ in involved.most_common() if self._lesson.seen[label]][:_MOST_CLASSES]
+        requests = [*map(self._pool, sorted(weakest)), *self._for_slices(send_images)]
+        return list({request.kept_prompt: request for request in requests}.values())
+
+    def _pool(self, label: int) -> Request[Described]:
+        cls, labels = self._pack.classes[label], self._lesson.labels.classes
+        rivals = self._rivals(np.flatnonzero(labels == label))
+        victims = Counter(labels[self._is_wrong & (self._winners.classes == label)].tolist())
+        others = [row.name for row in rivals]
+        others += [self._pack.classes[victim].name for victim, _ in victims.most_common(_MOST_RIVALS)]
+        confused = ", ".join(f'"{spoken(name)}"' for name in dict.fromkeys(others))
+        prompt = questions.joined(
+            f"An image classifier recognises {described(cls, cls.variants[0])}.",
+            f"It confuses that with {confused}.",
+            self._domain,
+            f'List 20 to 25 varied new descriptors of "{spoken(cls.name)}": shapes, parts, colours, textures '
+            f"and surroundings, above all those that set it apart. {_TRUE} {questions.style(self._pack)}",
+            questions.DESCRIPTORS_FORM,
+        )
+        return descriptors_request(cls.name, prompt, cls, None)
+
+    def _for_slices(self, send_images: bool) -> Iterator[Request[Described]]:
+        for number, found in enumerate(failing_slices(self._pack, self._lesson, _MOST_SLICES), start=1):
+            cls = self._pack.classes[found.label]
+            name, words = spoken(cls.name), self._describer.words(found.label, found.members)[:_MOST_WORDS]
+            rivals = self._rivals(found.members)
+            taken = ", or for ".join(described(row.cls, row.variant) for row in rivals)
+            prompt = questions.joined(
+                f"An image classifier recognises {described(cls, cls.variants[0])}.",
+                f'It is unsure of a set of photos of "{name}" that look alike.',
+                f"It takes some for {taken}." if taken else "",
+                f"Its guesses at what they show, which may be wrong: {'; '.join(words)}." if words else "",
+                self._domain,
+                f'Give up to 3 new variants: ways that "{name}" may look in those photos. Name each by its '
+                f'kind and the category, as in "KIND {name}", and give it 8 to 12 descriptors. '
+                f"{_TRUE} {questions.style(self._pack)}",
+                questions.VARIANTS_FORM,
+            )
+            subject = f"{cls.name}, slice {number}"
+            yield variants_request(subject, prompt, cls, rivals=[row.variant for row in rivals])
+            if send_images:
+                yield self._with_images(f"{subject}, with images", found.label, found.members)
+
+    def _with_images(self, subject: str, label: int, members: Indices) -> Request[Described]:
+        """A plain list is all that small vision models can give, so its first entry names the variant."""
+        cls = self._pack.classes[label]
+        prompt = questions.joined(
+            f'These photos all show "{spoken(cls.name)}". List 8 to 12 visible things that they share, '
+            f"the most telling first. Do not say who anyone is. {questions.style(self._pack)}",
+            self._domain,
+            questions.DESCRIPTORS_FORM,
+        )
+        listed = descriptors_request(subject, prompt, cls, None)
+
+        def read(reply: str) -> Described:
+            answer = listed.read(reply)
+            [(_, texts)] = answer.variants
+            names = [f"{cls.name} ({text.rstrip('.')})" for text in texts if fold(text) != fold(cls.name)]
+            return replace(answer, variants=[(name, texts) for name in names[:1]])
+
+        return replace(listed, read=read, images=tuple(map(self._image, members[:IMAGES_A_SLICE].tolist())))
+
+    def _image(self, member: int) -> SentImage:
+        collection, row = self._dev.collection, self._dev.rows[member]
+        return SentImage(small_jpeg(collection.picture(row)), collection.images.digests[row].tobytes().hex())
+
+    def _rivals(self, members: Indices) -> list[PackRow]:
+        takers = Counter(np.sort(self._winners.rows[members[self._is_wrong[members]]]).tolist())
+        return [self._rows[row] for row, _ in takers.most_common(_MOST_RIVALS)]
+
+
+def small_jpeg(picture: Image.Image) -> bytes:
+    """The pixels alone: a new image has none of the file's EXIF, XMP, profile or comments."""
+    small = picture.convert("RGB")
+    small.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
+    encoded = io.BytesIO()
+    Image.frombytes("RGB", small.size, small.tobytes()).save(encoded, "JPEG", quality=85)
+    return encoded.getvalue()

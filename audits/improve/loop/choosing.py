@@ -1,0 +1,60 @@
+"""Choosing a recipe by cross-validation, which repeats all of a recipe's choices in every fold."""
+
+from dataclasses import dataclass, replace
+
+from audits.holdout.dev import DevSet
+from audits.improve.loop.learner import Learner, Material, Recipe
+from audits.improve.loop.templates import has_choice
+from audits.improve.tuning.fitting import MODERATE, SETTINGS
+from audits.improve.tuning.lesson import Lesson
+from audits.improve.tuning.selection import Tuning, conclude
+from audits.improve.tuning.validation import Trial, Validation
+from descriptor_store.common.progress import Progress
+from descriptor_store.pack import Pack
+
+# A step must add this much merit, since a plainer pack is easier to read and to trust.
+_PRICE_OF_A_STEP = 0.002
+
+
+@dataclass(frozen=True)
+class Choice:
+    recipe: Recipe
+    tuning: Tuning
+
+
+def choose(dev: DevSet, given: Pack, lesson: Lesson, material: Material, progress: Progress) -> Choice:
+    """Try the template and the pool, then variants for slices, then the settings of the fit."""
+    validation = Validation(dev, lesson)
+    learners = [(kept_back, Learner(rest, material)) for kept_back, rest in validation]
+    plain = Recipe()
+    trials: dict[Recipe, Trial] = {plain: validation.trial(plain.name)}
+
+    def try_out(task: str, recipes: list[Recipe]) -> None:
+        untried = [recipe for recipe in recipes if recipe not in trials]
+        for done, (kept_back, learner) in enumerate(learners):
+            progress(task, done, len(learners))
+            for recipe in untried:
+                validation.test(recipe.name, learner.pack(recipe), kept_back)
+        progress(task, len(learners), len(learners))
+        trials.update({recipe: validation.trial(recipe.name) for recipe in untried})
+
+    def merit(recipe: Recipe) -> float:
+        return trials[recipe].merit - _PRICE_OF_A_STEP * len(recipe.steps)
+
+    def best_fitted() -> Recipe:
+        return max((recipe for recipe in trials if recipe.setting), key=merit)
+
+    recipes = [Recipe(setting=MODERATE), *([Recipe(pool=True, setting=MODERATE)] if material.pool else [])]
+    if "{name}" in lesson.start.template:
+        recipes += [replace(r, template=True) for r in recipes if r.pool or has_choice(lesson.start)]
+    if has_choice(lesson.start):
+        recipes.append(Recipe(template=True))
+    try_out("Trying the wording", recipes)
+    try_out("Trying variants for slices", [replace(best_fitted(), slices=True)])
+    try_out("Trying the settings", [replace(best_fitted(), setting=setting) for setting in SETTINGS])
+
+    chosen = max((r for r in trials if trials[r].beats(trials[plain])), key=merit, default=plain)
+    progress("Learning from all of dev", 0, 1)
+    learnt = given if chosen == plain else Learner(lesson, material).pack(chosen)
+    progress("Learning from all of dev", 1, 1)
+    return Choice(chosen, conclude(validation, given, learnt, chosen.name, list(trials.values())))

@@ -1,0 +1,70 @@
+"""A wide pool of LLM text: sorting it by lint, and adding what is true of the images."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from audits.engine import Engine
+from audits.improve.loop.additions import levelled
+from audits.improve.loop.screening import Wording
+from audits.improve.tuning.lesson import Lesson
+from audits.improve.vocabulary import embed_words
+from descriptor_store.authoring.proposal import Proposal, apply, find_variant
+from descriptor_store.authoring.requests import Described, drafts
+from descriptor_store.authoring.review import ProposalLinter
+from descriptor_store.authoring.similarity import wording
+from descriptor_store.pack import Pack
+from descriptor_store.prompts import spoken
+from descriptor_store.providers import Answer
+
+# A variant's text is checked on this many of its class's images, those nearest to its name.
+_VARIANT_IMAGES = 8
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Proposals that `improve` may use, and those that lint has `flagged`, which wait for a person."""
+
+    clear: Sequence[Proposal] = ()
+    flagged: Sequence[Proposal] = ()
+
+
+def sorted_pool(
+    pack: Pack, answers: Iterable[Answer[Described]], engine: Engine, turned_down: Collection[Wording]
+) -> Pool:
+    proposals = []
+    for draft in drafts(pack, answers):
+        present = find_variant(pack.classes[pack.class_index(draft.class_name)], draft.variant)
+        # A person's variant that is scored by its name alone would stop being that.
+        if not (present and present.name and not present.descriptors):
+            parts = (p for p in draft.parts if (draft.class_name, wording(p.text)) not in turned_down)
+            proposals.append(replace(draft, parts=tuple(parts)))
+    linter = ProposalLinter(pack, proposals, lambda _: engine.model)
+    clear, flagged = [], []
+    for proposal in proposals:
+        findings = linter.findings(proposal)
+        clear.append(proposal.only(position for position, found in findings.items() if not found))
+        flagged.append(proposal.only(position for position, found in findings.items() if found))
+    return Pool([p for p in clear if p.parts], [p for p in flagged if p.parts])
+
+
+def with_pool(pack: Pack, lesson: Lesson, proposals: Sequence[Proposal]) -> Pack:
+    """The pack with every proposed text that, on its own, is nearer to its images than to other classes'."""
+    engine, vectors = lesson.engine, lesson.vectors.astype(np.float32)
+    names = list(dict.fromkeys(spoken(p.variant) for p in proposals if p.variant))
+    texts = [*names, *(text for proposal in proposals for text in proposal.texts)]
+    vector_of, total = dict(zip(texts, embed_words(engine, texts))), vectors.sum(axis=0)
+    true = []
+    for proposal in proposals:
+        images = vectors[lesson.labels.classes == pack.class_index(proposal.class_name)]
+        if not 0 < len(images) < len(vectors):
+            continue
+        others = (total - images.sum(axis=0)) / (len(vectors) - len(images))
+        if proposal.variant:
+            images = images[np.argsort(-images @ vector_of[spoken(proposal.variant)])[:_VARIANT_IMAGES]]
+        difference = images.mean(axis=0) - others
+        parts = (part for part in proposal.parts if vector_of[part.text] @ difference > 0)
+        unread = tuple(replace(part, origin=replace(part.origin, unread=True)) for part in parts)
+        true.append(replace(proposal, parts=unread))
+    return levelled(apply(pack, *true), pack, lesson)

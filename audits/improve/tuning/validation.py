@@ -1,0 +1,97 @@
+"""Cross-validation within dev: how a way of learning fares on the images that it did not learn from."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from audits.arrays import Indices, Mask
+from audits.holdout.dev import DevSet
+from audits.improve.tuning.lesson import Lesson
+from descriptor_store.pack import Pack
+
+UNTUNED = "untuned"
+_FOLDS, _FOLDS_WHEN_LARGE, _LARGE = 5, 3, 5_000
+# A change must beat the pack as it was by this many standard errors.
+_EVIDENCE = 1.5
+# What classes and groups lose counts this much again, on top of its part in the balanced accuracy.
+_LOSS_SURCHARGE = 0.25
+# An image that wins by one logit counts as 88% right.
+_SHARPNESS = 2.0
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A setting's results on dev images that its fits had not seen. All but `setting` are shares of 1.
+
+    `balanced` counts images as the fit does. `smooth` also counts a near tie as partly right, which makes it
+    steadier on few images. `paid` is the part of that which the losing groups of each class gave up, and
+    `error` is the standard error of its difference from the untuned pack's.
+    """
+
+    setting: str
+    accuracy: float
+    balanced: float
+    smooth: float
+    paid: float
+    error: float
+
+    @property
+    def merit(self) -> float:
+        return self.smooth - _LOSS_SURCHARGE * self.paid
+
+    def beats(self, untuned: "Trial") -> bool:
+        is_proven = self.smooth - untuned.smooth > _EVIDENCE * self.error and self.merit > untuned.merit
+        return is_proven and self.balanced > untuned.balanced and self.accuracy >= untuned.accuracy
+
+
+class Validation:
+    """Named ways of learning, each with every dev image's class by a pack that was made without its fold."""
+
+    def __init__(self, dev: DevSet, lesson: Lesson) -> None:
+        self.dev, self.lesson = dev, lesson
+        self.folds = deal_folds(dev.families, lesson.labels.classes, lesson.groups)
+        start = dev.engine.prototypes(lesson.start)
+        self.predictions = {UNTUNED: dev.engine.top1(dev.vectors, start).classes}
+        self._margins = {UNTUNED: lesson.margins(start)}
+
+    def __iter__(self) -> Iterator[tuple[Mask, Lesson]]:
+        """Each fold's images, and the lesson without them."""
+        for fold in range(self.folds.max() + 1):
+            kept_back = self.folds == fold
+            # With one class to learn from, raising it always looks good.
+            if len(np.unique(self.lesson.labels.classes[~kept_back])) > 1:
+                yield kept_back, self.lesson.take(~kept_back)
+
+    def test(self, name: str, pack: Pack, kept_back: Mask) -> None:
+        """Score a fold's images with a pack that was made without them."""
+        engine, images = self.dev.engine, self.lesson.take(kept_back)
+        prototypes = engine.prototypes(pack)
+        predictions = self.predictions.setdefault(name, self.predictions[UNTUNED].copy())
+        margins = self._margins.setdefault(name, self._margins[UNTUNED].copy())
+        predictions[kept_back] = engine.top1(images.vectors, prototypes).classes
+        margins[kept_back] = images.margins(prototypes)
+
+    def trial(self, name: str) -> Trial:
+        labels, groups = self.lesson.labels, self.lesson.groups
+        weights = self.lesson.importance / len(groups)
+        tested = name if name in self.predictions else UNTUNED  # No fold may have been fit to learn from.
+        right = labels.is_right(self.predictions[tested])
+        smooth, before = (weights * expit(_SHARPNESS * self._margins[key]) for key in (tested, UNTUNED))
+        cells = np.unique(labels.classes * (groups.max() + 1) + groups, return_inverse=True)[1]
+        return Trial(
+            setting=name,
+            accuracy=float(right.mean()),
+            balanced=float(weights[right].sum()),
+            smooth=float(smooth.sum()),
+            paid=float(np.maximum(np.bincount(cells, before - smooth), 0).sum()),
+            error=float(np.linalg.norm(np.bincount(self.dev.families, smooth - before))),
+        )
+
+
+def deal_folds(families: Indices, labels: Indices, groups: Indices) -> Indices:
+    """Each image's fold. A family stays whole, and each cell's families are dealt out like cards."""
+    _, first, position = np.unique(families, return_index=True, return_inverse=True)
+    order = np.lexsort((groups[first], labels[first]))
+    return np.argsort(order)[position] % (_FOLDS if len(labels) < _LARGE else _FOLDS_WHEN_LARGE)
