@@ -22,6 +22,9 @@ PINNED = json.loads((FIXTURES / "outputs.json").read_text())
 # Values that were changed on purpose, and are compared by type only. A key path leaves out list positions,
 # and * stands for anything, as in ("audit", "*.finding"): "why it changed".
 CHANGED = {
+    ("tune", "setting"): "a person's numbers are held, and near ties count as partly right",
+    ("tune", "trials.error"): "it is the error of the smooth accuracy",
+    ("tune", "notes"): "one says that a person's numbers were kept",
     ("fork", "hash"): "a fork's first version records all that was seen in its source",
     ("search", "*"): "a stored pack's holdout is no longer ranked unasked",
     ("export", "notes"): "an export knows of dev images that no version records yet",
