@@ -6,12 +6,17 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from audits.arrays import Mask
+from audits.compare import flip_sheet
 from audits.compare.audit import AuditOptions, assess, run_audit
-from audits.compare.findings import Audit
+from audits.compare.findings import Audit, Audits
+from audits.compare.flips import Changes, Flipped, conclude, count_flips
 from audits.compare.next_step import Invocation
 from audits.compare.predictions import Side, predict
+from audits.compare.trials import keep_candidates
+from audits.compare.versions import Compared, all_classes, compare_versions
 from audits.data import Dataset, read_dataset
 from audits.data.check import Checked, check_data
 from audits.data.labels import Classes, match_labels
@@ -31,8 +36,8 @@ from audits.improve.vocabulary import Vocabulary, read_entries
 from audits.improve.weak_slices import WeakSlices, rank_slices, slice_grouping
 from audits.improve.worth import Appraisal, appraise
 from audits.models.backend import ModelChoice, find_model
-from audits.options import DataOptions, ModelOptions
-from audits.predict.classify import Prediction, classify_images, gather
+from audits.options import PAPER_MODELS, DataOptions, ModelOptions
+from audits.predict.classify import Predictions, classify_images, gather
 from audits.predict.explain import Explanation, explain_vectors
 from audits.predict.search import TOP, Search, query_for, search_collection
 from audits.reports.audit import markdown, page, per_image
@@ -52,6 +57,9 @@ from descriptor_store.history.database import default_path
 from descriptor_store.pack import Pack
 from descriptor_store.providers import Provider
 from descriptor_store.refs import Ref, Resolved
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 class Study:
@@ -138,7 +146,7 @@ class Study:
 
     def classify(
         self, ref: Ref, images: Iterable[str | Path], *, top: int = 1, multi: bool = False
-    ) -> list[Prediction]:
+    ) -> Predictions:
         source, (paths, sources) = self.resolve(ref), gather(images)
         predictions, digests = classify_images(
             self.engine(source.pack), source.pack, paths, sources, top, multi
@@ -223,12 +231,7 @@ class Study:
         later, options = self.resolve(after), options or AuditOptions()
         earlier = refs.class_names_of(later) if before is None else self.resolve(before)
         self._guard([earlier, later], force, self.data.files).check(*(file.output for file in reports))
-        if options.across_models and self._running.model:
-            raise WorkbenchError("--model gives both packs one model, and --across-models each its own")
-        if options.across_models:
-            engines = self.engine(earlier.pack), self.engine(later.pack)
-        else:
-            engines = (self.engine(earlier.pack, later.pack),) * 2
+        engines = self._engines_for(earlier, later, options.across_models)
         sides = self._sides([earlier, later], engines)
         if options.slices:
             sides = _with_slices(*sides)
@@ -237,12 +240,62 @@ class Study:
             self.report(result, file, force=force)
         return result
 
-    def compare_models(self, ref: Ref, models: Sequence[str]) -> list[Audit]:
+    def compare_models(self, ref: Ref, models: Sequence[str]) -> Audits:
         """Class names against descriptors, for each model. Nothing is recorded."""
         source = self.resolve(ref)
         sources = [refs.class_names_of(source), source]
         sides = (self._sides(sources, (self._engine_of(name),) * 2) for name in models)
-        return [assess(predict(*pair), AuditOptions()) for pair in sides]
+        return Audits(assess(predict(*pair), AuditOptions()) for pair in sides)
+
+    def compare(self, packs: Sequence[Ref], models: Sequence[str] = ()) -> Compared:
+        """Each pack on each model, or on its own. One pack stands beside class names, as in the paper."""
+        sources = [*map(self.resolve, packs)]
+        if not sources or not all(models):
+            raise WorkbenchError("name at least one pack, and leave no model's name blank")
+        if models and self._running.model:
+            raise WorkbenchError(
+                "--model gives all packs one model, and --models several; give one of the two"
+            )
+        if len(sources) == 1:
+            sources.insert(0, refs.class_names_of(sources[0]))
+            models = models or (() if self._running.model else PAPER_MODELS)
+        runs = [(source, self._engine_of(model)) for model in models for source in sources]
+        runs = runs or [(source, self.engine(source.pack)) for source in sources]
+        match_labels(self.data, all_classes([source.pack for source in sources])[0])
+        sides = self._embedded(runs)
+        result = compare_versions(sides)
+        keep_candidates(self.store, sides)
+        return result
+
+    def flips(
+        self,
+        after: Ref,
+        before: Ref | None = None,
+        *,
+        output: str | Path | None = None,
+        labels: Path | None = None,
+        across_models: bool = False,
+        force: bool = False,
+    ) -> Flipped:
+        """Count changed predictions. `output` is a sheet of them to write, and `labels` a filled one."""
+        later = self.resolve(after)
+        sources = [refs.class_names_of(later) if before is None else self.resolve(before), later]
+        guard = self._guard(sources, force, [*self.data.files, *filter(None, [labels])])
+        if output:
+            guard.check(flip_sheet.sheet_output(output))
+        table = flip_sheet.read_sheet(labels, self._reading.encoding) if labels else None
+        sides = self._embedded([*zip(sources, self._engines_for(sources[0], later, across_models))])
+        changes = Changes(*sides)
+        filled = flip_sheet.match_sheet(changes, labels, table) if labels and table else None
+        if output:
+            self._show_flips(sources, changes)
+            # Asked again, as someone may have saved labels in it during the wait.
+            guard.write(flip_sheet.sheet_output(output), flip_sheet.render_sheet(changes, filled))
+        if filled is None:
+            return count_flips(changes)
+        result = conclude(changes, flip_sheet.labels_of(changes, filled))
+        keep_candidates(self.store, sides[1:])
+        return result
 
     def report(self, audit: Audit, file: ReportFile, *, force: bool = False) -> None:
         guard = self._guard(audit.images.sides, force, audit.images.collection.data.files)
@@ -257,6 +310,11 @@ class Study:
                 else page.render(self.engine_behind(audit), audit, shown, file).encode()
             )
         guard.write(file.output, data)
+
+    def image_frame(self, audit: Audit) -> "DataFrame":
+        """A row for each image of an audit. That opens the holdout, as the CSV report does."""
+        self.browsable(audit, open_holdout=True)
+        return per_image.frame(audit)
 
     def browsable(self, audit: Audit, *, open_holdout: bool = False) -> Mask:
         """The images of an audit that may be shown: the dev images or, if asked, the audited ones."""
@@ -410,16 +468,35 @@ class Study:
             progress=self._progress,
         )
 
+    def _show_flips(self, sources: Sequence[Resolved], changes: Changes) -> None:
+        if not changes.flipped.any():
+            return
+        collection, label_column = changes.collection, None
+        with suppress(WorkbenchError):  # Data that the packs cannot be audited on is no holdout yet.
+            label_column = match_labels(self.data, changes.classes).column
+        if label_column:
+            self._ledger.show_all(sources, collection.content_hash(label_column))
+        for source in sources:
+            self._ledger.show_images(source, collection.images.digests[changes.flipped | changes.guided])
+
     def _sides(self, sources: Sequence[Resolved], engines: Sequence[Engine]) -> tuple[Side, Side]:
         # All that can be checked is, before the long wait for the images.
         match_labels(self.data, Classes(sources[1].pack, sources[0].pack))
-        for source, engine in reversed([*zip(sources, engines)]):
+        before, after = self._embedded([*zip(sources, engines)])
+        return before, after
+
+    def _embedded(self, runs: Sequence[tuple[Resolved, Engine]]) -> list[Side]:
+        for source, engine in reversed(runs):
             with located(source.label):
                 engine.prototypes(source.pack)
-        before, after = (
-            Side(source, engine, self.collection(engine)) for source, engine in zip(sources, engines)
-        )
-        return before, after
+        return [Side(source, engine, self.collection(engine)) for source, engine in runs]
+
+    def _engines_for(self, before: Resolved, after: Resolved, across_models: bool) -> tuple[Engine, Engine]:
+        if not across_models:
+            return (self.engine(before.pack, after.pack),) * 2
+        if self._running.model:
+            raise WorkbenchError("--model gives both packs one model, and --across-models each its own")
+        return self.engine(before.pack), self.engine(after.pack)
 
     def _engine_of(self, model: ModelChoice) -> Engine:
         running = self._running

@@ -9,7 +9,8 @@ from typing import Literal
 from descriptor_store import prompts
 from descriptor_store.common import limits
 from descriptor_store.common.errors import WorkbenchError
-from descriptor_store.common.text import did_you_mean, fold, listing
+from descriptor_store.common.results import Result, View, register
+from descriptor_store.common.text import counted, did_you_mean, fold, listing
 
 DEV_DIGEST_BYTES = 6
 FITTED_NUMBER_BYTES = 8
@@ -160,7 +161,7 @@ class PackRow:
 
 
 @dataclass(frozen=True, slots=True)
-class Pack:
+class Pack(Result):
     """Classes with their descriptors, and the settings that turn those into prompts and scores."""
 
     classes: tuple[PackClass, ...] = ()
@@ -210,6 +211,23 @@ class Pack:
         """The bare class names, which the paper compares descriptors with."""
         classes = tuple(replace(cls, variants=(Variant(),)) for cls in self.classes)
         return Pack(classes, model=self.model, is_baseline=True)
+
+
+def _summary(pack: Pack) -> str:
+    classes = counted(len(pack.classes), "class", "classes")
+    return f"{counted(pack.descriptor_count, 'descriptor')} for {classes}: {listing(pack.class_names)}"
+
+
+def _descriptor_rows(pack: Pack) -> Iterable[dict[str, object]]:
+    for row in pack.rows():
+        variant = {"class": row.cls.name, "variant": row.variant.name, "offset": row.variant.offset}
+        texts = [{"descriptor": d.text, "weight": d.weight} for d in row.variant.descriptors]
+        yield from (variant | text for text in texts or [{}])
+
+
+register(
+    Pack, View(_summary, _descriptor_rows, columns=("class", "variant", "descriptor", "weight", "offset"))
+)
 
 
 def merged_records(records: Iterable[DevRecord]) -> tuple[DevRecord, ...]:

@@ -4,12 +4,15 @@ import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from audits.compare.allowances import Allowed
 from audits.compare.audit import AuditOptions
-from audits.compare.findings import Audit
+from audits.compare.findings import Audit, Audits
+from audits.compare.flip_sheet import split_join
+from audits.compare.flips import Flipped
 from audits.compare.gate import gate as gate
+from audits.compare.versions import Compared
 from audits.data.check import Checked
 from audits.embedding.ranks import Embedded
 from audits.export.exporting import Exported
@@ -21,9 +24,10 @@ from audits.improve.weak_slices import WeakSlices
 from audits.improve.worth import Appraisal
 from audits.models.backend import ModelChoice
 from audits.options import PAPER_MODELS, DataOptions, ModelOptions
-from audits.predict.classify import Prediction
+from audits.predict.classify import Predictions
 from audits.predict.explain import Explanation
 from audits.predict.search import TOP, Search
+from audits.reports import notebook  # noqa: F401 (it gives the results their frames and charts)
 from audits.reports.audit.files import ReportFile
 from audits.reports.improvement import Improved
 from audits.study import Study
@@ -39,6 +43,9 @@ from descriptor_store.pack import Pack
 from descriptor_store.providers import Provider, parse_provider
 from descriptor_store.refs import Ref
 from descriptor_store.sharing.merging import Merged, merge_files
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 Columns = str | Sequence[str]
 
@@ -106,7 +113,7 @@ def classify(
     top: int = 1,
     multi: bool = False,
     **settings: Unpack[Settings],
-) -> list[Prediction]:
+) -> Predictions:
     """A prediction for each image. A folder or a manifest stands for all of its images.
 
     With `multi`, regions are scored too, and `objects` holds each class found.
@@ -203,6 +210,15 @@ def report(
     return file.shows_holdout
 
 
+def image_frame(result: Audit) -> "DataFrame":
+    """An audit's images, with their labels, groups and predictions.
+
+    It shows holdout images, so audits of a stored pack's later edits mention it.
+    """
+    with _study({"store": result.store}) as study:
+        return study.image_frame(result)
+
+
 def compare_models(
     data: str | Path,
     ref: Ref,
@@ -210,10 +226,55 @@ def compare_models(
     *,
     reading: DataOptions | None = None,
     **settings: Unpack[Settings],
-) -> list[Audit]:
+) -> Audits:
     """The paper's comparison: class names against descriptors, for each model. Nothing is recorded."""
     with _study(settings, data, reading=reading) as study:
         return study.compare_models(ref, models)
+
+
+def compare(
+    data: str | Path,
+    packs: Ref | Sequence[Ref],
+    models: str | Sequence[str] = (),
+    *,
+    by: Columns = (),
+    cluster: str | None = None,
+    reading: DataOptions | None = None,
+    **settings: Unpack[Settings],
+) -> Compared:
+    """Packs side by side on the same images, each against the first: on each of `models`, or on its own.
+
+    One pack stands beside its bare class names, by default on the paper's models.
+    """
+    listed = [packs] if isinstance(packs, Ref) else packs
+    with _study(settings, data, by=by, cluster=cluster, reading=reading) as study:
+        return study.compare(listed, [models] if isinstance(models, str) else models)
+
+
+def flips(
+    data: str | Path,
+    after: Ref,
+    before: Ref | None = None,
+    *,
+    by: Columns = (),
+    cluster: str | None = None,
+    output: str | Path | None = None,
+    labels: str | Path | None = None,
+    across_models: bool = False,
+    force: bool = False,
+    reading: DataOptions | None = None,
+    **settings: Unpack[Settings],
+) -> Flipped:
+    """Count the predictions that an edit changes on unlabelled images, and write them to `output` to label.
+
+    With that sheet filled in as `labels`, each group gets the fixed, broken, change and test of an audit.
+    """
+    with text_encoding(settings.get("encoding")):
+        reading, sheet = split_join(reading, labels)
+    with _study(settings, data, by=by, cluster=cluster, reading=reading) as study:
+        return study.flips(
+            after, before, output=output, labels=sheet, across_models=across_models, force=force
+        )
 
 
 def slices(

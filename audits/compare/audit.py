@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from audits.arrays import Indices
+from audits.arrays import Indices, Mask
 from audits.compare.allowances import Allowed, allowances_in
 from audits.compare.controls import run_baseline, run_controls
 from audits.compare.evidence import weigh
@@ -57,8 +57,7 @@ def run_audit(
 ) -> Audit:
     """Compare two packs in the light of those that the store has seen tried, and record that there."""
     images = predict(before, after)
-    sides = (f"{pack_hash(pack)} {model.hash}" for pack, model in zip(images.packs, images.models))
-    trial = Trial(next(sides), next(sides), images.data.hash)
+    trial = Trial(before.hashes, after.hashes, images.data.hash)
     audit = assess(images, options, earlier_packs(store, trial, images))
     controls, control_notes = run_controls(after.engine, images, options.controls, options.seed)
     again = ["--after", after.source.ref]
@@ -89,7 +88,7 @@ def run_audit(
         others = [other for other in earlier if not is_same_audit(other, summary)]
     try:
         with store.transaction():
-            keep_trial(store, trial, images)
+            keep_trial(store, trial, images.collection)
             if version:
                 store.record_audit(audit.to_json(), before.source.version, version)
     except WorkbenchError as error:  # A read-only store is no reason to withhold the result.
@@ -259,19 +258,25 @@ def _alike_names(pack: Pack, engine: Engine) -> list[str]:
     return [f"The model cannot tell the bare names {names} apart, so those classes start from a tie."]
 
 
-def _notes(images: PerImage, repeats: int) -> list[str]:
+def guidance_notes(packs: Sequence[Pack], guided: Mask) -> list[str]:
+    """What to say of the images that guided these packs. `guided` are those among the data."""
     notes = []
-    records = [record for pack in images.packs for record in pack.guided_by]
-    if images.guided.any():
+    records = [record for pack in packs for record in pack.guided_by]
+    if guided.any():
         purpose = "tuning" if any(record.tuned for record in records) else "edits"
         notes.append(
-            f"Left out: {counted(int(images.guided.sum()), 'dev image')} that guided {purpose}. "
+            f"Left out: {counted(int(guided.sum()), 'dev image')} that guided {purpose}. "
             "The figures are for the holdout."
         )
     elif any(record.images for record in records):
         notes.append("Labelled images guided these packs, but none of those is in this data.")
     if any(record.holdout_opened for record in records):
         notes.append(HOLDOUT_OPENED)
+    return notes
+
+
+def _notes(images: PerImage, repeats: int) -> list[str]:
+    notes = guidance_notes(images.packs, images.guided)
     if repeats:
         notes.append(
             f"{counted(repeats, 'row repeats', 'rows repeat')} another's image; each counts as an image."

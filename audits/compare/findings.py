@@ -1,6 +1,6 @@
 """The result of an audit. schemas/audit.schema.json describes its JSON form."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,8 @@ from audits.compare.predictions import Named, PerImage
 from audits.statistics.comparison import Comparison
 from audits.statistics.rows import Interval, Row
 from audits.statistics.verdict import Word
+from descriptor_store.common.local_paths import portable_model
+from descriptor_store.common.results import Result
 from descriptor_store.history.versions import now
 from descriptor_store.origins import current_author
 from descriptor_store.pack_json import Document
@@ -72,7 +74,7 @@ class Control:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Audit(Comparison):
+class Audit(Comparison, Result):
     """Who gained and who lost from an edit, with the verdict. It is data, and holds no model."""
 
     verdict: Word
@@ -128,6 +130,15 @@ class Audit(Comparison):
         first = ["verdict", "headline", "reasons", "obstacles", "cautions", "notes"]
         names = dict.fromkeys([*first, *every[: every.index("images")]])
         return {"format_version": FORMAT_VERSION} | {name: _plain(getattr(self, name)) for name in names}
+
+
+class Audits(list[Audit], Result):
+    """An audit against the bare class names for each of several models."""
+
+    @property
+    def rows(self) -> list[Row]:
+        """Each audit's overall row, named after its model."""
+        return [replace(audit.overall, name=portable_model(audit.model.name)) for audit in self]
 
 
 def _plain(value: Any) -> Any:

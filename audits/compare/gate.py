@@ -9,13 +9,14 @@ from audits.statistics.comparison import Comparison
 from audits.statistics.rows import Finding, Row
 from audits.statistics.verdict import blind_spots, doubts, harms, has_gained, subject
 from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.common.results import Result
 from descriptor_store.common.text import listing
 
 PASSED, HARMED, INCONCLUSIVE = 0, 3, 4
 
 
 @dataclass(frozen=True)
-class GateResult:
+class GateResult(Result):
     """The exit code of a gate, with its reasons."""
 
     exit_code: int

@@ -16,6 +16,7 @@ from audits.scoring.prototypes import Prototypes
 from audits.scoring.scores import Winners
 from audits.statistics.paired import outcomes
 from descriptor_store.pack import Pack, PackClass
+from descriptor_store.pack_json import pack_hash
 from descriptor_store.refs import Resolved
 
 
@@ -33,6 +34,14 @@ class Side(NamedTuple):
     source: Resolved
     engine: Engine
     collection: Collection
+
+    @property
+    def hashes(self) -> str:
+        """The pack's and the model's, as a trial names them."""
+        return f"{pack_hash(self.source.pack)} {self.engine.model.hash}"
+
+    def winners(self) -> Winners:
+        return self.engine.top1(self.collection.images.vectors, self.engine.prototypes(self.source.pack))
 
 
 @dataclass(frozen=True)
@@ -102,20 +111,13 @@ class PerImage:
 
 def predict(before: Side, after: Side) -> PerImage:
     collection, old, new = after.collection, before.source.pack, after.source.pack
-    renames = _unrecorded_renames(collection.data, old, new)
-    renamed = (
-        replace(cls, former_names=(renames[cls.name],)) if cls.name in renames else cls for cls in new.classes
-    )
-    classes = Classes(replace(new, classes=tuple(renamed)), old)
+    classes, notes = paired_classes(old, new, collection.data)
     labels = match_labels(collection.data, classes)
     prototypes = after.engine.prototypes(new)
     later = after.engine.top1(collection.images.vectors, prototypes)
     reusable = (prototypes, later) if before.collection is collection else None
     earlier = before.engine.top1(before.collection.images.vectors, before.engine.prototypes(old), reusable)
     models = (Named(side.engine.model.name, side.engine.model.hash) for side in (before, after))
-    notes = [
-        f"{now!r} is taken as {then!r} renamed, as it has its descriptors." for now, then in renames.items()
-    ]
     return PerImage(
         collection=collection,
         sides=(before.source, after.source),
@@ -131,10 +133,24 @@ def predict(before: Side, after: Side) -> PerImage:
     )
 
 
-def _unrecorded_renames(data: Dataset, before: Pack, after: Pack) -> dict[str, str]:
+def paired_classes(old: Pack, new: Pack, data: Dataset | None = None) -> tuple[Classes, list[str]]:
+    """The classes of two packs, and a note for each rename that was inferred. `data` has labels."""
+    renames = _unrecorded_renames(data, old, new)
+    renamed = (
+        replace(cls, former_names=(renames[cls.name],)) if cls.name in renames else cls for cls in new.classes
+    )
+    classes = Classes(replace(new, classes=tuple(renamed)), old)
+    notes = [
+        f"{now!r} is taken as {then!r} renamed, as it has its descriptors." for now, then in renames.items()
+    ]
+    return classes, notes
+
+
+def _unrecorded_renames(data: Dataset | None, before: Pack, after: Pack) -> dict[str, str]:
     """The former name of each class that was renamed in a file, and in the labels too.
 
     It has most of the descriptors of a class that is gone, and whose name no image has.
+    Without labels, the descriptors alone decide.
     """
 
     def texts(cls: PackClass) -> set[str]:
@@ -143,7 +159,8 @@ def _unrecorded_renames(data: Dataset, before: Pack, after: Pack) -> dict[str, s
     classes = Classes(after, before)
     if classes.in_after.all():
         return {}
-    labelled = {index for accepted in match_labels(data, classes).accepted for index in accepted}
+    accepted = [] if data is None else match_labels(data, classes).accepted
+    labelled = {index for choices in accepted for index in choices}
     gone = {
         cls.name: texts(cls)
         for cls, index in zip(before.classes, classes.of_before.tolist())
@@ -151,7 +168,7 @@ def _unrecorded_renames(data: Dataset, before: Pack, after: Pack) -> dict[str, s
     }
     renames = {}
     for index, cls in enumerate(after.classes):
-        if index in labelled and not classes.in_both[index]:
+        if (data is None or index in labelled) and not classes.in_both[index]:
             now = texts(cls)
             alike = [name for name, then in gone.items() if 2 * len(then & now) > len(then)]
             if len(alike) == 1:

@@ -1,15 +1,23 @@
 """How many packs have been tried on the same images. The best of many is partly the luckiest."""
 
+import hashlib
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 
-from audits.compare.predictions import PerImage
+from audits.compare.predictions import PerImage, Side
+from audits.holdout.collection import Collection
 from audits.holdout.split import is_listed, listed
 from descriptor_store.history import Store, data_sets
 from descriptor_store.history.data_sets import Trial
+from descriptor_store.history.database import ReadOnlyStore
+
+# In place of the pack before, so that no later audit is taken for a repeat, which would count no rival.
+_CANDIDATE = "candidate"
 
 
 def earlier_packs(store: Store, trial: Trial, images: PerImage) -> int:
-    """The other packs that were audited on any of these images before this pair first was."""
+    """The other packs that were tried on any of these images before this pair first was."""
     digests = images.collection.images.digests[images.judged]
 
     @cache
@@ -21,11 +29,22 @@ def earlier_packs(store: Store, trial: Trial, images: PerImage) -> int:
         if shares_images(earlier.data):
             if (earlier.before, earlier.after) == (trial.before, trial.after):
                 break
-            tried.add(earlier.after)
+            if (earlier.before, earlier.after) != (_CANDIDATE, trial.before):  # A yardstick is no rival.
+                tried.add(earlier.after)
     return len(tried - {trial.after})
 
 
-def keep_trial(store: Store, trial: Trial, images: PerImage) -> None:
+def keep_trial(store: Store, trial: Trial, collection: Collection) -> None:
     with store.transaction():
-        data_sets.keep_images(store, trial.data, listed(images.collection.readable_digests))
+        data_sets.keep_images(store, trial.data, listed(collection.readable_digests))
         data_sets.keep_trial(store, trial)
+
+
+def keep_candidates(store: Store, sides: Sequence[Side]) -> None:
+    """Record packs whose figures were shown outside an audit. They are rivals in later audits."""
+    collection = sides[0].collection
+    data = hashlib.sha256(listed(collection.readable_digests)).hexdigest()
+    with suppress(ReadOnlyStore), store.transaction():
+        keep_trial(store, Trial(_CANDIDATE, sides[0].hashes, data), collection)
+        for side in sides[1:]:
+            data_sets.keep_trial(store, Trial(_CANDIDATE, side.hashes, data))

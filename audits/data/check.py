@@ -30,6 +30,7 @@ from audits.statistics.grouping import NO_GROUP, Grouping
 from audits.statistics.paired import wilson
 from descriptor_store.common.errors import WorkbenchError, located
 from descriptor_store.common.progress import Progress, silent
+from descriptor_store.common.results import Result
 from descriptor_store.common.text import fold
 from descriptor_store.pack import Pack
 
@@ -63,7 +64,7 @@ class ThinRow:
 
 
 @dataclass(frozen=True)
-class Checked:
+class Checked(Result):
     images: int
     labels: int
     unreadable: list[dict[str, str]]

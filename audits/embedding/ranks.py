@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from audits.embedding.images import EmbeddedImages
 from audits.images.sources import Source
+from descriptor_store.common.results import Result
 
 
 @dataclass(frozen=True)
-class Embedded:
+class Embedded(Result):
     """What became of one rank's images. A copy of another image counts as cached."""
 
     images: int

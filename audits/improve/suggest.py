@@ -21,6 +21,7 @@ from descriptor_store.authoring.queue import Queued, enqueue, pending, record_ef
 from descriptor_store.authoring.requests import Described, descriptors_request, drafts, variants_request
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.progress import Progress, silent
+from descriptor_store.common.results import Result
 from descriptor_store.history import Store, Version
 from descriptor_store.pack import Pack, PackClass, Variant
 from descriptor_store.prompts import spoken
@@ -57,7 +58,7 @@ class WeakCell:
 
 
 @dataclass(frozen=True)
-class Suggested:
+class Suggested(Result):
     """`version` is the one that was examined. `queued.proposals` are all that were measured, best first."""
 
     version: Version

@@ -10,6 +10,7 @@ from audits.holdout.dev import DevSet, Figures, Mistake, Scored
 from audits.scoring.prototypes import Prototypes, weighted_means
 from audits.scoring.scores import blocks
 from audits.statistics.grouping import NO_GROUP
+from descriptor_store.common.results import Result
 from descriptor_store.pack import Pack
 from descriptor_store.prompts import spoken
 
@@ -41,7 +42,7 @@ class Worth:
 
 
 @dataclass(frozen=True)
-class Appraisal:
+class Appraisal(Result):
     """A pack on dev. With `only`, the worths and mistakes are those that concern that class."""
 
     only: str | None

@@ -12,6 +12,7 @@ from audits.images.crops import Box
 from audits.images.sources import Source
 from audits.predict.regions import find_classes
 from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.common.results import Result
 from descriptor_store.pack import Pack
 
 
@@ -53,6 +54,10 @@ class Prediction:
         return fields | {"objects": [vars(o) | {"region": o.region._asdict()} for o in self.objects or ()]}
 
 
+class Predictions(list[Prediction], Result):
+    """A prediction for each image, in their order."""
+
+
 def gather(images: Iterable[str | Path]) -> tuple[list[str], list[Source]]:
     """Paths to show and sources to read. A folder or a manifest stands for all of its images."""
     paths: list[str] = []
@@ -70,7 +75,7 @@ def gather(images: Iterable[str | Path]) -> tuple[list[str], list[Source]]:
 
 def classify_images(
     engine: Engine, pack: Pack, paths: list[str], sources: list[Source], top: int, multi: bool
-) -> tuple[list[Prediction], UInt8Array]:
+) -> tuple[Predictions, UInt8Array]:
     """The predictions, and the hashes of the images that have one."""
     if top < 1:
         raise WorkbenchError("ask for at least 1 class")
@@ -83,7 +88,7 @@ def classify_images(
     def guess(row: int, score: float) -> Guess:
         return Guess(pack_rows[row].cls.name, pack_rows[row].variant.name, score)
 
-    predictions = []
+    predictions = Predictions()
     ranked = zip(paths, winners.rows.reshape(shape).tolist(), winners.scores.reshape(shape).tolist())
     for index, (path, rows, scores) in enumerate(ranked):
         best, *others = map(guess, rows, scores)

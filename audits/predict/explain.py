@@ -11,6 +11,7 @@ from audits.arrays import Float16Array, Indices
 from audits.engine import Engine
 from audits.scoring.prototypes import Prototypes
 from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.common.results import Result
 from descriptor_store.pack import Pack
 
 RivalKind = Literal["chosen", "bare names", "runner-up"]
@@ -64,7 +65,7 @@ class Evidence:
 
 
 @dataclass(frozen=True)
-class Explanation:
+class Explanation(Result):
     """The evidence for an image's class and for a rival. A pack of one class has no rival and no margin."""
 
     winner: Evidence

@@ -14,6 +14,7 @@ from audits.holdout.collection import Collection
 from audits.holdout.split import guiding_mask
 from audits.statistics.grouping import Grouping
 from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.common.results import Result
 from descriptor_store.common.text import counted, did_you_mean, fold
 from descriptor_store.pack import Descriptor, Pack, PackClass, Variant
 from descriptor_store.prompts import SENTENCE_TEMPLATE
@@ -57,7 +58,7 @@ class Share:
 
 
 @dataclass(frozen=True)
-class Search:
+class Search(Result):
     """A ranking of images for one class."""
 
     name: str

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from audits.improve.tuning.numbers import set_by_a_person
 from audits.improve.tuning.selection import Tuning
 from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.common.results import Result
 from descriptor_store.common.text import counted
 from descriptor_store.edits import without_unread
 from descriptor_store.history import Store, Version
@@ -14,7 +15,7 @@ from descriptor_store.refs import Resolved
 
 
 @dataclass(frozen=True)
-class Tuned:
+class Tuned(Result):
     """A tuning and the `version` that holds it. `source` names the pack before, and `base` is its version."""
 
     source: str

@@ -12,7 +12,9 @@ from workbench.cli.commands.tui import open_demo
 from workbench.cli.option_sets import Running, with_option_sets
 from workbench.cli.options import (
     AUDIT_PANEL,
-    REF_HELP,
+    AcrossModels,
+    After,
+    Before,
     By,
     Cluster,
     Data,
@@ -100,18 +102,14 @@ def demo(
 def audit(
     data: Data,
     *,
-    after: Annotated[str, typer.Option(metavar="REF", help=f"The edited pack: {REF_HELP}")],
-    before: Annotated[
-        str | None, typer.Option(metavar="REF", help="The pack before. Default: the bare class names.")
-    ] = None,
+    after: After,
+    before: Before = None,
     by: By = None,
     slices: Annotated[bool, typer.Option("--slices", help="Also group the images by their looks.")] = False,
     cluster: Cluster = None,
     controls: Annotated[int, typer.Option(min=0, metavar="N", help="Random-text controls to run.")] = 3,
     seed: Annotated[int, typer.Option(min=0, metavar="N", help="For the controls and the bootstrap.")] = 0,
-    across_models: Annotated[
-        bool, typer.Option("--across-models", help="Run each pack on its own model, to audit that change.")
-    ] = False,
+    across_models: AcrossModels = False,
     everything: Everything = False,
     html: Annotated[Path | None, _report_option("FILE", "Save one page to send on.")] = None,
     thumbnails: Annotated[
@@ -159,7 +157,9 @@ def audit(
         raise typer.BadParameter("--min-worst needs groups; add --by COLUMN or --slices")
     options = AuditOptions(controls, seed, _allowed(allow_loss or []), across_models, slices)
     with running.study(data, reading, by, cluster) as study:
-        result = study.audit(after, before, options=options, reports=reports, force=force)
+        result = study.audit(
+            after[0], before[0] if before else None, options=options, reports=reports, force=force
+        )
     limits = {
         "min_overall": min_overall,
         "min_worst": min_worst,

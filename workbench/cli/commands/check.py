@@ -1,25 +1,22 @@
-"""`check` and `compare`."""
+"""`check`."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from audits.options import PAPER_MODELS, DataOptions
-from descriptor_store.common.local_paths import portable_model
+from audits.options import DataOptions
 from descriptor_store.common.text import counted, listing, printable
 from workbench.cli.option_sets import Running, with_option_sets
 from workbench.cli.options import (
-    AUDIT_PANEL,
     IMAGES_PANEL,
     By,
     Data,
     Everything,
     Json,
-    Ref,
     StorePath,
 )
-from workbench.cli.output import note, note_skipped, output_width, print_json, print_rich
+from workbench.cli.output import note, print_json
 
 if TYPE_CHECKING:
     from audits.data.check import Checked
@@ -93,34 +90,3 @@ def _print_findings(found: "Checked", most: int | None) -> None:
             print(f"\n{title} ({len(lines):,})", *map(printable, [*lines[:most], *rest]), sep="\n  ")
     for line in found.notes:
         note(line)
-
-
-@commands.command(rich_help_panel=AUDIT_PANEL)
-@with_option_sets
-def compare(
-    ref: Ref,
-    data: Data,
-    *,
-    models: Annotated[str, typer.Option(metavar="A,B", help="The models to compare.")] = ",".join(
-        PAPER_MODELS
-    ),
-    as_json: Json = False,
-    reading: DataOptions,
-    running: Running,
-) -> None:
-    """Reproduce the paper's table on your data: class names against descriptors, for several models."""
-    from audits.reports.audit.terminal import Chart, paragraphs
-
-    names = [running.model] if running.model else [name.strip() for name in models.split(",")]
-    with running.study(data, reading) as study:
-        audits = study.compare_models(ref, names)
-    note_skipped(audits[0].skipped)
-    rows = [replace(audit.overall, name=portable_model(audit.model.name)) for audit in audits]
-    if as_json:
-        print_json([row.to_json() for row in rows])
-        return
-    print_rich(
-        Chart(rows, output_width(), headers=("class names", "descriptors"), digits=1).table("Model", rows)
-    )
-    for line in paragraphs(audits[0].notes):
-        print_rich(line)
