@@ -18,6 +18,7 @@ from audits.improve.vocabulary import Vocabulary, embed_words
 from audits.statistics.grouping import Grouping
 from audits.statistics.paired import outcomes
 from audits.statistics.rows import Interval, Outcomes
+from descriptor_store.common.results import Result
 from descriptor_store.common.text import counted
 
 CAVEAT = (
@@ -59,7 +60,7 @@ class NamedSlice:
 
 
 @dataclass(frozen=True)
-class WeakSlices:
+class WeakSlices(Result):
     """A pack's slices, the weakest first. `n` and `correct` count all dev images."""
 
     slices: list[NamedSlice]

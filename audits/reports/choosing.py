@@ -82,7 +82,7 @@ def flipped_heading(result: Flipped) -> str:
     return f"{result.before.name} → {result.after.name}: {changed}{outcome}"
 
 
-def render_flipped(result: Flipped, *, everything: bool = False) -> RenderableType:
+def render_flipped(result: Flipped, *, everything: bool = False, way_to_all: str = "--all") -> RenderableType:
     """`everything` lists every pair of classes, also within each group."""
     heading = _text(f"{flipped_heading(result)}.", "bold")
     if result.verdict:
@@ -92,7 +92,12 @@ def render_flipped(result: Flipped, *, everything: bool = False) -> RenderableTy
     if result.overall.changed:
         is_labelled = result.overall.fixed is not None
         lines = [*_findings(result), CANNOT_GIVE] if is_labelled else ["Only these need labels."]
-        parts += [*paragraphs(lines), "", _flips_table(result, is_labelled), *_moves(result, everything)]
+        parts += [
+            *paragraphs(lines),
+            "",
+            _flips_table(result, is_labelled),
+            *_moves(result, everything, way_to_all),
+        ]
         parts += ["", Text(LEGEND, "dim")] if is_labelled else []
     return Group(*parts, *_remarks(result.notes, result.skipped))
 
@@ -128,7 +133,7 @@ def _flips_table(result: Flipped, is_labelled: bool) -> Table:
     return table
 
 
-def _moves(result: Flipped, everything: bool) -> list[RenderableType]:
+def _moves(result: Flipped, everything: bool, way_to_all: str) -> list[RenderableType]:
     table = _table("By pair of classes", ["changed"])
     moves = [move for move in result.moves if everything or move.by is None]
     shown = moves if everything else moves[:_MOST_MOVES]
@@ -136,7 +141,7 @@ def _moves(result: Flipped, everything: bool) -> list[RenderableType]:
         where = f", {move.by}: {move.group or 'none'}" if move.by else ""
         table.add_row(_text(f"  {move.before} → {move.after}{where}"), f"{move.n:,}")
     rest = len(moves) - len(shown)
-    return ["", table, *paragraphs([f"{rest:,} more; --all lists them."] if rest else [], "dim")]
+    return ["", table, *paragraphs([f"{rest:,} more; {way_to_all} lists them."] if rest else [], "dim")]
 
 
 def _remarks(notes: list[str], skipped: list[dict[str, str]]) -> list[RenderableType]:

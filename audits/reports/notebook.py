@@ -15,6 +15,7 @@ from audits.data.check import Checked
 from audits.embedding.ranks import Embedded
 from audits.improve.suggest import Suggested
 from audits.improve.tuning.saving import Tuned
+from audits.improve.weak_slices import WeakSlices
 from audits.improve.worth import Appraisal
 from audits.predict.classify import Predictions
 from audits.predict.explain import Explanation
@@ -23,6 +24,7 @@ from audits.reports import choosing, improve
 from audits.reports.audit import sentences, terminal
 from audits.reports.explain import sentences as explaining
 from audits.reports.explain.terminal import explanation_chart, search_results
+from audits.reports.slices import render_slices
 from audits.statistics.rows import Row
 from descriptor_store.common.results import View, register
 from descriptor_store.common.text import counted, listing
@@ -141,7 +143,7 @@ register(
     View(
         choosing.flipped_heading,
         lambda flipped: map(asdict, [flipped.overall, *flipped.groups]),
-        _chart(choosing.render_flipped),
+        _chart(lambda flipped: choosing.render_flipped(flipped, way_to_all="`moves`")),
     ),
 )
 register(
@@ -184,6 +186,14 @@ register(
         lambda search: map(asdict, search.hits),
         _chart(search_results),
         columns=[field.name for field in fields(Hit)],
+    ),
+)
+register(
+    WeakSlices,
+    View(
+        lambda found: f"{len(found.weak):,} of {len(found.slices):,} do worse than dev as a whole",
+        WeakSlices.to_json,
+        _chart(render_slices),
     ),
 )
 register(

@@ -9,6 +9,7 @@ import workbench
 from audits.compare.audit import HOLDOUT_OPENED
 from audits.options import ModelOptions
 from descriptor_store import edits
+from descriptor_store.common.results import Result
 from descriptor_store.history import Store
 from tests.descriptor_store.packs import pack_of
 from tests.images import write_data
@@ -27,15 +28,20 @@ COMMAND_LINES = [
     f"audit {DATA} --before p@1 --after p@2 --csv out.csv",
     f"audit {DATA} --before p@1 --after other --csv out.csv",
     f"slices p {DATA} --json",
+    f"flips {DATA} --before p@1 --after p@2 -o out.csv",
+    f"flips {DATA} --before p@1 --after other -o out.csv",
     f"search p cat {DATA}",
     f"search p cat {DATA} --open-holdout",
     "search p cat images",
     f"classify p {DATA}",
+    "flips images --before p@1 --after p@2 -o out.csv",
     "classify p images/{holdout}.png",
     "explain p images/{holdout}.png --json",
 ]
 CALLS = {
     "report": lambda model: workbench.report(workbench.audit(DATA, "other", "p", model=model), "out.csv"),
+    "image_frame": lambda model: workbench.image_frame(workbench.audit(DATA, "other", "p", model=model)),
+    "flips": lambda model: workbench.flips(DATA, "other", "p@1", output="out.csv", model=model),
     "search": lambda model: workbench.search("p", "dog", DATA, model=model),
     "classify": lambda model: workbench.classify("p", "images", model=model),
 }
@@ -72,6 +78,12 @@ def images_in(text):
     return {int(number) for number in re.findall(r"(\d+)\.png", text)}
 
 
+def all_views(result):
+    if isinstance(result, Result):
+        return repr(result) + result._repr_html_() + result.to_frame().to_csv()
+    return result.to_csv() if hasattr(result, "to_csv") else repr(result)
+
+
 def files_written():
     return "".join(path.read_text() for path in Path().glob("out.*"))
 
@@ -103,7 +115,7 @@ def test_commands_on_a_guided_pack(cli, packs, line):
     assert is_open != stays_on_dev
 
 
-@pytest.mark.parametrize("line", COMMAND_LINES[:8])
+@pytest.mark.parametrize("line", COMMAND_LINES[:10])
 def test_commands_on_a_pack_that_is_not_yet_guided(cli, packs, line):
     assert_recorded(cli, packs, images_in(cli(*line.split()).out + files_written()))
 
@@ -111,7 +123,7 @@ def test_commands_on_a_pack_that_is_not_yet_guided(cli, packs, line):
 @pytest.mark.parametrize("call", CALLS)
 def test_functions(cli, packs, tiny_model, call):
     split_with_a_salt(cli)
-    assert_recorded(cli, packs, images_in(repr(CALLS[call](tiny_model)) + files_written()))
+    assert_recorded(cli, packs, images_in(all_views(CALLS[call](tiny_model)) + files_written()))
 
 
 @pytest.mark.parametrize("screen", KEYS)
@@ -121,6 +133,19 @@ async def test_screens(cli, packs, screen):
         await user.press(*KEYS[screen])
         shown = {image.row for image in user.app.screen.query_one("#images").items}
     assert assert_recorded(cli, packs, shown) == ("holdout" in screen)
+
+
+def test_counts_name_no_image_and_open_nothing(cli, packs, tiny_model):
+    split_with_a_salt(cli)
+    results = [
+        workbench.audit(DATA, "p@2", "p@1"),
+        workbench.compare(DATA, ["p@1", "p@2", "other"]),
+        workbench.compare_models(DATA, "p", [tiny_model]),
+        workbench.flips(DATA, "p@2", "p@1"),
+    ]
+    lines = (f"compare p@1 p@2 {DATA} --json", f"flips {DATA} --before p@1 --after p@2 --json")
+    assert not images_in("".join([*map(all_views, results), *(cli(*line.split()).out for line in lines)]))
+    assert not any(record.holdout_opened for record in packs.seen("p"))
 
 
 def test_an_image_from_elsewhere_opens_nothing(cli, packs, tmp_path):

@@ -20,6 +20,7 @@ WRITERS = [
     ("audit manifest.csv --after p --html {}", "out.html"),
     ("audit manifest.csv --after p --markdown {}", "out.md"),
     ("audit manifest.csv --after p --csv {}", "out.csv"),
+    ("flips manifest.csv --after p -o {}", "out.csv"),
     ("explain p images/0.png --picture {}", "out.png"),
     ("search p cat manifest.csv --sheet {}", "out.jpg"),
     ("slices p manifest.csv --all --sheet {}", "out.jpg"),

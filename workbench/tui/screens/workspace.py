@@ -9,7 +9,7 @@ from textual.containers import Horizontal
 from textual.screen import Screen
 
 from descriptor_store.changes import Place
-from workbench.tui.dialogs import data, results
+from workbench.tui.dialogs import choosing, data, results
 from workbench.tui.dialogs.asking import Asking
 from workbench.tui.kit.bars import KeyBar, StatusLine
 from workbench.tui.kit.form import Form
@@ -46,6 +46,8 @@ class Workspace(Screen[None]):
             "c", "reference", "Compare with", show=False, tooltip="Choose the reference of the live figures"
         ),
         Binding("f", "find", "Find images", show=False, tooltip="Rank the images for a class or new words"),
+        Binding("C", "compare", "Versions", show=False, tooltip="Set several versions side by side"),
+        Binding("F", "flips", "Flips", show=False, tooltip="Count and label the predictions that changed"),
         Binding("T", "tune", "Tune", show=False, tooltip="Fit weights and offsets on dev"),
         Binding("E", "export", "Export", show=False, tooltip="Write the pack to a file"),
         Binding(
@@ -135,6 +137,14 @@ class Workspace(Screen[None]):
     def action_find(self) -> None:
         if data.is_embedded(self.app, self.session):
             results.search(self.app, self.session, self._class_name, self._browse)
+
+    def action_compare(self) -> None:
+        if data.is_embedded(self.app, self.session):
+            choosing.compare(self.app, self.session)
+
+    def action_flips(self) -> None:
+        if data.is_embedded(self.app, self.session):
+            choosing.flips(self.app, self.session)
 
     def action_tune(self) -> None:
         if data.is_measured(self.app, self.session):

@@ -32,6 +32,7 @@ CONTROLS = {
     "--map": ("“Map”", "d, More options"),
     "--max-tokens": ("“Max tokens”", "More options of g, x or S"),
     "--model": ("“Model”", "P"),
+    "--models": ("“Models”", "C"),
     "--move": ("“Move”", "a box in this form"),
     "--new": ("“New class” or “Variant”", "n or v in Curate"),
     "--overwrite": ("“Overwrite”", "T"),
@@ -46,6 +47,7 @@ CONTROLS = {
     "--precision": ("the start-up option --precision", None),
     "--store": ("the start-up option --store", None),
     "give both one with --model": ("give both one with the start-up option --model", None),
+    "--model gives all": ("the start-up option --model gives all", None),
     "--model gives both": ("the start-up option --model gives both", None),
     # These set a script's exit code. The app has none, and never meets their messages.
     "--allow-loss": ("the command line's --allow-loss", None),
