@@ -25,7 +25,7 @@ PACK = pack_of(**{"cat": ["fur", TAG], TAG: ["a snout"], "None": ["feathers"]})
 EDITED = edits.set_offset(PACK, "cat", 0.2)
 CALLS = {
     "audit": lambda m: workbench.audit(DATA, EDITED, PACK, by="country", model=m),
-    "check": lambda m: workbench.check(DATA, PACK, by="country"),
+    "check": lambda m: workbench.check(DATA, PACK, by=["country", "label"]),
     "classify": lambda m: workbench.classify(PACK, DATA, top=2, model=m),
     "compare": lambda m: workbench.compare(DATA, [PACK, EDITED], by="country", model=m),
     "compare_models": lambda m: workbench.compare_models(DATA, PACK, [m]),

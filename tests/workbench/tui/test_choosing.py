@@ -21,7 +21,7 @@ async def test_flips_of_unlabelled_images_are_written_and_joined_back(new_app, f
         truth = {str(fruit.parent / row["path"]): row for row in csv.DictReader(file)}
     lines = [f"{path},{row['region']}" for path, row in truth.items()]
     Path("bare.csv").write_text("\n".join(["path,region", *lines]))
-    async with running(new_app(data=Path("bare.csv").absolute())) as user:
+    async with running(new_app(data=Path("bare.csv").absolute()), (120, 40)) as user:
         await add_green_variant(user)
         await user.press("F")
         await user.enter("sheet.csv")
