@@ -57,7 +57,7 @@ def run_page(page, cli, monkeypatch):
             subprocess.run(line, shell=True, check=True)
 
 
-@pytest.mark.parametrize("page", ["audit.md", "ci.md", "data.md", "models.md", "slices.md"])
+@pytest.mark.parametrize("page", ["audit.md", "choosing.md", "ci.md", "data.md", "models.md", "slices.md"])
 def test_commands_succeed(page, in_demo_folder, cli, monkeypatch):
     run_page(page, cli, monkeypatch)
 

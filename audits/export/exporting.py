@@ -11,6 +11,7 @@ from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.local_paths import LOCAL_MODEL, anchored_model, portable_model
 from descriptor_store.common.outputs import Guard, Output
 from descriptor_store.common.progress import Progress
+from descriptor_store.common.results import Result
 from descriptor_store.common.text import listing
 from descriptor_store.formats import writing
 from descriptor_store.history import Store
@@ -24,7 +25,7 @@ _BINARY = {"safetensors": safetensors_file, "onnx": onnx_file}
 
 
 @dataclass(frozen=True)
-class Exported:
+class Exported(Result):
     """The files that an export wrote. `lost` is what a lossy one left out, and `notes` are for the user."""
 
     label: str

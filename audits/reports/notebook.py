@@ -13,6 +13,7 @@ from audits.compare.gate import GateResult
 from audits.compare.versions import Compared
 from audits.data.check import Checked
 from audits.embedding.ranks import Embedded
+from audits.export.exporting import Exported
 from audits.improve.suggest import Suggested
 from audits.improve.tuning.saving import Tuned
 from audits.improve.weak_slices import WeakSlices
@@ -26,8 +27,10 @@ from audits.reports.explain import sentences as explaining
 from audits.reports.explain.terminal import explanation_chart, search_results
 from audits.reports.slices import render_slices
 from audits.statistics.rows import Row
+from descriptor_store.authoring.generate import Authored
 from descriptor_store.common.results import View, register
 from descriptor_store.common.text import counted, listing
+from descriptor_store.sharing.merging import Merged
 
 T = TypeVar("T")
 Record = dict[str, Any]
@@ -89,7 +92,7 @@ def _parts(explanation: Explanation) -> Iterator[Record]:
         yield from (whole | asdict(part) for part in side.parts)
 
 
-def _proposals(result: Suggested) -> Iterator[Record]:
+def _proposals(result: Authored | Suggested) -> Iterator[Record]:
     for proposal in result.queued.proposals:
         yield {
             "id": proposal.id,
@@ -98,6 +101,13 @@ def _proposals(result: Suggested) -> Iterator[Record]:
             "descriptors": proposal.texts,
             "source": proposal.source,
         } | (asdict(proposal.effect) if proposal.effect else {})
+
+
+def _merged_descriptors(merged: Merged) -> Iterator[Record]:
+    for cls in merged.difference.classes:
+        for variant in cls.variants:
+            place = {"class": cls.name, "variant": variant.name}
+            yield from (place | {"descriptor": d.latest.text, "change": d.kind} for d in variant.descriptors)
 
 
 def _tuned(result: Tuned) -> str:
@@ -204,12 +214,26 @@ register(
         _chart(improve.render_worth),
     ),
 )
+_PROPOSED: View[Any] = View(
+    lambda result: f"{result.version.ref}, {result.queued.summary}",
+    _proposals,
+    columns=("id", "class", "variant", "descriptors", "source", "gain", "harm", "reason"),
+)
+register(Authored, _PROPOSED)
+register(Suggested, _PROPOSED)
+register(Tuned, View(_tuned, _tuned_rows, _chart(lambda result: improve.render_tuning(result.tuning))))
 register(
-    Suggested,
+    Exported,
     View(
-        lambda result: f"{result.version.ref}, {result.queued.summary}",
-        _proposals,
-        columns=("id", "class", "variant", "descriptors", "source", "gain", "harm", "reason"),
+        lambda done: " ".join([f"{done.label} as {done.format}.", *done.notes]),
+        lambda done: ({"path": str(path), "format": done.format, "lost": done.lost} for path in done.paths),
     ),
 )
-register(Tuned, View(_tuned, _tuned_rows, _chart(lambda result: improve.render_tuning(result.tuning))))
+register(
+    Merged,
+    View(
+        lambda merged: f"{merged.path.name}, {merged.difference.summary()}",
+        _merged_descriptors,
+        columns=("class", "variant", "descriptor", "change"),
+    ),
+)

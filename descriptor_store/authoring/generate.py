@@ -10,6 +10,7 @@ from descriptor_store.authoring.queue import Queued, enqueue
 from descriptor_store.authoring.requests import Described, descriptors_request, drafts
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.progress import Progress, silent
+from descriptor_store.common.results import Result
 from descriptor_store.common.text import fold
 from descriptor_store.formats.class_lists import check_class_names
 from descriptor_store.history import Store, Version
@@ -18,7 +19,7 @@ from descriptor_store.providers import Provider, Run, ask_all
 
 
 @dataclass(frozen=True)
-class Authored:
+class Authored(Result):
     """The result of `generate` or `expand`. `version` is the one that the proposals were made for."""
 
     version: Version

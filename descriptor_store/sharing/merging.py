@@ -9,6 +9,7 @@ from descriptor_store.common import limits
 from descriptor_store.common.errors import WorkbenchError, located
 from descriptor_store.common.files import read_bytes
 from descriptor_store.common.outputs import Guard, Output
+from descriptor_store.common.results import Result
 from descriptor_store.common.text import counted, listing
 from descriptor_store.diff import PackDiff, diff_packs
 from descriptor_store.formats import flat, is_sheet, native, read_file, split_source, writing
@@ -22,7 +23,7 @@ from descriptor_store.sharing.rejections import followed
 
 
 @dataclass(frozen=True)
-class Merged:
+class Merged(Result):
     """A merged file. `difference` is what it has gained over ours."""
 
     path: Path

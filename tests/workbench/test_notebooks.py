@@ -5,6 +5,7 @@ import subprocess
 import sys
 import typing
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from fairlearn.metrics import MetricFrame
@@ -31,6 +32,12 @@ CALLS = {
     "compare_models": lambda m: workbench.compare_models(DATA, PACK, [m]),
     "embed": lambda m: workbench.embed(DATA, model=m),
     "explain": lambda m: workbench.explain(PACK, "images/0.png", rival=TAG, model=m),
+    "expand": lambda m: workbench.expand("p", "local:small", ["cat"]),
+    "export": lambda m: workbench.export("p", "p.json"),
+    "generate": lambda m: workbench.generate("p", "local:small", ["cat"]),
+    "merge": lambda m: workbench.merge(
+        sheet("fur"), sheet("fur", "paws"), sheet("ears", "fur"), "merged.csv"
+    ),
     "flips": lambda m: workbench.flips(DATA, EDITED, PACK, by="country", model=m),
     "gate": lambda m: workbench.gate(CALLS["audit"](m), min_class=1),
     "load_pack": lambda m: workbench.load_pack("p"),
@@ -49,6 +56,12 @@ def model(tmp_path, monkeypatch):
     with Store() as store:
         store.commit("p", PACK, "Start")
     return MadeUpModel()
+
+
+def sheet(*texts):
+    path = Path(f"{'-'.join(texts)}.csv")
+    path.write_text("class,descriptor\n" + "".join(f"cat,{text}\n" for text in texts))
+    return path
 
 
 def answer(call):
