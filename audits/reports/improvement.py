@@ -12,6 +12,7 @@ from audits.reports.audit import terminal
 from audits.reports.tuning import trials_table, tuning_document
 from descriptor_store import changes
 from descriptor_store.authoring.proposal import Proposal
+from descriptor_store.common.results import Result
 from descriptor_store.common.text import counted, printable
 from descriptor_store.history import Version
 from descriptor_store.pack import Descriptor, Pack, PackRow
@@ -21,7 +22,7 @@ _MOST_VARIANTS = 20
 
 
 @dataclass(frozen=True)
-class Improved:
+class Improved(Result):
     """The saved `version` with its `pack`, how it was made, and its one `audit` against the `source`.
 
     `waiting` is the LLM text that lint flagged, now in the pack's review queue.

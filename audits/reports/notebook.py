@@ -25,7 +25,9 @@ from audits.reports import choosing, improve
 from audits.reports.audit import sentences, terminal
 from audits.reports.explain import sentences as explaining
 from audits.reports.explain.terminal import explanation_chart, search_results
+from audits.reports.improvement import Improved, render_improved
 from audits.reports.slices import render_slices
+from audits.reports.tuning import render_tuning
 from audits.statistics.rows import Row
 from descriptor_store.authoring.generate import Authored
 from descriptor_store.common.results import View, register
@@ -120,6 +122,10 @@ def _tuned_rows(result: Tuned) -> Iterator[Record]:
         yield from _rows([figures.overall, *figures.groups, *figures.classes], figures=kind)
 
 
+def _audit_rows(audit: Audit) -> Iterator[Record]:
+    return _rows([audit.overall, *audit.groups, *audit.classes, *audit.cells])
+
+
 def _on_dev(row: Row) -> str:
     return f"{row.correct_after:,} of {counted(row.n, 'dev image')} right"
 
@@ -132,7 +138,7 @@ register(
     Audit,
     View(
         lambda a: f"{a.verdict}, {sentences.heading(a)}, {_change(a.overall)} on {sentences.setting(a)}",
-        lambda a: _rows([a.overall, *a.groups, *a.classes, *a.cells]),
+        _audit_rows,
         _chart(lambda a: terminal.render(a, _WIDTH)),
     ),
 )
@@ -221,7 +227,15 @@ _PROPOSED: View[Any] = View(
 )
 register(Authored, _PROPOSED)
 register(Suggested, _PROPOSED)
-register(Tuned, View(_tuned, _tuned_rows, _chart(lambda result: improve.render_tuning(result.tuning))))
+register(Tuned, View(_tuned, _tuned_rows, _chart(lambda result: render_tuning(result.tuning))))
+register(
+    Improved,
+    View(
+        lambda done: f"{done.version.ref}, {done.audit.verdict}, {_change(done.audit.overall)} on holdout",
+        lambda done: _audit_rows(done.audit),
+        _chart(lambda done: render_improved(done, _WIDTH)),
+    ),
+)
 register(
     Exported,
     View(

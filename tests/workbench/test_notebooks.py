@@ -40,6 +40,7 @@ CALLS = {
     ),
     "flips": lambda m: workbench.flips(DATA, EDITED, PACK, by="country", model=m),
     "gate": lambda m: workbench.gate(CALLS["audit"](m), min_class=1),
+    "improve": lambda m: workbench.improve("p", DATA, "better", model=m),
     "load_pack": lambda m: workbench.load_pack("p"),
     "search": lambda m: workbench.search(PACK, "cat", DATA, model=m),
     "slices": lambda m: workbench.slices(PACK, DATA, model=m),
