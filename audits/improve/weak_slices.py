@@ -26,6 +26,7 @@ CAVEAT = (
     "It is never a claim about who someone is."
 )
 _ACROSS = "across classes"
+_QUICK = 100
 _AUDIT_SIZE = 40
 _MOST_IN_AN_AUDIT = 100
 
@@ -85,7 +86,11 @@ def rank_slices(dev: DevSet, scored: Scored, vocabulary: Vocabulary) -> WeakSlic
     every = find_slices(dev.vectors, labels.classes, right)
     large = [found for found in every if len(found.members) >= SMALLEST]
     namer = Namer(vocabulary, dev.vectors, labels.classes, embed_words(dev.engine, names))
-    words = [namer.words(found) for found in large]
+    words = []
+    for found in large:
+        words.append(namer.words(found))
+        if len(large) > _QUICK:
+            dev.engine.progress("Naming slices", len(words), len(large))
     ranked = []
     for found, said, name in zip(large, words, _distinct(large, [said.name for said in words])):
         members, rows = found.members, dev.rows[found.members].tolist()

@@ -1,5 +1,6 @@
 import pytest
 
+from audits.improve import vocabulary
 from audits.options import ModelOptions
 from descriptor_store.history import Store
 from tests.llm_server import LLMServer
@@ -15,6 +16,8 @@ def plain_sitting(private_home, tmp_path, monkeypatch):
     monkeypatch.delenv("NO_COLOR", raising=False)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(jobs, "PAUSE_SECONDS", 0)
+    (words := tmp_path / "vocabulary.txt").write_text(orchard.VOCABULARY)
+    monkeypatch.setattr(vocabulary, "BUILT_IN", words)
 
 
 @pytest.fixture(scope="session")

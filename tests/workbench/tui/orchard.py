@@ -22,6 +22,7 @@ CROPS = [
     ("lime", "north", "green", 12),
     ("plum", "south", "purple", 18),
 ]
+VOCABULARY = "[food]\nfruit\n[colour]\nred\ngreen\nyellow\npurple\n"
 
 
 def pack_of(**descriptors):

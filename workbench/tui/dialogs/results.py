@@ -26,7 +26,9 @@ _BY_SUFFIX = "By the suffix: .json, .csv, .safetensors or .onnx"
 _FORCE = Flag("force", "Force: replace the file, whatever it holds")
 
 
-def choose_audit(app: App[None], session: Session, then: Callable[[str | None, str, bool], object]) -> None:
+def choose_audit(
+    app: App[None], session: Session, then: Callable[[str | None, str, bool, bool], object]
+) -> None:
     head, reference = session.version, session.reference.label
     earlier = f"{head.pack}@{head.number - 1}" if head.number > 1 else CLASS_NAMES
 
@@ -35,6 +37,7 @@ def choose_audit(app: App[None], session: Session, then: Callable[[str | None, s
         fields: list[Field] = [
             Choice("before", "Before", [("The bare class names", CLASS_NAMES), *versions], before),
             Choice("after", "After", versions, head.ref),
+            Flag("slices", "Slices: also group the images by their looks"),
             Flag("across_models", "Across models: run each version on its own model"),
         ]
         intro = "Compare two versions on the attached images, less the dev images that guided either."
@@ -42,7 +45,7 @@ def choose_audit(app: App[None], session: Session, then: Callable[[str | None, s
 
     def picked(values: Values) -> None:
         before = None if values["before"] == CLASS_NAMES else values["before"]
-        then(before, values["after"], values["across_models"])
+        then(before, values["after"], values["across_models"], values["slices"])
 
     session.jobs.latest("page", partial(version_options, session), ask)
 

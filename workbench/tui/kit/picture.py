@@ -25,7 +25,7 @@ class Picture(Widget):
         self.on_resize()
 
     def on_resize(self) -> None:
-        self._strips = _half_blocks(self.image, *self.size) if self.image and self.size.area else []
+        self._strips = half_blocks(self.image, *self.size) if self.image and self.size.area else []
         self.refresh()
 
     def render_line(self, y: int) -> Strip:
@@ -37,7 +37,7 @@ class Picture(Widget):
         return Strip.join([margin, self._strips[y]]).adjust_cell_length(width, ground)
 
 
-def _half_blocks(image: "Image.Image", columns: int, rows: int) -> list[Strip]:
+def half_blocks(image: "Image.Image", columns: int, rows: int) -> list[Strip]:
     scale = min(columns / image.width, 2 * rows / image.height)
     width, height = max(1, round(image.width * scale)), max(1, round(image.height * scale / 2))
     data = image.convert("RGB").resize((width, 2 * height)).tobytes()

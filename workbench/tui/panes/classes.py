@@ -39,6 +39,7 @@ class ClassList(Vertical):
         self.order = ORDERS[0]
         self._figures: dict[str | None, Row] = {}
         self._gaps: dict[str, float] = {}
+        self._margins: dict[str, float] = {}
         self.search = Line(placeholder="Search classes, variants and descriptors", id="search")
         self.rows: Rows[PackClass] = Rows(self._draw, id="classes", header=self._header, key=lambda c: c.name)
 
@@ -68,6 +69,7 @@ class ClassList(Vertical):
         )
         self.list_classes(from_top=True)
         self.post_message(self.Changed())
+        self._break_ties()
 
     def go_to(self, name: str) -> bool:
         if not any(cls.name == name for cls in self.rows.items):
@@ -115,13 +117,41 @@ class ClassList(Vertical):
         if self.order == ORDERS[0]:
             return classes
         measure = "change" if self.order == "change" else "accuracy_after"
-        return sorted(classes, key=lambda cls: getattr(self._figures.get(cls.name), measure, 2))
+        return sorted(
+            classes,
+            key=lambda cls: (
+                getattr(self._figures.get(cls.name), measure, 2),
+                self._margins.get(cls.name, 0),
+            ),
+        )
 
     def _take_figures(self) -> None:
         live = None if self._session.problem else self._session.live
         self._figures = {row.name: row for row in live.total.classes} if live else {}
         self._gaps = live.gaps if live else {}
         self.list_classes()
+        self._break_ties()
+
+    def _break_ties(self) -> None:
+        """Order the classes that have no image right by their margin, the furthest from right first."""
+        live, moves = self._session.live, self.rows.moves
+        tied = [row.title for row in self._figures.values() if not row.correct_after]
+        if live is None or self.order != "accuracy" or len(tied) < 2:
+            self._session.jobs.drop("margins")
+            self._margins = {}
+            return
+
+        def work() -> dict[str, float]:
+            from workbench.tui.state.weak_spots import class_margins
+
+            return class_margins(live, tied)
+
+        def measured(margins: dict[str, float]) -> None:
+            is_first, self._margins = not self._margins, margins
+            self.list_classes(from_top=is_first and self.rows.index == 0 and moves == self.rows.moves)
+            self.post_message(self.Changed())
+
+        self._session.jobs.latest("margins", work, measured, afterwards=True)
 
     def _header(self, width: int) -> Content:
         if not self._figures:

@@ -19,6 +19,7 @@ from workbench.tui.state.session import Session
 
 _ORIGINS = {"person": "person", "llm": "LLM", "import": "import", "vocabulary": "words"}
 _WITH_ORIGINS = 50
+_HOW_TO_START = "g asks LLMs for descriptors; a adds your own."
 
 
 class Descriptors(Rows[Place]):
@@ -113,7 +114,10 @@ class Descriptors(Rows[Place]):
             worth = self.class_figures and self.class_figures.worth.get(place)
             cells.append(paint.cell(numbers.signed(worth.net) if worth else "", 5))
         if descriptor is None:
-            return paint.lines(width, _variant_title(place, variant), *cells)
+            lines = paint.lines(width, _variant_title(place, variant), *cells)
+            if self.cls and not any(other.descriptors for other in self.cls.variants) and not place.variant:
+                lines += paint.lines(width, paint.plain(_HOW_TO_START, paint.MUTED), lead="  ")
+            return lines
         flag = paint.plain("! ", f"bold {paint.WARN}") if place in self.findings else "  "
         return paint.lines(width, _descriptor_text(descriptor), *cells, lead=flag)
 

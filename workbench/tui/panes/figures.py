@@ -1,4 +1,4 @@
-"""The live figures: every group's dev accuracy, its change, and the classes that lost."""
+"""The live figures: every group's dev accuracy and its change, weak spots, and the classes that lost."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
@@ -15,6 +15,7 @@ from descriptor_store.common.text import counted, listing
 from workbench.tui.kit import paint
 from workbench.tui.kit.rows import Rows
 from workbench.tui.panes import numbers
+from workbench.tui.panes.weak_spots import WeakSpots
 from workbench.tui.state.controls import reword
 from workbench.tui.state.session import Session
 
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from workbench.tui.state.live import LiveFigures, Measured
 
 _ROOMY, _WITH_INTERVALS = 42, 50
+_LEAST_FOR_SPOTS = 8
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,16 @@ def losers(live: "LiveFigures") -> list[Figure]:
     return [Figure(row, step.get(name), total.get(name)) for name, row in lost.items()]
 
 
+def no_losers(session: Session, live: "LiveFigures") -> str:
+    """What to say when no class lost, which means something only beside another version."""
+    others = [side for side in (live.reference, live.previous) if side.source is not live.now.source]
+    return (
+        f"No class lost since {short_label(session, others[0])}."
+        if others
+        else "Nothing to compare with yet."
+    )
+
+
 def groups(live: "LiveFigures") -> list[Figure | str]:
     """The groups, the worst served at the reference first, so that rows stay put from edit to edit."""
     step, total = live.step, live.total
@@ -101,16 +113,35 @@ class FiguresPane(Vertical):
         self.groups = FigureRows(
             self._draw, id="groups", header=self._header, selectable=lambda item: isinstance(item, Figure)
         )
+        self.spots = WeakSpots(session)
+        self.spots.display = False
         self.losers = FigureRows(self._draw, id="losers", selectable=lambda item: isinstance(item, Figure))
 
     def compose(self) -> ComposeResult:
         yield self.groups
+        yield self.spots
         yield self.losers
 
     def on_mount(self) -> None:
         self._session.watch("figures", self._show)
         self._session.watch("pack", self._entitle)
         self._show()
+
+    def on_resize(self) -> None:
+        self._share_height()
+
+    def _share_height(self) -> None:
+        """The groups come first. Weak spots get what is left, if that is enough."""
+        if not self.size.height:  # Another tab has hidden the pane.
+            return
+        lines = len(self.groups.items) + 1
+        for_losers = self.losers.styles.height
+        room = self.size.height - lines - (int(for_losers.value) if for_losers else 0)
+        has_room = self.losers.display and (room >= _LEAST_FOR_SPOTS or len(self.groups.items) == 1)
+        self.groups.styles.height = lines if has_room else "1fr"
+        if has_room != self.spots.display:
+            self.spots.display = has_room
+            self.spots.follow()
 
     def _entitle(self) -> None:
         session = self._session
@@ -131,6 +162,7 @@ class FiguresPane(Vertical):
         if live is None:
             self.border_title, self.border_subtitle = "Dev figures", ""
             self.groups.show([], absence(session))
+            self._share_height()
             return
         self._count_width = len(f"{live.total.overall.n:,}")
         self._entitle()
@@ -138,7 +170,8 @@ class FiguresPane(Vertical):
         self.groups.show(groups(live))
         lost = losers(live)
         heading = f"{counted(len(lost), 'class', 'classes')} lost"
-        self.losers.show([heading, *lost] if lost else [], "No class lost.", from_top=True)
+        self.losers.show([heading, *lost] if lost else [], no_losers(session, live), from_top=True)
+        self._share_height()
 
     def _header(self, width: int) -> Content:
         session, live = self._session, self._session.live
@@ -197,7 +230,8 @@ class FiguresLine(Widget):
         parts = [f"of {overall.n:,} right", f"{points(overall.change, 1)} vs {since}", gap_line(live)]
         lead = f"Dev {short_label(session, live.now)}: {percent(overall.accuracy_after)} "
         first = paint.plain(lead, "bold") + paint.plain(", ".join(filter(None, parts)), paint.MUTED)
-        lost = [f"{row.title} {row.fixed - row.broken:+,}" for row in live.total.losers]
+        rows = {row.name: row for row in (*live.step.losers, *live.total.losers)}.values()
+        lost = [f"{row.title} {row.fixed - row.broken:+,}" for row in rows]
         if lost:
             return first + "\n" + paint.plain(f"Lost: {listing(lost, 3)}", paint.BAD)
-        return first + "\n" + paint.plain("No class lost.", paint.MUTED)
+        return first + "\n" + paint.plain(no_losers(session, live), paint.MUTED)

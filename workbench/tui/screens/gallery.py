@@ -1,6 +1,7 @@
-"""Images, each drawn beside its explanation. From a descriptor there, one key goes to editing it."""
+"""Images, each drawn beside its explanation. From a descriptor there, one key edits or removes it."""
 
 from collections import Counter
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
@@ -39,12 +40,23 @@ _TONES = {
 _LARGEST_SIDE = 512
 
 
-class Gallery(Screen[Place | None]):
-    """The screen of a set of images. It closes with the descriptor that the user wants to edit, if any."""
+@dataclass(frozen=True)
+class Request:
+    """What the user wants done about a descriptor: to edit it, or to remove it."""
+
+    place: Place
+    is_removal: bool = False
+
+
+class Gallery(Screen[Request | None]):
+    """The screen of a set of images. It closes with what the user wants done, if anything."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape,q", "dismiss", "Back", tooltip="Close the images"),
         Binding("e", "edit", "Edit", tooltip="Edit the descriptor under the explanation's cursor"),
+        Binding(
+            "r,delete", "remove", "Remove", tooltip="Remove the descriptor under the explanation's cursor"
+        ),
         Binding("f", "filter", "Filter", tooltip="Show one kind of image after another"),
         Binding("o", "open", "Open", tooltip="Open the image in the system's viewer"),
         Binding("b", "other_side", "Before/after", tooltip="Explain with the other of the two versions"),
@@ -53,14 +65,21 @@ class Gallery(Screen[Place | None]):
         Binding("right,l", "app.focus('reasons')", show=False),
     ]
 
-    def __init__(self, session: Session, image_set: "ImageSet") -> None:
+    def __init__(self, session: Session, image_set: "ImageSet", start: int = 0) -> None:
         super().__init__()
         self._session, self.image_set = session, image_set
+        self._start = start
         self._kind: str | None = None
         self._side = len(image_set.sides) - 1
         self._holdout: list[ShownImage] = []
         self._heading = Static(id="summary", markup=False)
-        self.images: Rows[ShownImage] = Rows(_draw, id="images", key=lambda image: image.row)
+        self.images: Rows[ShownImage] = Rows(
+            partial(_draw, image_set),
+            id="images",
+            header=self._header,
+            key=lambda image: image.row,
+            wraps=True,
+        )
         self.picture = Picture()
         self.reasons = Reasons()
 
@@ -75,6 +94,9 @@ class Gallery(Screen[Place | None]):
 
     def on_mount(self) -> None:
         self._list()
+        if self._start:
+            self.images.go_to(lambda image: image is self.image_set.images[self._start])
+            self._show_image()
 
     def on_unmount(self) -> None:
         self._session.jobs.drop("picture")
@@ -86,7 +108,7 @@ class Gallery(Screen[Place | None]):
         return action != "other_side" or len(self.image_set.sides) > 1
 
     def action_filter(self) -> None:
-        kinds = [None, *dict.fromkeys(image.kind for image in self._all())]
+        kinds = [None, *self._counts()]
         self._kind = kinds[(kinds.index(self._kind) + 1) % len(kinds)]
         self._list()
 
@@ -118,14 +140,28 @@ class Gallery(Screen[Place | None]):
     @on(Rows.Selected, "#reasons")
     def action_edit(self) -> None:
         if isinstance(reason := self.reasons.item, Reason):
-            self.dismiss(reason.place)
+            self.dismiss(Request(reason.place))
+
+    def action_remove(self) -> None:
+        if isinstance(reason := self.reasons.item, Reason) and reason.place.text is not None:
+            self.dismiss(Request(reason.place, is_removal=True))
+        else:
+            self.notify("Put the explanation's cursor on the descriptor to remove.", severity="warning")
+
+    def _header(self, width: int) -> Content:
+        return paint.line(
+            width, paint.BLANK, paint.cell("score" if self.image_set.searched_for else "margin", 6)
+        )
+
+    def _counts(self) -> Counter[str]:
+        return Counter(kind for image in self._all() for kind in image.kinds)
 
     def _all(self) -> list["ShownImage"]:
         return [*self.image_set.images, *self._holdout]
 
     def _list(self) -> None:
         every = self._all()
-        counts = [(None, len(every)), *Counter(image.kind for image in every).items()]
+        counts = [(None, len(every)), *self._counts().items()]
         filters = []
         for kind, count in counts:
             style = "bold reverse" if kind == self._kind else _TONES.get(kind or "", "")
@@ -137,7 +173,7 @@ class Gallery(Screen[Place | None]):
         self.images.border_title = "Dev and holdout images" if self._holdout else self.image_set.scope
         self.images.border_subtitle = f"{counted(hidden, 'holdout image')} hidden" if hidden else ""
         self.images.show(
-            [image for image in every if self._kind in (None, image.kind)],
+            [image for image in every if self._kind in (None, *image.kinds)],
             "No dev images here.",
             from_top=True,
         )
@@ -169,17 +205,35 @@ class Gallery(Screen[Place | None]):
         self._session.jobs.latest("explanation", partial(self.image_set.explain, image, side.pack), explained)
 
 
-def _draw(image: "ShownImage", width: int) -> Content:
+def outcome_of(image: "ShownImage") -> Content:
+    """What became of an image, in a word or two."""
+    text = f"→ {image.said[1]}" if image.said and "wrong" in image.kinds else image.kind
+    return paint.plain(text, _TONES.get(image.kind, ""))
+
+
+def margin_cell(image: "ShownImage") -> Content:
+    return paint.cell("·" if image.margin is None else f"{image.margin:+.3f}", 6, paint.MUTED)
+
+
+def _draw(image_set: "ImageSet", image: "ShownImage", width: int) -> list[Content]:
+    """What became of the image, and under it the file and its groups."""
     kind = paint.plain(f"{image.kind:<7}", _TONES.get(image.kind, paint.MUTED))
     if image.said is None:
-        return paint.line(
-            width, kind + paint.plain(f" {image.label or image.path}"), paint.cell(f"{image.score:.3f}", 5)
+        first = paint.line(
+            width, kind + paint.plain(f" {image.label or ''}"), paint.cell(f"{image.score:.3f}", 5)
         )
-    before, after = image.said
-    mistake = {"broken": f" → {after}", "wrong": f" → {after}", "fixed": f", was {before}"}
-    remark = paint.plain(mistake.get(image.kind, ""), paint.MUTED)
-    name = Content.assemble(kind, paint.plain(image.label or ""), remark)
-    return paint.line(width, name, *([paint.cell("holdout", 7, paint.WARN)] if image.is_holdout else []))
+    else:
+        before, after = image.said
+        mistake = {"broken": f" → {after}", "wrong": f" → {after}", "fixed": f", was {before}"}.get(
+            image.kind, ""
+        )
+        name = Content.assemble(kind, paint.plain(image.label or ""), paint.plain(mistake, paint.MUTED))
+        first = paint.line(width, name, margin_cell(image))
+    about = paint.plain(f"  {', '.join([image.file_name, *image_set.groups(image)])}", paint.MUTED)
+    return [
+        first,
+        paint.line(width, about, *([paint.cell("holdout", 7, paint.WARN)] if image.is_holdout else [])),
+    ]
 
 
 def _facts(image_set: "ImageSet", image: "ShownImage") -> list[Passage]:

@@ -28,6 +28,8 @@ _LEGEND = (
     ("vs@3 chg", "The change since the reference, here version 3. c chooses another."),
     ("▲ ▼ ▽", "Gained or lost by more than chance, and may have lost."),
     ("gap", "The best group's accuracy less the worst group's, in points."),
+    ("slice", "Dev images that look alike to the model. It is never a claim about who someone is."),
+    ("margin", "How far an image's class scores above the best other class. Below 0, it is wrong."),
     ("worth", "Dev images that are right with this descriptor, less those that are right without it."),
     ("!", "Lint has a remark; it is under the list."),
 )

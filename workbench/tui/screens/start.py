@@ -124,7 +124,9 @@ class Start(Screen[None]):
     def action_new(self) -> None:
         def work(values: Values) -> str:
             with text_encoding(values["encoding"] or None):
-                return starting.new_pack(self._store, values["name"], values["classes"], values["file"])
+                return starting.new_pack(
+                    self._store, values["name"], values["classes"], values["file"], values["data"]
+                )
 
         fields: list[Field] = [
             Text("name", "Pack", hint="a name for it", required=True),

@@ -8,6 +8,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.screen import Screen
 
+from descriptor_store import changes
 from descriptor_store.changes import Place
 from workbench.tui.dialogs import choosing, data, results
 from workbench.tui.dialogs.asking import Asking
@@ -17,7 +18,9 @@ from workbench.tui.kit.inputs import Line
 from workbench.tui.kit.shell import Shell
 from workbench.tui.panes.figures import FiguresPane, ImagesWanted
 from workbench.tui.panes.top_line import TABS, TopLine
-from workbench.tui.screens.gallery import Gallery
+from workbench.tui.panes.weak_spots import SpotWanted
+from workbench.tui.screens.gallery import Gallery, Request
+from workbench.tui.screens.grid import Grid
 from workbench.tui.state.attachment import Attachment
 from workbench.tui.state.session import Session, named
 from workbench.tui.tabs.audit import AuditTab
@@ -31,6 +34,7 @@ if TYPE_CHECKING:
     from workbench.tui.state.image_sets import ImageSet
 
 _POLL_SECONDS = 0.5
+_LONG_WORK = ("llm", "tuning", "audit")
 
 
 class Workspace(Screen[None]):
@@ -106,8 +110,14 @@ class Workspace(Screen[None]):
         self._top.open_tab = index
 
     def action_leave(self) -> None:
-        """Ask, then quit: q also closes the images, and editors' terminals keep ctrl+q for themselves."""
-        self.app.push_screen(Form.confirm("Quit?", "Every edit is saved already.", "Quit", self.app.exit))
+        """Quit. Every edit is saved already, so only long work that would be lost is a reason to ask."""
+        if any(self.session.jobs.is_busy(queue) for queue in _LONG_WORK):
+            intro = (
+                "Work is still running, and will be stopped. Edits, and replies that have come in, are kept."
+            )
+            self.app.push_screen(Form.confirm("Quit?", intro, "Quit", self.app.exit))
+        else:
+            self.app.exit()
 
     def action_undo(self) -> None:
         self.session.write(self.session.editor.undo)
@@ -196,13 +206,28 @@ class Workspace(Screen[None]):
         if event.audit or live:
             self.session.jobs.latest("page", work, self._browse, title="Gathering images")
 
+    @on(SpotWanted)
+    def _open_spot(self, event: SpotWanted) -> None:
+        def work() -> "ImageSet":
+            from workbench.tui.state import image_sets
+
+            return image_sets.of_spot(event.live, event.spot)
+
+        def gathered(image_set: "ImageSet") -> None:
+            if self.is_current:
+                self.app.push_screen(Grid(self.session, image_set), self._grant)
+
+        self.session.jobs.latest("page", work, gathered, title="Gathering images")
+
     @property
     def _class_name(self) -> str | None:
         if self.tab is self.review and self.review.class_name:
             return self.review.class_name
         return cls.name if (cls := self.curate.class_list.rows.item) else None
 
-    def _audit(self, before: str | None, after: str, across_models: bool = False) -> None:
+    def _audit(
+        self, before: str | None, after: str, across_models: bool = False, slices: bool = False
+    ) -> None:
         def done(audit: "Audit") -> None:
             self.audits.show(audit)
             self.session.say(f"Audit of {audit.after.name}: {audit.verdict}")
@@ -211,7 +236,7 @@ class Workspace(Screen[None]):
             from audits.compare.audit import AuditOptions
 
             earlier = named(store, before) if before else None
-            options = AuditOptions(across_models=across_models)
+            options = AuditOptions(across_models=across_models, slices=slices)
             return study().audit(named(store, after), earlier, options=options)
 
         store, study = self.session.store, self.session.study
@@ -220,7 +245,13 @@ class Workspace(Screen[None]):
 
     def _browse(self, image_set: "ImageSet") -> None:
         if self.is_current:
-            self.app.push_screen(Gallery(self.session, image_set), self.show_place)
+            self.app.push_screen(Gallery(self.session, image_set), self._grant)
+
+    def _grant(self, request: Request | None) -> None:
+        if request and request.is_removal:
+            self.curate.save(changes.remove(request.place))
+        elif request:
+            self.show_place(request.place)
 
     def _proposals_arrived(self, class_name: str) -> None:
         """Point to the proposals, but stay in this tab: in Review, the next key could decide unread."""

@@ -40,6 +40,7 @@ CONTROLS = {
     "--pack": ("“Packs”", "ctrl+o"),
     "--path-column": ("“Path column”", "d, More options"),
     "--replace": ("“Replace”", "More options of Import"),
+    "--slices": ("“Slices”", "a in Audit"),
     "--timeout": ("“Timeout”", "More options of g, x or S"),
     "--where": ("“Where”", "d, More options"),
     # These hold for as long as the app runs, and have no control.

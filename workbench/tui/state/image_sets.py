@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from pathlib import PurePath
 
 import numpy as np
 from PIL import Image
 
-from audits.arrays import Indices, Mask
+from audits.arrays import Float32Array, Indices, Mask
 from audits.compare.findings import Audit
 from audits.engine import Engine
 from audits.holdout.collection import Collection
+from audits.improve.weak_slices import CAVEAT
 from audits.predict.explain import Explanation, explain_vectors
 from audits.reports.explain import sentences
 from audits.statistics.paired import BROKEN, FIXED, RIGHT, WRONG
@@ -19,8 +21,10 @@ from descriptor_store.pack import Pack
 from descriptor_store.refs import Resolved
 from workbench.tui.state import viewer
 from workbench.tui.state.live import LiveFigures
+from workbench.tui.state.weak_spots import Spot, live_margins, margins
 
 _KINDS = {BROKEN: "broken", FIXED: "fixed", WRONG: "wrong", RIGHT: "right"}
+_ALSO = {"broken": "wrong", "fixed": "right"}
 _SEARCH_HITS = 100
 
 
@@ -35,6 +39,17 @@ class ShownImage:
     said: tuple[str, str] | None = None
     score: float | None = None
     is_holdout: bool = False
+    # How far its class scores above the best other one, under the later pack.
+    margin: float | None = None
+
+    @property
+    def file_name(self) -> str:
+        return PurePath(self.path).name
+
+    @property
+    def kinds(self) -> list[str]:
+        """A broken image is also a wrong one, and a fixed one is right."""
+        return [self.kind, _ALSO[self.kind]] if self.kind in _ALSO else [self.kind]
 
 
 @dataclass(frozen=True)
@@ -69,31 +84,51 @@ class ImageSet:
 
 def of_live_figures(live: LiveFigures, row: Row) -> ImageSet:
     """The dev images behind one of the live figures, against the reference."""
+    members = _members(live.dev.collection, live.dev.rows, live.total.labels, live.total.class_names, row)
+    return _of_dev(live, np.flatnonzero(members), _title(row), [])
+
+
+def of_spot(live: LiveFigures, spot: Spot) -> ImageSet:
+    return _of_dev(live, spot.members, spot.title, [CAVEAT] if spot.found else [])
+
+
+def _of_dev(live: LiveFigures, chosen: Indices, title: str, notes: list[str]) -> ImageSet:
     dev, figures, sides = live.dev, live.total, (live.reference, live.now)
-    chosen = np.flatnonzero(_members(dev.collection, dev.rows, figures.labels, figures.class_names, row))
     before, after = (
         _names(side.scored.pack.class_names, side.scored.winners.classes[chosen]) for side in sides
     )
     labels = _names(figures.class_names, figures.labels[chosen])
-    shown = _compared(dev.collection, dev.rows[chosen], figures.outcome[chosen], labels, zip(before, after))
-    return ImageSet(_title(row), dev.engine, dev.collection, tuple(side.source for side in sides), shown)
+    shown = _compared(
+        dev.collection,
+        dev.rows[chosen],
+        figures.outcome[chosen],
+        labels,
+        zip(before, after),
+        live_margins(live, chosen),
+    )
+    return ImageSet(
+        title, dev.engine, dev.collection, tuple(side.source for side in sides), shown, notes=notes
+    )
 
 
 def of_audit(study: Study, audit: Audit, row: Row) -> ImageSet:
     images, names = audit.images, audit.images.classes.names
     every = np.arange(len(images.outcome))
     members = _members(images.collection, every, images.labels.classes, names, row)
-    dev = study.browsable(audit)
+    dev, engine = study.browsable(audit), study.engine_behind(audit)
 
     def shown(mask: Mask, is_holdout: bool) -> list[ShownImage]:
         rows = np.flatnonzero(mask & members)
         labels = _names(names, images.labels.classes[rows])
         said = zip(_names(names, images.before[rows]), _names(names, images.after[rows]))
-        return _compared(images.collection, rows, images.outcome[rows], labels, said, is_holdout=is_holdout)
+        outcomes, vectors = images.outcome[rows], images.collection.images.vectors[rows]
+        right = np.isin(outcomes, (RIGHT, FIXED))
+        leads = margins(engine, vectors, images.prototypes, images.labels.classes[rows], right)
+        return _compared(images.collection, rows, outcomes, labels, said, leads, is_holdout=is_holdout)
 
     return ImageSet(
         _title(row),
-        study.engine_behind(audit),
+        engine,
         images.collection,
         images.sides,
         shown(dev, is_holdout=False),
@@ -150,13 +185,24 @@ def _compared(
     outcomes: Indices,
     labels: list[str],
     said: Iterable[tuple[str, str]],
+    leads: Float32Array,
     *,
     is_holdout: bool = False,
 ) -> list[ShownImage]:
-    """Images under two packs, the broken ones first."""
+    """Images under two packs, the broken ones first, and each kind by its margin."""
     shown = [
-        ShownImage(row, _KINDS[outcome], collection.data.paths[row], label, pair, is_holdout=is_holdout)
-        for row, outcome, label, pair in zip(rows.tolist(), outcomes.tolist(), labels, said)
+        ShownImage(
+            row,
+            _KINDS[outcome],
+            collection.data.paths[row],
+            label,
+            pair,
+            is_holdout=is_holdout,
+            margin=None if np.isnan(lead) else lead,
+        )
+        for row, outcome, label, pair, lead in zip(
+            rows.tolist(), outcomes.tolist(), labels, said, leads.tolist()
+        )
     ]
     order = {kind: position for position, kind in enumerate(_KINDS.values())}
-    return sorted(shown, key=lambda image: order[image.kind])
+    return sorted(shown, key=lambda image: (order[image.kind], image.margin or 0))

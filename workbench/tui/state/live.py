@@ -66,6 +66,14 @@ def measure(study: Study, current: Resolved, reference: Resolved, last: LiveFigu
     return LiveFigures(dev, now, previous, base, step, total, total.class_gaps, reference, warning)
 
 
+def with_last_edit(live: LiveFigures, parent: Resolved) -> LiveFigures:
+    """The first figures of a version, with what its own edit did to the version before it."""
+    if parent.pack.model != live.now.source.pack.model:
+        return live
+    previous = Measured(parent, live.dev.score(parent.pack, live.now.scored))
+    return replace(live, previous=previous, step=live.dev.figures(previous.scored, live.now.scored))
+
+
 def _score_reference(study: Study, dev: DevSet, now: Measured, reference: Resolved) -> Measured:
     if reference.pack is now.source.pack:
         return Measured(reference, now.scored)

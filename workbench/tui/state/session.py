@@ -254,8 +254,27 @@ class Session:
             self.live, self.problem = live, None
             self._tell("figures")
             self._tell("settled")
+            if live.previous.source is current and self.version.number > 1:
+                self._measure_last_edit(live)
 
         self.jobs.latest("figures", work, measured, failed=self._no_figures, title="Measuring")
+
+    def _measure_last_edit(self, first: "LiveFigures") -> None:
+        """Show what the opened version's edit did. This comes second, as it may have prompts to encode."""
+        parent = f"{self.name}@{self.version.number - 1}"
+
+        def work() -> "LiveFigures":
+            from workbench.tui.state.live import with_last_edit
+
+            return with_last_edit(first, named(self.store, parent))
+
+        def measured(live: "LiveFigures") -> None:
+            if self.live is first:
+                self.live = live
+                self._tell("figures")
+
+        # An earlier version that cannot be scored leaves nothing to compare with, and the pane says so.
+        self.jobs.latest("last edit", work, measured, failed=lambda _: None)
 
     def _no_figures(self, message: str) -> None:
         self.problem = message

@@ -1,0 +1,89 @@
+"""Slices, confusions and margins under the live figures. This brings in NumPy, so only jobs import it."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from audits.arrays import Float16Array, Float32Array, Indices, Mask
+from audits.engine import Engine
+from audits.improve.weak_slices import NamedSlice
+from audits.scoring.prototypes import Prototypes
+from audits.statistics.rows import Outcomes, Row
+from workbench.tui.state.live import LiveFigures
+
+_MOST = 8
+_BLOCK = 1024
+
+
+@dataclass(frozen=True, eq=False)
+class Spot:
+    """Dev images worth a look: a slice with its `figures`, or a confusion. `members` index the dev set."""
+
+    title: str
+    members: Indices
+    found: NamedSlice | None = None
+    figures: Row | None = None
+
+
+def weakest_slices(live: LiveFigures, slices: list[NamedSlice]) -> list[Spot]:
+    """The slices that are weakest now or at the reference, so that one stays in sight as it is mended."""
+    if not slices:
+        return []
+    members = [np.searchsorted(live.dev.rows, found.rows) for found in slices]
+    codes = np.repeat(np.arange(len(slices)), [found.n for found in slices])
+    rows = Outcomes(live.total.outcome[np.concatenate(members)]).rows(
+        codes, [found.title for found in slices]
+    )
+    lowest = [min(row.correct_before, row.correct_after) / row.n for row in rows]
+    order = sorted((index for index, share in enumerate(lowest) if share < 1), key=lowest.__getitem__)
+    return [Spot(slices[index].title, members[index], slices[index], rows[index]) for index in order[:_MOST]]
+
+
+def commonest_confusions(live: LiveFigures) -> list[Spot]:
+    names, labels, predicted = live.total.class_names, live.total.labels, live.now.scored.winners.classes
+    wrong = ~live.total.right
+    pairs = Counter(zip(labels[wrong].tolist(), predicted[wrong].tolist()))
+    return [
+        Spot(
+            f"{names[label]} → {names[taker]}",
+            np.flatnonzero(wrong & (labels == label) & (predicted == taker)),
+        )
+        for label, taker in sorted(pairs, key=lambda pair: (-pairs[pair], pair))[:_MOST]
+    ]
+
+
+def margins(
+    engine: Engine, vectors: Float16Array, prototypes: Prototypes, labels: Indices, right: Mask
+) -> Float32Array:
+    """How far each image's class scores above the best other one. NaN where the pack lacks the class."""
+    found = np.empty(len(vectors), np.float32)
+    for start in range(0, len(vectors), _BLOCK):
+        span = slice(start, start + _BLOCK)
+        scores = engine.columns(vectors[span], prototypes)
+        # An image may have several labels, and is then right by the one that won.
+        wanted = np.where(right[span], prototypes.classes[scores.argmax(1)], labels[span])
+        is_wanted = prototypes.classes == wanted[:, None]
+        found[span] = scores.max(1, where=is_wanted, initial=-np.inf) - scores.max(
+            1, where=~is_wanted, initial=-np.inf
+        )
+    return np.where(np.isfinite(found), found, np.float32("nan"))
+
+
+def live_margins(live: LiveFigures, members: Indices) -> Float32Array:
+    dev, figures = live.dev, live.total
+    return margins(
+        dev.engine,
+        dev.vectors[members],
+        live.now.scored.prototypes,
+        figures.labels[members],
+        figures.right[members],
+    )
+
+
+def class_margins(live: LiveFigures, names: list[str]) -> dict[str, float]:
+    """The mean margin of each of these classes' dev images."""
+    indices = {name: live.total.class_names.index(name) for name in names}
+    members = np.flatnonzero(np.isin(live.total.labels, list(indices.values())))
+    found, labels = live_margins(live, members), live.total.labels[members]
+    return {name: float(np.nan_to_num(found[labels == index].mean())) for name, index in indices.items()}
