@@ -16,7 +16,7 @@ _TOP_QUALITIES = 3
 _LEAST_SHARE = 0.5
 _IMAGES_ASKED = 200
 _CLEAR_CONTRAST = 0.5
-_CLEAR_STYLE_CONTRAST = 1.0  # Content leaks into style: printed shirts come near to "cartoon".
+_CLEAR_WITH_FEW_RIVALS = 1.0  # Some style or quality always comes first, true or not.
 _WORDS_IN_A_NAME = 3
 _QUALITIES = ("material", "pattern", "colour")
 NO_WORD = "no word fits"
@@ -37,7 +37,9 @@ class Word:
 
     @property
     def is_clear(self) -> bool:
-        return self.contrast >= (_CLEAR_STYLE_CONTRAST if self.kind == STYLE else _CLEAR_CONTRAST)
+        return self.contrast >= (
+            _CLEAR_WITH_FEW_RIVALS if self.kind in (STYLE, *_QUALITIES) else _CLEAR_CONTRAST
+        )
 
 
 @dataclass(frozen=True)

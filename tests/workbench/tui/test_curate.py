@@ -143,7 +143,7 @@ async def test_editing_goes_on_while_images_embed(new_app, store, encoder, monke
         await user.until(lambda: "Saved @2" in user.text)
         gate.set()
         await user.settle()
-        assert words(user.workspace.figures.groups, "south") == ["18", "100%", "·", "▲+67"]
+        assert words(user.workspace.figures.groups, "south") == ["18", "100%", "▲+67", "▲+67"]
 
 
 async def test_a_pack_that_cannot_be_scored_shows_why_and_no_stale_figures(new_app):

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from PIL import Image
 
 CAPTION_LINES = 3
-_SMALL, _LARGE, _WIDE_FROM = (19, 7), (26, 12), 120
 
 
 class Tiles(Widget):
@@ -43,15 +42,23 @@ class Tiles(Widget):
     @property
     def tile(self) -> tuple[int, int]:
         """A picture's room in columns and lines. A gap and the captions come on top of it."""
-        return _LARGE if self.size.width >= _WIDE_FROM else _SMALL
+        return max(1, self.size.width // self.across - 1), max(
+            1, self.size.height // self.down - CAPTION_LINES
+        )
 
     @property
     def across(self) -> int:
-        return max(1, self.size.width // (self.tile[0] + 1))
+        """A wider terminal gets both more pictures and larger ones."""
+        return max(1, round((self.size.width / 5) ** 0.5))
+
+    @property
+    def down(self) -> int:
+        """As many rows as leave the pictures about square."""
+        return max(1, round(self.size.height / (self.size.width / self.across * 0.4 + CAPTION_LINES)))
 
     @property
     def page_size(self) -> int:
-        return self.across * max(1, self.size.height // (self.tile[1] + CAPTION_LINES))
+        return self.across * self.down
 
     def show(self, captions: Sequence[Sequence[Content]], cursor: int) -> None:
         self.captions, self._cursor = captions, cursor

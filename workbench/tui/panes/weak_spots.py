@@ -48,6 +48,8 @@ class WeakSpots(Rows["Spot | Content"]):
         )
         self._session = session
         self._listed: LiveFigures | None = None
+        self._weakest: list[Spot | Content] = []
+        self._confusions: list[Spot | Content] = []
         self._slices: tuple[object, list[NamedSlice]] = (None, [])
 
     def on_mount(self) -> None:
@@ -84,16 +86,24 @@ class WeakSpots(Rows["Spot | Content"]):
 
         session.jobs.latest("spots", work, done, failed=failed, afterwards=True)
 
+    def on_resize(self) -> None:
+        if self.items:
+            self._show()
+
     def _list(
         self, live: "LiveFigures", slices: list["Spot"], confusions: list["Spot"], otherwise: str
     ) -> None:
         self._listed = live
+        self._weakest = [*slices] or [paint.plain(otherwise, paint.MUTED)]
+        self._confusions = (
+            [paint.plain("Commonest confusions", paint.HEADING), *confusions] if confusions else []
+        )
+        self._show()
+
+    def _show(self) -> None:
         # A slice takes two lines, and a third of the height is kept for the confusions.
-        shown = slices[: max(_FEWEST_SLICES, (self.size.height - 2) // 3)]
-        items: list[Spot | Content] = [paint.plain("Weakest slices", paint.HEADING)]
-        items += shown or [paint.plain(otherwise, paint.MUTED)]
-        if confusions:
-            items += [paint.plain("Commonest confusions", paint.HEADING), *confusions]
+        weakest = self._weakest[: max(_FEWEST_SLICES, (self.size.height - 2) // 3)]
+        items = [paint.plain("Weakest slices", paint.HEADING), *weakest, *self._confusions]
         self.show(items, from_top=not self.moves)
 
     @on(Rows.Selected)

@@ -113,6 +113,6 @@ class Grid(Screen[Request | None]):
         width, groups = self.tiles.tile[0], ", ".join(self.image_set.groups(image))
         return [
             outcome_of(image),
-            paint.plain(image.file_name, paint.MUTED),
-            paint.line(width, paint.plain(groups, paint.MUTED), margin_cell(image)),
+            paint.line(width, paint.plain(image.file_name, paint.MUTED), margin_cell(image)),
+            paint.plain(groups, paint.MUTED),
         ]

@@ -132,6 +132,7 @@ class Start(Screen[None]):
             Text("name", "Pack", hint="a name for it", required=True),
             Lines("classes", "Classes", "one name a line"),
             Text("file", "Or a file", hint="text, a table, JSON, YAML; or imagenet", is_path=True),
+            Text("data", "Or labels of", hint="a manifest, or a folder of class folders", is_path=True),
         ]
         self.app.push_screen(
             Form("New pack", fields, work, self._open_pack, button="Create", more=[_ENCODING])
