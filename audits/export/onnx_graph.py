@@ -44,7 +44,8 @@ def traced(model: ExportableModel, prototypes: Prototypes) -> Any:
         )
     # With one example image, the tracer would take the batch size for a constant.
     example = torch.zeros((2, model.preprocessing.height, model.preprocessing.width, 3), dtype=torch.uint8)
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    for talker in ("torch.onnx", "onnxscript"):
+        logging.getLogger(talker).setLevel(logging.ERROR)
     try:
         with warnings.catch_warnings(action="ignore"):  # They are about torch's own internals.
             program = torch.onnx.export(

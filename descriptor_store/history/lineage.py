@@ -4,10 +4,13 @@ Each version has a mark. An export lists the marks of all versions behind it, al
 """
 
 import json
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from descriptor_store.formats.pack_file import Mark, PackFile
+from descriptor_store.history.merge import Conflict, merge
 from descriptor_store.history.objects import edited_classes
 from descriptor_store.history.store import Store
 from descriptor_store.history.versions import Version
@@ -19,7 +22,7 @@ _MARK_DIGITS = 12
 
 @dataclass(frozen=True)
 class Base:
-    """A state from which a file was made. It has no version if it was a file that had to be merged."""
+    """A state from which a file was made. `version` is the stored version that holds just that, if any."""
 
     label: str
     pack: Pack
@@ -31,6 +34,12 @@ class _Import(NamedTuple):
     hash: str
     lineage: frozenset[Mark]
     is_copy: bool
+
+
+class _Ancestor(NamedTuple):
+    ids: set[str]
+    label: str
+    state: Version
 
 
 class Lineage:
@@ -74,28 +83,41 @@ class Lineage:
         return frozenset(marks)
 
     def base_of(self, file: PackFile) -> Base | None:
-        """The version or imported file that has most of this file's marks, and none that it lacks."""
-        ids, places = {mark.id for mark in file.lineage}, {"", *file.pack.class_names}
-        candidates: list[tuple[int, str, Version]] = []
-        if shared := [version for version, mark in self._ids.items() if mark in ids]:
-            known = Lineage(self._store, shared[-1]).ids()
-            candidates.append((len(known & ids), shared[-1].ref, shared[-1]))
-        for each in self._imports:
-            # A class that was cut out of the file by hand took its marks along.
-            if all(mark.id in ids for mark in each.lineage if mark.class_name in places):
-                version = self._versions[each.number - 1]
-                label = version.ref if each.is_copy else f"the file imported at {version.ref}"
-                count = len(ids & {mark.id for mark in each.lineage})
-                candidates.append(
-                    (count, label, version if each.is_copy else replace(version, hash=each.hash))
-                )
+        """The latest state that both this pack and the file descend from."""
+        return self._base({mark.id for mark in file.lineage}, {"", *file.pack.class_names})
+
+    def _base(self, ids: set[str], places: set[str]) -> Base | None:
         # Of equals the first wins: a later one is that state with someone's edits by hand.
-        count, label, state = max(candidates, key=lambda candidate: candidate[0], default=(0, "", self._last))
-        return (
-            Base(label, self._store.load(state), state if state in self._versions else None)
-            if count
-            else None
-        )
+        ancestors = sorted(self._ancestors(ids, places), key=lambda each: -len(each.ids))
+        if not ancestors:
+            return None
+        covered, label, state = ancestors[0]
+        base = Base(label, self._store.load(state), state if state in self._versions else None)
+        for other in ancestors[1:]:
+            if other.ids - covered:  # Files that crossed leave two latest states, whose merge is the base.
+                below = self._base(covered & other.ids, places)
+                with suppress(Conflict):  # What they clash on is then left to the merge itself.
+                    both = merge(
+                        below.pack if below else Pack(), base.pack, self._store.load(other.state), ""
+                    )
+                    base, covered = Base(f"{base.label} and {other.label}", both, None), covered | other.ids
+        return base
+
+    def _ancestors(self, ids: set[str], places: set[str]) -> Iterator[_Ancestor]:
+        """The latest version and every imported file that something with these marks descends from."""
+        if shared := [version for version, mark in self._ids.items() if mark in ids]:
+            yield _Ancestor(ids & Lineage(self._store, shared[-1]).ids(), shared[-1].ref, shared[-1])
+        for each in self._imports:
+            common, version = ids & {mark.id for mark in each.lineage}, self._versions[each.number - 1]
+            # A class that was cut out of the file by hand took its marks along.
+            if not common or any(m.id not in ids and m.class_name in places for m in each.lineage):
+                continue
+            if each.is_copy:
+                yield _Ancestor(common, version.ref, version)
+            else:
+                yield _Ancestor(
+                    common, f"the file imported at {version.ref}", replace(version, hash=each.hash)
+                )
 
 
 def record_import(store: Store, file: PackFile, head: Version | None, version: Version) -> None:

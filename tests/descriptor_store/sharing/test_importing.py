@@ -47,6 +47,27 @@ def test_two_stores_exchange_edits_again_and_again(ada, bob):
     assert set(ada.texts("hen")) == {*HEN[1:], "a1", "b2"}
 
 
+def test_files_that_crossed_do_not_bring_back_a_removal(ada, bob):
+    bob.take(ada.export("a.json"))
+    ada.run("add", "hen", "a")
+    bob.run("add", "owl", "b")
+    hers, his = ada.export("a.json"), bob.export("b.json")
+    ada.take(his)
+    bob.take(hers)
+    bob.run("remove", "hen", "a")
+    bob.run("remove", "owl", "b")
+    ada.take(bob.export("b.json"))
+    assert (ada.texts("hen"), ada.texts("owl")) == (HEN, ["large eyes", "a flat face"])
+
+
+def test_a_class_cut_out_by_hand_is_removed(ada):
+    document = json.loads((file := ada.export("a.json")).read_text())
+    file.write_text(json.dumps(document | {"classes": document["classes"][:1]}))
+    ada.run("add", "hen", "mine")
+    assert "removed class 'owl'" in ada.take(file).err
+    assert (ada.pack().class_names, ada.texts("hen")) == (["hen"], [*HEN, "mine"])
+
+
 def test_a_revert_is_not_taken_for_the_version_that_it_repeats(ada):
     ada.run("add", "hen", "x")
     file = ada.export("a.json")
