@@ -18,6 +18,10 @@ from tests.descriptor_store.packs import birds
 from tests.models import save_model
 from tests.studies import export
 from tests.test_docs import blocks
+from tests.workbench.tui.driver import running
+from workbench.tui.app import Workbench
+from workbench.tui.state.attachment import Attachment
+from audits.options import ModelOptions
 
 
 def run_script(model, images):
@@ -76,6 +80,13 @@ def test_the_script_sees_the_pixels_that_the_workbench_does(tmp_path, mode):
     expected = workbench.classify(rich_pack(), images, model=model)
     assert labels.tolist() == [prediction.label for prediction in expected]
     assert scores == pytest.approx([prediction.score for prediction in expected], abs=NEAR_TIE)
+
+
+async def test_the_app_writes_it_by_the_suffix(store, tmp_path, tiny_model):
+    async with running(Workbench(store, "birds", Attachment(), ModelOptions(tiny_model, "cpu"))) as user:
+        await user.press("E")
+        await user.enter(str(tmp_path / "birds.onnx"))
+    assert onnxruntime.InferenceSession(tmp_path / "birds.onnx").get_outputs()[0].shape == ["images", 2]
 
 
 def test_what_is_missing_is_named(tmp_path, made_up, tiny_model, monkeypatch):
