@@ -11,6 +11,7 @@ from PIL import ExifTags, Image
 
 import workbench
 from audits.engine import Engine
+from audits.options import ModelOptions
 from audits.scoring.scores import NEAR_TIE
 from descriptor_store import edits
 from descriptor_store.common.errors import WorkbenchError
@@ -21,7 +22,6 @@ from tests.test_docs import blocks
 from tests.workbench.tui.driver import running
 from workbench.tui.app import Workbench
 from workbench.tui.state.attachment import Attachment
-from audits.options import ModelOptions
 
 
 def run_script(model, images):
