@@ -56,6 +56,11 @@ class Collection:
         return [grouping.title for grouping in self.column_groupings]
 
     @property
+    def group_columns(self) -> list[str]:
+        """Those of `by` that the data has. Slices are found, not read."""
+        return [name for name in self.by if self.data.table.find(name)]
+
+    @property
     def readable_digests(self) -> UInt8Array:
         return self.images.digests[self.images.readable]
 
@@ -83,8 +88,7 @@ class Collection:
     def content_hash(self, label_column: str) -> str:
         """A hash of every image's content with its label, groups and cluster, in any order and place."""
         digest = hashlib.sha256()
-        read = [name for name in self.by if self.data.table.find(name)]  # Slices are found, not read.
-        used = [*read, *(self.cluster.columns if self.cluster else ())]
+        used = [*self.group_columns, *(self.cluster.columns if self.cluster else ())]
         columns = [factorize(self.data.table.column(name)) for name in (label_column, *used)]
         order = np.lexsort([*(codes for _, codes in columns), digest_words(self.images.digests)])
         digest.update(canonical_json([values for values, _ in columns]))

@@ -92,6 +92,8 @@ def test_an_audits_slices_do_not_depend_on_the_packs(manifest, tiny_model, tmp_p
     with (tmp_path / "out.csv").open(encoding="utf-8-sig") as file:
         written = Counter(row["found slice"] or None for row in csv.DictReader(file))
     assert written == {row.name: row.n for row in other.groups}
+    workbench.report(other, tmp_path / "out.html", model=tiny_model)
+    assert "own columns, and slices from" in (tmp_path / "out.html").read_text()
     plain = audit("p@1", None)
     assert plain.data == other.data
     assert NO_GROUPS in plain.notes and NO_GROUPS not in other.notes and CAVEAT in other.notes
