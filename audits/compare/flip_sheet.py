@@ -28,6 +28,7 @@ HEADER = ["path", "label", "candidate_1", "candidate_2", "flip"]
 # `flip` holds hashes of the two packs and of the image, after a letter, so that no spreadsheet sees a number.
 _CODE = re.compile(r"f-([0-9a-f]{8})-([0-9a-f]{12})")
 _NO_CLASS = {"none", "neither", "other", "no class"}
+_MOST_IN_FREE_WORDS, _FEW_FLIPS = 0.25, 5
 _UNDECIDED = {"", "unsure", "not sure", "unclear", "unknown", "skip", "todo", "tbd", "n a", "na", "nan"}
 _AN_ANSWER_BY_PLACE = re.compile(r"(candidate )?(\d+( 0)?|[a-z])|first|second|left|right|yes|no|true|false")
 
@@ -180,6 +181,12 @@ def labels_of(changes: Changes, filled: Filled) -> Labels:
         for index in strange:
             with located(f"line {filled.lines[rows[int(np.argmax(cells == index))]]}"):
                 _check_is_no_class(values[index], classes)
+        free = [index for index in strange if _words(values[index]) not in _NO_CLASS]
+        if (count := int(np.isin(cells, free).sum())) > max(_FEW_FLIPS, _MOST_IN_FREE_WORDS * len(rows)):
+            raise WorkbenchError(
+                f"{count:,} of {len(rows):,} flips have a label that is no class, which may be another name "
+                f"for one: {listing([repr(values[index]) for index in free])}. Write a class's name, or none"
+            )
     notes = list(filled.notes)
     if strange:
         flips, words = int(np.isin(cells, strange).sum()), [repr(values[index]) for index in strange]

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from audits.images.copies import digest_words
 from audits.statistics.grouping import NO_GROUP
 from audits.statistics.paired import BROKEN, FIXED, WRONG, outcomes
 from audits.statistics.rows import Finding, Interval, Outcomes, Row, judge
+from audits.statistics.verdict import MOST_SKIPPED, Word
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.results import Result
 from descriptor_store.common.text import counted, listing
@@ -64,7 +65,7 @@ class Move:
 class Flipped(Result):
     """What an edit changed. It has a `verdict` once every flip has a label, and it names no flipped image."""
 
-    verdict: Literal["harmed", "inconclusive", "unchanged"] | None
+    verdict: Word | None
     overall: FlipRow
     groups: list[FlipRow]
     moves: list[Move]
@@ -108,8 +109,12 @@ def count_flips(changes: Changes) -> Flipped:
         notes.append(f"{counted(repeats, 'flip repeats', 'flips repeat')} a file; each counts as an image.")
     if changes.collection.data.label_columns:
         notes.append("The data's own labels are not used here. If every image has one, `audit` says more.")
+    thinned = [row.title for row in rows if row.skipped > MOST_SKIPPED * (row.n + row.skipped)]
+    if thinned:
+        notes.append(f"Over {MOST_SKIPPED:.0%} of the images were skipped in: {listing(thinned, 10)}.")
+    without_flips: Word = "inconclusive" if thinned else "unchanged"
     return Flipped(
-        verdict=None if changes.flipped.any() else "unchanged",
+        verdict=None if changes.flipped.any() else without_flips,
         overall=rows[0],
         groups=rows[1:],
         moves=_moves(changes),

@@ -13,6 +13,7 @@ from audits.compare.flips import CANNOT_GIVE, Flipped, FlipRow, Move
 from audits.compare.versions import Compared, Standing
 from audits.reports.audit.sentences import LEGEND, MARKS, percent, points, shown_path, span
 from audits.reports.audit.terminal import FINDING_COLOURS, VERDICT_COLOURS, Chart, paragraphs
+from audits.reports.tables import plain_table
 from audits.statistics.rows import Row
 from descriptor_store.common.local_paths import portable_model
 from descriptor_store.common.text import counted, listing, printable
@@ -55,7 +56,7 @@ def render_compared(result: Compared, width: int) -> RenderableType:
 
 
 def _versions_table(versions: Sequence[Standing]) -> Table:
-    table = _table("", ["n"])
+    table = plain_table("", ["n"])
     for version in versions:
         table.add_column(_text(version.name, "bold not dim"), overflow="fold", max_width=2 * _VERSION_WIDTH)
 
@@ -109,8 +110,8 @@ def _findings(result: Flipped) -> Iterator[str]:
 
 
 def _flips_table(result: Flipped, is_labelled: bool) -> Table:
-    figures = ["fixed", "broken", "change", "95% interval"] if is_labelled else ["share"]
-    table = _table("", ["n", "changed", *figures])
+    figures = ["fixed", "broken", "change", "95% interval", "Holm's p"] if is_labelled else ["share"]
+    table = plain_table("", ["n", "changed", *figures])
     commonest: dict[tuple[str | None, str | None], Move] = {}
     for move in result.moves:
         commonest.setdefault((move.by, move.group), move)
@@ -121,6 +122,7 @@ def _flips_table(result: Flipped, is_labelled: bool) -> Table:
         cells: list[RenderableType] = [_text(indent + row.title), f"{row.n:,}", f"{row.changed:,}"]
         if is_labelled:
             cells += [f"{row.fixed:,}", f"{row.broken:,}", _change(row), span(row.change_interval)]
+            cells.append("<0.001" if (row.p_holm or 0) < 0.001 else f"{row.p_holm:.3f}")
         elif move := commonest.get((row.by, row.name if row.by else None)):
             cells += [percent(row.changed / row.n), _text(f"{move.before} → {move.after} ({move.n:,})")]
         table.add_row(*cells)
@@ -134,7 +136,7 @@ def _flips_table(result: Flipped, is_labelled: bool) -> Table:
 
 
 def _moves(result: Flipped, everything: bool, way_to_all: str) -> list[RenderableType]:
-    table = _table("By pair of classes", ["changed"])
+    table = plain_table("By pair of classes", ["changed"])
     moves = [move for move in result.moves if everything or move.by is None]
     shown = moves if everything else moves[:_MOST_MOVES]
     for move in shown:
@@ -149,14 +151,6 @@ def _remarks(notes: list[str], skipped: list[dict[str, str]]) -> list[Renderable
     if reasons := [f"{shown_path(item['path'])} ({item['reason']})" for item in skipped]:
         lines.append(f"Skipped {counted(len(reasons), 'image')}: {listing(reasons, _MOST_SKIPPED)}.")
     return ["", Text("Keep in mind", "bold"), *paragraphs(lines)] if lines else []
-
-
-def _table(title: str, numbers: Sequence[str]) -> Table:
-    table = Table(box=None, padding=(0, 2, 0, 0), pad_edge=False, header_style="dim")
-    table.add_column(Text(title, "bold not dim"), overflow="fold")
-    for header in numbers:
-        table.add_column(header, justify="right", no_wrap=True)
-    return table
 
 
 def _text(text: str, style: str = "") -> Text:

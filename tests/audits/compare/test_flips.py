@@ -119,6 +119,9 @@ def test_counts_need_no_labels(photos):
     moves = {(m.group, m.before, m.after): m.n for m in result.moves if m.group}
     assert moves == changed.groupby(["country", "before", "after"]).size().to_dict()
     assert photos.flips(BEFORE).verdict == "unchanged"
+    for number in (0, 4, 8):
+        Path(f"images/{number}.png").unlink()
+    assert photos.flips(BEFORE).verdict == "inconclusive"
 
 
 def test_the_sheet_does_not_tell_which_pack_said_what(photos):
@@ -168,11 +171,14 @@ def test_groups_may_come_from_another_join(photos):
 
 def test_a_label_may_be_no_class_or_a_list(photos):
     sheet = photos.labelled()
-    labels = ["none", "giraffe", json.dumps(NAMES)]
-    write("sheet.csv", [row | {"label": labels[n % 3]} for n, row in enumerate(sheet)])
+    labels = ["none", "giraffe", json.dumps(NAMES), "None", "none"]
+    write("sheet.csv", [row | {"label": labels[n % 5]} for n, row in enumerate(sheet)])
     result = photos.flips(labels="sheet.csv")
     assert (result.overall.n, result.overall.fixed, result.overall.broken) == (150, 0, 0)
     assert "'giraffe' and 'none'" in result.notes[-1]
+    write("sheet.csv", [row | {"label": "Katze" if n % 2 else "dog"} for n, row in enumerate(sheet)])
+    with pytest.raises(WorkbenchError, match="another name for one: 'Katze'"):
+        photos.flips(labels="sheet.csv")
 
 
 @pytest.mark.parametrize(
