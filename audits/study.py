@@ -13,7 +13,7 @@ from audits.compare import flip_sheet
 from audits.compare.audit import AuditOptions, assess, run_audit
 from audits.compare.findings import Audit, Audits
 from audits.compare.flips import Changes, Flipped, conclude, count_flips
-from audits.compare.next_step import Invocation
+from audits.compare.invocation import Invocation
 from audits.compare.predictions import Side, predict
 from audits.compare.trials import keep_candidates
 from audits.compare.versions import Compared, all_classes, compare_versions

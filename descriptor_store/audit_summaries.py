@@ -54,6 +54,8 @@ def audit_line(audit: Document) -> str:
     ]
     parts += audit.get("filters", [])
     parts += [f"by {column}" for column in audit.get("by", [])]
+    if models := [portable_model(audit[key]["name"]) for key in ("model_before", "model") if key in audit]:
+        parts.append(f"model {' -> '.join(models)}")
     for allowed in audit.get("allowances", []):
         parts.append(f"allowing {allowed['name'] or 'any class'} to lose {100 * allowed['loss']:g} points")
     return ", ".join(parts) + (" (imported)" if audit.get("imported") else "")

@@ -3,12 +3,13 @@
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from audits.compare.allowances import Allowed
 from audits.compare.audit import AuditOptions
-from audits.compare.findings import Audit, Audits
+from audits.compare.findings import Audit, Audits, GateResult
 from audits.compare.flip_sheet import split_join
 from audits.compare.flips import Flipped
 from audits.compare.gate import gate as gate
@@ -186,7 +187,7 @@ def audit(
     """Compare two packs on labelled images. Without `before`, compare with the bare class names."""
     with _study(settings, data, by=by, cluster=cluster, reading=reading) as study:
         return study.audit(
-            after, before, options=AuditOptions(controls, seed, allow_loss, across_models, slices)
+            after, before, options=AuditOptions(controls, seed, allow_loss, across_models, slices=slices)
         )
 
 
@@ -197,16 +198,17 @@ def report(
     format: str | None = None,
     thumbnails: bool = False,
     open_holdout: bool = False,
+    gate: GateResult | None = None,
     force: bool = False,
     **settings: Unpack[Settings],
 ) -> bool:
-    """Save an audit as `html`, `markdown` or `csv`; by default, as the file's name ends.
+    """Save an audit as `html`, `markdown` or `csv`; by default, as its name ends. It states the `gate`.
 
     Returns whether the file shows holdout images. Audits of a stored pack's later edits then mention it.
     """
     file = ReportFile.named(path, format, thumbnails, open_holdout)
     with _study({**settings, "store": result.store}) as study:
-        study.report(result, file, force=force)
+        study.report(replace(result, gate=gate or result.gate), file, force=force)
     return file.shows_holdout
 
 

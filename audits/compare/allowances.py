@@ -61,13 +61,19 @@ def is_allowed(row: Row, rows: Comparison, allowances: list[Allowance]) -> bool:
     has_own = any(allowance.kind == "class" and allowance.name == row.label for allowance in allowances)
     if any(allowance.covers(row) for allowance in allowances if allowance.name or not has_own):
         return True
-    if _kind(row) != "group" or row.name is not None:
+    if not (excused := excused_cells(row, rows, allowances)):
         return False
+    fixed = row.fixed - sum(cell.fixed for cell in excused)
+    broken = row.broken - sum(cell.broken for cell in excused)
+    return fixed >= broken or bool(mcnemar(np.array(fixed), np.array(broken)) / 2 > ALPHA)
+
+
+def excused_cells(row: Row, rows: Comparison, allowances: list[Allowance]) -> list[Row]:
+    """The parts of a row of images without a group whose loss is allowed. Other rows have none."""
+    if _kind(row) != "group" or row.name is not None:
+        return []
     cells = [cell for cell in rows.cells if (cell.by, cell.group) == (row.by, None)]
-    rest = [cell for cell in cells if cell.fixed >= cell.broken or not is_allowed(cell, rows, allowances)]
-    fixed, broken = sum(cell.fixed for cell in rest), sum(cell.broken for cell in rest)
-    has_lost = broken > fixed and bool(mcnemar(np.array(fixed), np.array(broken)) < ALPHA)
-    return len(rest) < len(cells) and not has_lost
+    return [cell for cell in cells if cell.broken > cell.fixed and is_allowed(cell, rows, allowances)]
 
 
 def _kind(row: Row) -> Kind:
@@ -79,7 +85,7 @@ def _kind(row: Row) -> Kind:
 def _find(rows: Comparison, name: str) -> tuple[Kind, str]:
     def spellings(row: Row) -> set[str]:
         title = "overall" if row is rows.overall else row.title
-        return {fold(title), fold(title.replace(CROSS, " x ")), fold(f"{_kind(row)}:{title}")}
+        return {fold(title), fold(title.replace(CROSS, " x ")), fold(f"{_kind(row)}:{row.title}")}
 
     found = {(_kind(row), row.title) for row in rows.every_row if fold(name) in spellings(row)}
     if not found:

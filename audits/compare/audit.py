@@ -1,7 +1,7 @@
 """A before/after audit: two packs and labelled images in, findings out."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,7 +11,9 @@ from audits.compare.allowances import Allowed, allowances_in
 from audits.compare.controls import run_baseline, run_controls
 from audits.compare.evidence import weigh
 from audits.compare.findings import Audit, EditedClass, Flow, OneSided, Totals
-from audits.compare.next_step import Invocation, next_step
+from audits.compare.gate import gate
+from audits.compare.invocation import Invocation
+from audits.compare.next_step import next_step
 from audits.compare.predictions import Named, PerImage, Side, predict
 from audits.compare.trials import earlier_packs, keep_trial
 from audits.engine import Engine
@@ -19,8 +21,9 @@ from audits.statistics.comparison import Comparison
 from audits.statistics.paired import BROKEN, FIXED, RIGHT
 from audits.statistics.verdict import Edit, cautions
 from descriptor_store.audit_summaries import is_same_audit, summarize
-from descriptor_store.common import limits
 from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.common.limits import CONTROLS, check_limit
+from descriptor_store.common.local_paths import without_folders
 from descriptor_store.common.text import counted, listing
 from descriptor_store.history import Store
 from descriptor_store.history.data_sets import Trial
@@ -44,12 +47,14 @@ class AuditOptions:
     seed: int = 0
     allow_loss: Allowed | None = None
     across_models: bool = False
+    # The keywords of `gate`, if the audit is to be gated.
+    limits: Mapping[str, float] | None = None
     slices: bool = False
 
     def __post_init__(self) -> None:
         if self.controls < 0 or self.seed < 0:
             raise WorkbenchError("the number of controls and the seed cannot be negative")
-        limits.check_limit(self.controls, limits.CONTROLS, "controls")
+        check_limit(self.controls, CONTROLS, "controls")
 
 
 def run_audit(
@@ -59,12 +64,10 @@ def run_audit(
     images = predict(before, after)
     trial = Trial(before.hashes, after.hashes, images.data.hash)
     audit = assess(images, options, earlier_packs(store, trial, images))
+    images = audit.images
     controls, control_notes = run_controls(after.engine, images, options.controls, options.seed)
-    again = ["--after", after.source.ref]
-    again += ["--before", before.source.ref] if before.source.ref else []
-    again += ["--across-models"] if options.across_models else []
-    again += ["--slices"] if options.slices else []
-    verdict = audit.evidence.verdict()
+    if options.limits is not None:
+        audit = replace(audit, gate=gate(audit, **options.limits), limits=options.limits)
     audit = replace(
         audit,
         controls=controls,
@@ -76,16 +79,13 @@ def run_audit(
             *([] if audit.by else [NO_GROUPS]),
         ],
         filters=_filters(invocation.reading.where, invocation.reading.map),
-        next_step=next_step(verdict, audit, invocation, after.source.ref, again)
-        if after.source.ref
-        else None,
+        next_step=next_step(audit, invocation) if after.source.ref else None,
         store=store.path,
     )
-    version, others = after.source.version, []
-    if version:
-        summary = summarize(audit.to_json())
-        earlier = store.audits(version.pack).get(version.number, [])
-        others = [other for other in earlier if not is_same_audit(other, summary)]
+    version, summary = after.source.version, summarize(audit.to_json())
+    others = [
+        other for other in store.audits_of(audit.after.hash, version) if not is_same_audit(other, summary)
+    ]
     try:
         with store.transaction():
             keep_trial(store, trial, images.collection)
@@ -106,8 +106,11 @@ def assess(images: PerImage, options: AuditOptions, earlier_packs: int = 0) -> A
         removed={label.name: label.n for label in one_sided if label.only_in == "before"},
         added={label.name: label.n for label in one_sided if label.only_in == "after"},
         earlier_packs=earlier_packs,
+        drops_classes=not images.classes.in_after.all(),
     )
     evidence = weigh(images, edit, options.seed)
+    if evidence.spare.any() and evidence.repeats_decide:  # The tables must show what the verdict rests on.
+        return assess(replace(images, repeated=evidence.spare), options, earlier_packs)
     rows, verdict = evidence.rows, evidence.verdict()
     taken_before, taken_after = _false_positives(images)
     _add_precision(images, rows, taken_before, taken_after)
@@ -127,6 +130,7 @@ def assess(images: PerImage, options: AuditOptions, earlier_packs: int = 0) -> A
             skipped=len(collection.images.failures),
             left_out=int(images.guided.sum()),
             apart=sum(label.n for label in one_sided),
+            repeats=int(images.repeated.sum()),
         ),
         predictions_changed=edit.predictions_changed,
         earlier_packs=earlier_packs,
@@ -156,7 +160,10 @@ def assess(images: PerImage, options: AuditOptions, earlier_packs: int = 0) -> A
 
 
 def _filters(where: Sequence[str], renames: Sequence[str]) -> list[str]:
-    return [*(f"where {condition}" for condition in where), *(f"map {rule}" for rule in renames)]
+    return [
+        *(f"where {without_folders(test)}" for test in where),
+        *(f"map {without_folders(rule)}" for rule in renames),
+    ]
 
 
 def _unaudited_groups(images: PerImage, rows: Comparison) -> list[str]:
@@ -277,6 +284,9 @@ def guidance_notes(packs: Sequence[Pack], guided: Mask) -> list[str]:
 
 def _notes(images: PerImage, repeats: int) -> list[str]:
     notes = guidance_notes(images.packs, images.guided)
+    if images.repeated.any():
+        rows = counted(int(images.repeated.sum()), "row")
+        notes.append(f"Left out: {rows} that repeat a file, as they would have changed the verdict.")
     if repeats:
         notes.append(
             f"{counted(repeats, 'row repeats', 'rows repeat')} another's image; each counts as an image."

@@ -46,10 +46,16 @@ class AuditEvidence:
     edit: Edit
     counts: list[Count]
     repeats: int
+    # The rows that the second count leaves out.
+    spare: Mask
 
     @property
     def rows(self) -> Comparison:
         return self.counts[0].paired
+
+    @property
+    def repeats_decide(self) -> bool:
+        return self.verdict().word != self.counts[0].verdict(self.edit).word
 
     def verdict(self) -> Verdict:
         listed, once = (count.verdict(self.edit) for count in (self.counts[0], self.counts[-1]))
@@ -61,9 +67,10 @@ class AuditEvidence:
 
 def weigh(images: PerImage, edit: Edit, seed: int) -> AuditEvidence:
     collection = images.collection
-    counts = [_count(images, ~images.guided, collection.clusters, seed)]
+    counts = [_count(images, images.eligible, collection.clusters, seed)]
     files = first_alike(digest_words(collection.images.digests))
     is_repeat = images.judged & (files != np.arange(len(files)))
+    is_first = ~is_repeat
     if is_repeat.any():
         # One file under two labels or groups stays in both, as one cluster.
         codes = [files, images.labels.cells, *(by.codes for by in collection.column_groupings)]
@@ -72,8 +79,8 @@ def weigh(images: PerImage, edit: Edit, seed: int) -> AuditEvidence:
         is_tied = collection.cluster is not None or (is_repeat & is_first).any()
         files = np.where(images.outcome < 0, np.arange(len(files)), files)
         clusters = families(files, collection.cluster) if is_tied else None
-        counts.append(_count(images, ~images.guided & is_first, clusters, seed))
-    return AuditEvidence(edit, counts, int(is_repeat.sum()))
+        counts.append(_count(images, images.eligible & is_first, clusters, seed))
+    return AuditEvidence(edit, counts, int(is_repeat.sum()), images.judged & ~is_first)
 
 
 def _count(images: PerImage, chosen: Mask, clusters: Indices | None, seed: int) -> Count:

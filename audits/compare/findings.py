@@ -1,12 +1,13 @@
 """The result of an audit. schemas/audit.schema.json describes its JSON form."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from audits.compare.allowances import Allowance
 from audits.compare.evidence import AuditEvidence
-from audits.compare.next_step import Command
+from audits.compare.invocation import Command
 from audits.compare.predictions import Named, PerImage
 from audits.statistics.comparison import Comparison
 from audits.statistics.rows import Interval, Row
@@ -18,17 +19,34 @@ from descriptor_store.origins import current_author
 from descriptor_store.pack_json import Document
 
 FORMAT_VERSION = 1
+PASSED, HARMED, INCONCLUSIVE = 0, 3, 4
+
+
+@dataclass(frozen=True)
+class GateResult(Result):
+    """The exit code of a gate, with its reasons."""
+
+    exit_code: int
+    reasons: list[str]
+
+    @property
+    def passed(self) -> bool:
+        return self.exit_code == PASSED
+
+    def __str__(self) -> str:
+        return f"Gate {'passed' if self.passed else 'failed'}. {' '.join(self.reasons)}"
 
 
 @dataclass(frozen=True)
 class Totals:
-    """Where the data set's rows went: the last four add up to the first."""
+    """Where the data set's rows went: the others add up to the first."""
 
     listed: int
     audited: int
     skipped: int
     left_out: int
     apart: int
+    repeats: int
 
 
 @dataclass(frozen=True)
@@ -109,9 +127,11 @@ class Audit(Comparison, Result):
     model: Named
     model_before: Named | None
     precision: str
-    # The rest is not in the JSON, which is the same for the same inputs.
+    # Of the rest only `gate` is in the JSON, which is the same for the same inputs.
     images: PerImage
     evidence: AuditEvidence
+    gate: GateResult | None = None
+    limits: Mapping[str, float] = field(default_factory=dict)
     other_audits: list[Document] = field(default_factory=list)
     # Where a report records what it shows.
     store: Path | None = None
@@ -128,7 +148,7 @@ class Audit(Comparison, Result):
     def to_json(self) -> dict[str, Any]:
         every = [*self.__dataclass_fields__]
         first = ["verdict", "headline", "reasons", "obstacles", "cautions", "notes"]
-        names = dict.fromkeys([*first, *every[: every.index("images")]])
+        names = dict.fromkeys([*first, *every[: every.index("images")], *(["gate"] if self.gate else [])])
         return {"format_version": FORMAT_VERSION} | {name: _plain(getattr(self, name)) for name in names}
 
 

@@ -1,30 +1,14 @@
 """An audit as a pass or a failure, for continuous integration."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
-from audits.compare.allowances import is_allowed
-from audits.compare.findings import Audit
+from audits.compare.allowances import excused_cells, is_allowed
+from audits.compare.findings import HARMED, INCONCLUSIVE, PASSED, Audit, GateResult
 from audits.statistics.comparison import Comparison
 from audits.statistics.rows import Finding, Row
 from audits.statistics.verdict import blind_spots, doubts, harms, has_gained, subject
 from descriptor_store.common.errors import WorkbenchError
-from descriptor_store.common.results import Result
 from descriptor_store.common.text import listing
-
-PASSED, HARMED, INCONCLUSIVE = 0, 3, 4
-
-
-@dataclass(frozen=True)
-class GateResult(Result):
-    """The exit code of a gate, with its reasons."""
-
-    exit_code: int
-    reasons: list[str]
-
-    @property
-    def passed(self) -> bool:
-        return self.exit_code == PASSED
 
 
 def gate(
@@ -101,12 +85,13 @@ def _not_allowed(audit: Audit, rows: Comparison, finding: Finding) -> list[Row]:
 
 def _unbounded(audit: Audit, rows: Comparison, max_loss: float) -> list[Row]:
     """The groups, or else the whole, whose interval leaves room for a larger loss that is not allowed."""
-    return [
-        row
-        for row in rows.groups or [rows.overall]
-        if not row.change_interval or row.change_interval[0] < -max_loss
-        if row.broken <= row.fixed or not is_allowed(row, rows, audit.allowances)
-    ]
+    unbounded = []
+    for row in rows.groups or [rows.overall]:
+        excused = sum(cell.broken - cell.fixed for cell in excused_cells(row, rows, audit.allowances))
+        is_named = row.broken > row.fixed and any(allowance.covers(row) for allowance in audit.allowances)
+        if not is_named and (not row.change_interval or row.change_interval[0] + excused / row.n < -max_loss):
+            unbounded.append(row)
+    return unbounded
 
 
 def _missed_floors(

@@ -53,6 +53,7 @@ class PerImage:
     sides: tuple[Resolved, Resolved]
     models: tuple[Named, Named]
     precision: str
+    data: Named
     classes: Classes
     labels: Labels
     before: Indices
@@ -60,6 +61,8 @@ class PerImage:
     prototypes: Prototypes
     winners: Winners
     guided: Mask
+    # Rows that repeat a file, if they are left out.
+    repeated: Mask
     notes: list[str]
 
     @property
@@ -75,10 +78,6 @@ class PerImage:
         return self.winners.classes
 
     @cached_property
-    def data(self) -> Named:
-        return Named(self.collection.data.name, self.collection.content_hash(self.labels.column))
-
-    @cached_property
     def outcome(self) -> Indices:
         """As in `statistics.paired`; -1 for an unreadable image."""
         found = outcomes(self.labels.is_right(self.before), self.labels.is_right(self.after))
@@ -91,14 +90,18 @@ class PerImage:
         return np.bincount(accepted, minlength=len(self.classes.names)) > 0
 
     @cached_property
+    def eligible(self) -> Mask:
+        return ~self.guided & ~self.repeated
+
+    @cached_property
     def judged(self) -> Mask:
         """The readable images that guided neither pack."""
-        return (self.outcome >= 0) & ~self.guided
+        return (self.outcome >= 0) & self.eligible
 
     @cached_property
     def counted(self) -> Mask:
         """The images in an audit's rows, be it as audited or as skipped."""
-        return self.classes.in_both[self.labels.classes] & ~self.guided
+        return self.classes.in_both[self.labels.classes] & self.eligible
 
     @cached_property
     def audited(self) -> Mask:
@@ -123,6 +126,8 @@ def predict(before: Side, after: Side) -> PerImage:
         sides=(before.source, after.source),
         models=(next(models), next(models)),
         precision=after.engine.runtime.precision,
+        data=Named(collection.data.name, collection.content_hash(labels.column)),
+        repeated=np.zeros(len(collection.data), bool),
         classes=classes,
         labels=labels,
         before=classes.of_before[earlier.classes],
@@ -149,7 +154,7 @@ def paired_classes(old: Pack, new: Pack, data: Dataset | None = None) -> tuple[C
 def _unrecorded_renames(data: Dataset | None, before: Pack, after: Pack) -> dict[str, str]:
     """The former name of each class that was renamed in a file, and in the labels too.
 
-    It has most of the descriptors of a class that is gone, and whose name no image has.
+    It has half or more of the descriptors of a class that is gone, and whose name no image has.
     Without labels, the descriptors alone decide.
     """
 
@@ -170,7 +175,7 @@ def _unrecorded_renames(data: Dataset | None, before: Pack, after: Pack) -> dict
     for index, cls in enumerate(after.classes):
         if (data is None or index in labelled) and not classes.in_both[index]:
             now = texts(cls)
-            alike = [name for name, then in gone.items() if 2 * len(then & now) > len(then)]
+            alike = [name for name, then in gone.items() if then and 2 * len(then & now) >= len(then)]
             if len(alike) == 1:
                 renames[cls.name] = alike[0]
                 del gone[alike[0]]

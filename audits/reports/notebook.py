@@ -7,9 +7,8 @@ from typing import Any, TypeVar
 
 from rich.console import Console, RenderableType
 
-from audits.compare.findings import Audit, Audits
+from audits.compare.findings import Audit, Audits, GateResult
 from audits.compare.flips import Flipped
-from audits.compare.gate import GateResult
 from audits.compare.versions import Compared
 from audits.data.check import Checked
 from audits.embedding.ranks import Embedded

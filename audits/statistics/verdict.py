@@ -35,6 +35,8 @@ class Edit:
     added: dict[str, int] = field(default_factory=dict)
     # How many other packs were audited on these images first.
     earlier_packs: int = 0
+    # Whether the edit removed any class, with images or without.
+    drops_classes: bool = False
 
 
 @dataclass(frozen=True)
@@ -122,6 +124,11 @@ def blind_spots(rows: Comparison, edit: Edit) -> list[str]:
     if edit.removed:
         images = counted(sum(edit.removed.values()), "image")
         found.append(f"The edit removed {_quoted(edit.removed)}, so {images} can no longer be right.")
+    elif edit.added and edit.drops_classes:
+        found.append(
+            f"The edit removed classes and added {_quoted(edit.added)}, whose images the old pack cannot be "
+            "judged on. If that is a rename, make it in both packs, or in the store."
+        )
     seen = {row.title for row in rows.classes if row.n}
     if not seen:
         return [*found, "No image is left whose label both packs have."]

@@ -12,6 +12,11 @@ def last_part(path: str) -> str:
     return re.split(r"[/\\]", path.rstrip("/\\"))[-1]
 
 
+def without_folders(text: str) -> str:
+    """A path, or an option such as `path!=/home/a.jpg`, with each absolute path cut to `.../a.jpg`."""
+    return re.sub(r"(^|[=|:])(?:[A-Za-z]:)?[/\\][^=|]*[/\\]", r"\1.../", text)
+
+
 def anchored_model(name: str) -> str:
     """A model's name that means the same from any working directory."""
     folder = os.path.expanduser(name.removeprefix(LOCAL_MODEL))

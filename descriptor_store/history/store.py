@@ -231,6 +231,22 @@ class Store(Database):
                     first.pop("imported", None)
         return found
 
+    def audits_of(self, content: str, version: Version | None) -> list[Document]:
+        """A version's audits, after those that found harm in the same content (a `pack_hash`) elsewhere."""
+        with self.read() as db:
+            names = db.execute(
+                "SELECT DISTINCT pack FROM audits WHERE instr(summary, ?)", (content,)
+            ).fetchall()
+            harms = [
+                audit
+                for (name,) in names
+                for audits in self.audits(name).values()
+                for audit in audits
+                if audit["verdict"] == "harmed" and audit.get("after", {}).get("hash") == content
+            ]
+            listed = self.audits(version.pack).get(version.number, []) if version else []
+        return [*(audit for audit in harms if not any(is_same_audit(audit, a) for a in listed)), *listed]
+
     def settings(self, name: str) -> dict[str, Any]:
         """What front ends remember about a pack. Settings have no history and are never exported."""
         with self.read() as db:

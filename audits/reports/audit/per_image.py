@@ -47,7 +47,9 @@ def _columns(audit: Audit) -> list[tuple[str, Sequence[str | None]]]:
     unread = images.outcome < 0
     variants = [*(row.variant.name or "" for row in images.packs[1].rows()), ""]
     status = np.select(
-        [unread, images.guided, images.audited], ["skipped", "dev", "audited"], "one-pack label"
+        [unread, images.guided, images.repeated, images.audited],
+        ["skipped", "dev", "repeat", "audited"],
+        "one-pack label",
     )
     used = [*collection.column_groupings, *filter(None, [collection.cluster])]
     allowed = "; ".join(map(str, audit.allowances))

@@ -59,10 +59,13 @@ def beside_the_verdict(audit: Audit) -> list[str]:
         lines.append(f"No harm can show in {_classes(names, 'without images')}.")
     if names := audit.removed_classes:
         lines.append(f"The edit removed {_classes(names)}.")
-    if audit.allowances:
+    if audit.gate:
+        limits = [f"{name.replace('_', ' ')} {100 * share:g}%" for name, share in audit.limits.items()]
+        lines.append(f"{audit.gate} Its limits: {listing(limits)}." if limits else str(audit.gate))
+    elif audit.allowances:
         lines.append(f"The gate allows a loss of {listing([*map(str, audit.allowances)], 20)}.")
     if audit.verdict != "harmed" and any(other["verdict"] == "harmed" for other in audit.other_audits):
-        lines.append("Another audit of this version found harm; it is listed below.")
+        lines.append("Another audit of this version, or of its content, found harm; it is listed below.")
     return lines
 
 
@@ -313,6 +316,7 @@ def accounting_lines(audit: Audit) -> list[str]:
         "skipped": totals.skipped,
         "left out as dev": totals.left_out,
         "with a one-pack label": totals.apart,
+        "left out as repeats": totals.repeats,
     }
     if any(parts.values()):
         rest = " + ".join(f"{count:,} {what}" for what, count in parts.items() if count)

@@ -54,9 +54,10 @@ def audit_of(labels, groups, right_before, right_after, files=None, allow_loss=N
         prototypes=None,
         winners=Winners(after, after, None),
         guided=np.zeros(count, bool),
+        repeated=np.zeros(count, bool),
+        data=MODEL,
         notes=[],
     )
-    vars(images)["data"] = MODEL
     return assess(images, AuditOptions(allow_loss=allow_loss))
 
 

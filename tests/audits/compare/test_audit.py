@@ -88,7 +88,8 @@ def test_one_file_listed_many_times_earns_no_improvement(audit, data):
         return audit(always("cat"), always("hen"))
 
     assert verdict([*range(12), 0]).verdict == "improved"
-    assert "9 rows repeat a file" in verdict([0, 1, 2] * 4).reasons[0]
+    assert (few := verdict([0, 1, 2] * 4)).verdict == "inconclusive"
+    assert (few.overall.n, few.totals.repeats) == (4, 9)
 
 
 def test_a_collapse_in_two_clusters_is_no_improvement(audit, data):

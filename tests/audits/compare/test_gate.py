@@ -86,9 +86,16 @@ def test_an_allowance_lets_just_that_loss_pass(images, allowed, code):
     assert (result.verdict, gate(result).exit_code) == ("harmed", code)
 
 
+def test_an_allowance_covers_no_other_class_among_images_without_a_group():
+    result = audit(
+        GAIN + cell(2, -1, broken=1, right=99) + cell(3, -1, broken=5, right=15), allow_loss={"c2": 0.3}
+    )
+    assert not gate(result).passed and not gate(result, max_loss=0.02).passed
+
+
 def test_an_allowance_leaves_the_other_limits_binding():
     result = audit(TRADE, allow_loss={"c2": 0.3})
-    assert gate(result, max_loss=0.02).passed
+    assert gate(result, max_loss=0.06).passed
     assert gate(result, max_loss=0.001).exit_code == 4
     assert gate(result, min_class=0.71).exit_code == 3
     with pytest.raises(WorkbenchError, match="no audited class, group or cell is called 'c9'"):

@@ -66,6 +66,29 @@ def test_a_rename_in_the_files_hides_no_harm(run, tiny_model):
     assert (verdict, floor.exit_code) == ("inconclusive", 3) and "'hound' is below" in floor.reasons[-1]
 
 
+def test_a_rename_that_cannot_be_followed_passes_no_gate(run, tiny_model):
+    Path("manifest.csv").write_text(Path("manifest.csv").read_text().replace(",dog,", ",hound,"))
+    after = edits.set_offset(pack_of(cat=["fur"], hound=["long ears"], hen=["feathers"]), "cat", 5)
+    result = workbench.audit("manifest.csv", after, "p@1", model=tiny_model)
+    assert "If that is a rename" in workbench.gate(result, max_loss=1).reasons[-1]
+
+
+def test_reports_state_a_failed_gate_and_no_folder(run, tmp_path):
+    run(
+        f"{AUDIT} --where label!=dog --map home:={tmp_path}/x --min-class 99% --html a.html --markdown a.md",
+        code=3,
+    )
+    for text in (Path("a.html").read_text(), Path("a.md").read_text()):
+        assert "Gate failed" in text and "below the floor of 99%" in text and str(tmp_path) not in text
+
+
+def test_harm_follows_the_content_to_a_new_version(run):
+    for line in (AUDIT, "add p cat paws", "revert p@2", "export p -o p.json"):
+        run(line)
+    assert "found harm" in run("audit manifest.csv --before p@1 --after p@4 --where label!=dog").out
+    assert json.loads(Path("p.json").read_text())["audit"]["verdict"] == "harmed"
+
+
 def test_classes_without_images_block_nothing_and_deleting_them_earns_nothing(run, tiny_model):
     only = workbench.DataOptions(where=["label!=dog"])
     greedy_eel = edits.set_offset(edits.set_offset(PACK, "eel", 9), "cat", 5)
@@ -82,7 +105,7 @@ def test_no_later_audit_hides_a_harm(run):
     run(AUDIT)
     for _ in range(2):
         out = run(f"{AUDIT} --where label!=dog --html page.html").out
-    assert "IMPROVED" in out and "Another audit of this version found harm" in out
+    assert "IMPROVED" in out and "found harm" in out
     [filtered, harmed] = [line for line in run("log p").out.splitlines() if "audit:" in line]
     assert "harmed against p@1" in harmed and "where label!=dog" in filtered
     run("export p -o p.json")

@@ -26,7 +26,6 @@ from workbench.cli.output import note, output_width, print_json, print_rich, sur
 
 if TYPE_CHECKING:
     from audits.compare.findings import Audit
-    from audits.compare.gate import GateResult
 
 commands = typer.Typer()
 _GATE = "Gate for CI (a limit implies --gate)"
@@ -145,7 +144,6 @@ def audit(
     running: Running,
 ) -> None:
     """Say who gained from an edit, who lost, and whether it is more than chance."""
-    from audits.compare import gate as gating
     from audits.compare.audit import AuditOptions
     from audits.reports.audit.files import ReportFile
 
@@ -155,32 +153,32 @@ def audit(
         raise typer.BadParameter("--thumbnails and --open-holdout are for the page; add --html FILE")
     if min_worst is not None and not by and not slices:
         raise typer.BadParameter("--min-worst needs groups; add --by COLUMN or --slices")
-    options = AuditOptions(controls, seed, _allowed(allow_loss or []), across_models, slices)
+    given = {"min_overall": min_overall, "min_worst": min_worst, "min_class": min_class, "max_loss": max_loss}
+    limits = {name: share for name, share in given.items() if share is not None}
+    options = AuditOptions(
+        controls=controls,
+        seed=seed,
+        allow_loss=_allowed(allow_loss or []),
+        across_models=across_models,
+        limits=limits if gate or limits or allow_loss else None,
+    )
     with running.study(data, reading, by, cluster) as study:
         result = study.audit(
             after[0], before[0] if before else None, options=options, reports=reports, force=force
         )
-    limits = {
-        "min_overall": min_overall,
-        "min_worst": min_worst,
-        "min_class": min_class,
-        "max_loss": max_loss,
-    }
-    is_gated = gate or allow_loss or any(limit is not None for limit in limits.values())
-    outcome = gating.gate(result, **limits) if is_gated else None
     for file in reports:
         warning = " It shows holdout images: edits made after reading it are guided by them."
         note(f"Saved {file.path}.{warning if file.shows_holdout else ''}")
     with surviving_a_closed_pipe():
-        _show(result, as_json, everything, outcome)
-    if outcome:
-        note(f"Gate {'passed' if outcome.passed else 'failed'}. {' '.join(outcome.reasons)}")
-        raise typer.Exit(outcome.exit_code)
+        _show(result, as_json, everything)
+    if result.gate:
+        note(str(result.gate))
+        raise typer.Exit(result.gate.exit_code)
 
 
-def _show(result: "Audit", as_json: bool, everything: bool, gate: "GateResult | None" = None) -> None:
+def _show(result: "Audit", as_json: bool, everything: bool) -> None:
     if as_json:
-        print_json(result.to_json() | ({"gate": vars(gate)} if gate else {}))
+        print_json(result.to_json())
         return
     from audits.reports.audit import terminal
 

@@ -29,6 +29,7 @@ that guided either version."""
 _NEXT_STEPS = {
     "worth": "Enter on a row that lost opens its dev images, and 1 shows what each descriptor costs.",
     "check": "Mend the skipped files, then read the data again with d.",
+    "diff": "3 shows which classes came and went. Audit the other edits without that.",
     "audit": "Attach more images with d, and audit again with a.",
 }
 _MOST_SKIPPED = 20
