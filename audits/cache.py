@@ -22,6 +22,7 @@ from numpy.typing import DTypeLike, NDArray
 from audits.arrays import Indices, Mask, UInt8Array, UInt64Array
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.files import replacing
+from descriptor_store.common.local_paths import expanded
 from descriptor_store.pack_json import content_hash
 
 KEY_BYTES = 16
@@ -32,7 +33,7 @@ _FULL_ROWS = _MERGE_AT**3
 
 def cache_folder() -> Path:
     chosen = os.environ.get("WORKBENCH_CACHE")
-    return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("descriptor-workbench")
+    return expanded(chosen) if chosen else platformdirs.user_cache_path("descriptor-workbench")
 
 
 def entry_folder(section: str, *identity: object) -> Path:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from audits.arrays import Mask
+from audits.cache import entry_folder
 from audits.compare import flip_sheet
 from audits.compare.audit import AuditOptions, assess, run_audit
 from audits.compare.findings import Audit, Audits
@@ -49,6 +50,7 @@ from descriptor_store import refs
 from descriptor_store.authoring.queue import enqueue
 from descriptor_store.common import limits
 from descriptor_store.common.errors import WorkbenchError, located
+from descriptor_store.common.local_paths import expanded
 from descriptor_store.common.outputs import Guard
 from descriptor_store.common.progress import Progress, silent
 from descriptor_store.common.text import listing
@@ -102,6 +104,10 @@ class Study:
 
     def resolve(self, ref: Ref) -> Resolved:
         return refs.resolve(ref, self.store)
+
+    def load(self, ref: Ref) -> Pack:
+        """A pack to take out of the store, with the record of all images that were seen under it."""
+        return self._ledger.with_seen(self.resolve(ref)).pack
 
     def engine(self, *packs: Pack) -> Engine:
         """The chosen model, else the packs' own. A pack that names none runs the default one."""
@@ -354,7 +360,7 @@ class Study:
         """Groups of look-alike dev images, the weakest first. `everything` puts them all on the sheet."""
         source = self.resolve(ref)
         added = [] if vocabulary is None else read_entries(vocabulary)
-        inputs = [*self.data.files, *([] if vocabulary is None else [Path(vocabulary).expanduser()])]
+        inputs = [*self.data.files, *([] if vocabulary is None else [expanded(vocabulary)])]
         guard = self._guard([source], force, inputs)
         if output := sheet and pictures.picture_output(sheet, "contact sheet"):
             guard.check(output)
@@ -459,7 +465,7 @@ class Study:
         return export_pack(
             self.store,
             source,
-            Path(path).expanduser(),
+            expanded(path),
             self._guard([source], force),
             format_name=format_name,
             lossy=lossy,
@@ -526,7 +532,8 @@ class Study:
 
     def _guard(self, sources: Sequence[Resolved], force: bool, files: Sequence[Path] = ()) -> Guard:
         packs = [source.file for source in sources if source.file]
-        return Guard([self.store.path, Path(f"{self.store.path}-journal"), *packs, *files], force)
+        inputs = [self.store.path, Path(f"{self.store.path}-journal"), *packs, *files]
+        return Guard(inputs, force, entry_folder("files", "receipts"))
 
 
 def _with_slices(before: Side, after: Side) -> tuple[Side, Side]:

@@ -85,7 +85,7 @@ def _providers(providers: str | Sequence[str | Provider]) -> list[Provider]:
 def load_pack(ref: Ref, **settings: Unpack[Settings]) -> Pack:
     """A stored version (`pack`, `pack@3`, `pack@tag`), or the pack in a file."""
     with _study(settings) as study:
-        return study.resolve(ref).pack
+        return study.load(ref)
 
 
 def check(

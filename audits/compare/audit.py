@@ -79,7 +79,7 @@ def run_audit(
             *([] if audit.by else [NO_GROUPS]),
         ],
         filters=_filters(invocation.reading.where, invocation.reading.map),
-        next_step=next_step(audit, invocation) if after.source.ref else None,
+        next_step=next_step(audit, invocation, slices=options.slices) if after.source.ref else None,
         store=store.path,
     )
     version, summary = after.source.version, summarize(audit.to_json())

@@ -6,7 +6,7 @@ from audits.statistics.rows import LARGE_LOSS
 from audits.statistics.verdict import thinned
 
 
-def next_step(audit: Audit, invocation: Invocation) -> Command | None:
+def next_step(audit: Audit, invocation: Invocation, *, slices: bool) -> Command | None:
     """None where the verdict leaves nothing to do."""
     if audit.verdict in ("improved", "unchanged"):
         return None
@@ -25,7 +25,7 @@ def next_step(audit: Audit, invocation: Invocation) -> Command | None:
         return Command(
             purpose, ["diff", before, after, *(["--store", invocation.store] if invocation.store else [])]
         )
-    again = _same_audit(audit, data)
+    again = [*_same_audit(audit, data), *(["--slices"] if slices else [])]
     bounds = [row.change_interval for row in rows.groups or [rows.overall]]
     is_harmless = not audit.obstacles and all(bound and bound[0] >= -LARGE_LOSS for bound in bounds)
     if is_harmless and "max_loss" not in audit.limits:

@@ -7,6 +7,7 @@ from pathlib import Path
 from audits.data.labels import label_cell, label_items
 from audits.data.values import value_key
 from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.common.local_paths import expanded
 from descriptor_store.common.tables import Table
 from descriptor_store.common.text import fold, listing, natural_key
 from descriptor_store.formats.class_ids import ListedClass
@@ -19,7 +20,7 @@ def read_label_names(given: str | Path) -> list[ListedClass]:
     """The names in `A,B,C`, or in a class list."""
     if "," in str(given) and not os.path.isfile(given):
         return [ListedClass(name.strip(), f"label {n}") for n, name in enumerate(str(given).split(","))]
-    return read_class_list(Path(os.path.expanduser(given)))
+    return read_class_list(expanded(given))
 
 
 def with_names(table: Table, column: str, classes: list[ListedClass]) -> tuple[Table, list[str]]:

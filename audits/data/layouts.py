@@ -12,6 +12,7 @@ from audits.data.paths import find_files
 from audits.images.sources import Source
 from audits.options import DataOptions
 from descriptor_store.common.errors import WorkbenchError, located
+from descriptor_store.common.local_paths import expanded
 from descriptor_store.common.tables import NoHeaderError, Table
 from descriptor_store.common.text import counted, listing
 
@@ -126,7 +127,7 @@ def _manifest(path: Path, options: DataOptions) -> Layout:
     paths = table.column(column)
     if "" in paths:
         raise WorkbenchError(f"line {table.lines[paths.index('')]}: the {column!r} is blank")
-    root = Path(options.image_root or path.parent).expanduser()
+    root = expanded(options.image_root or path.parent)
     sources = find_files(root, paths, is_named_root=bool(options.image_root))
     if embeds_pictures(path) and not any(os.path.isfile(str(source)) for source in sources):
         raise WorkbenchError(_EMBEDDED)

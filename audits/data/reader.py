@@ -13,6 +13,7 @@ from audits.options import DataOptions
 from descriptor_store.common import limits
 from descriptor_store.common.errors import WorkbenchError, located
 from descriptor_store.common.files import text_encoding
+from descriptor_store.common.local_paths import expanded
 from descriptor_store.common.text import counted
 
 _DECIMAL_MARKS = {None: None, "point": ".", ".": ".", "comma": ",", ",": ","}
@@ -26,7 +27,7 @@ def is_data_set(path: str | Path) -> bool:
 
 def read_dataset(origin: str | Path, options: DataOptions | None = None) -> Dataset:
     """Read a manifest, a folder of class folders, an imagefolder or WebDataset shards."""
-    origin, options = Path(origin).expanduser(), options or DataOptions()
+    origin, options = expanded(origin), options or DataOptions()
     if options.decimal not in _DECIMAL_MARKS:
         raise WorkbenchError(f"--decimal is point or comma, not {options.decimal!r}")
     decimal, meant = _DECIMAL_MARKS[options.decimal], columns.meant_values(options.map)

@@ -1,6 +1,7 @@
 """Writing a pack in any format, with the checks that keep the file true to it."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from audits.engine import Engine
@@ -49,6 +50,8 @@ def export_pack(
 ) -> Exported:
     """Write the file whole or not at all. Unless `lossy`, one that would predict differently is refused."""
     format_name = writing.format_for(path, format_name)
+    if dataset and format_name != "clip-benchmark":
+        raise WorkbenchError("--dataset is only for clip-benchmark files")
     if not source.pack.classes:
         raise WorkbenchError(f"{source.label} has no classes")
     version = source.version
@@ -76,7 +79,7 @@ def export_pack(
         name = version.pack if version else Path(source.label).stem
         files = writing.render(replace(file, pack=pack), format_name, path, dataset or name)
         outputs = writing.outputs(
-            files, format_name, lambda: classes_ever_held(store, name) if version else []
+            pack, files, format_name, partial(classes_ever_held, store, name) if version else None
         )
         guard.check(*outputs)
     for output in reversed(outputs):  # The file that was asked for is replaced last.

@@ -29,18 +29,20 @@ class Ledger:
 
     def show_dev(self, sources: Sequence[Resolved], collection: Collection, record: DevRecord) -> None:
         """Record that the dev images of this split are seen."""
-        if any(source.version for source in sources):
+        if _stored(sources):
             with suppress(ReadOnlyStore), self._store.transaction():
                 data_sets.keep_images(self._store, record.data, listed(collection.readable_digests))
-                self._mark(sources, [record])
+                self._mark(_stored(sources), [record])
 
     def dev_images(
         self, sources: Sequence[Resolved], collection: Collection, label_column: str | None
     ) -> Mask | None:
         """The images that may be shown: those seen before, or else a new split's if there are labels."""
         records = self._records(sources)
-        if (seen := guiding_mask(collection, records) & collection.images.readable).any():
-            self._mark(sources, records)
+        # A later audit may name no clusters, and would then count the rest of a dev image's cluster.
+        alone = replace(collection, cluster=None) if collection.cluster else collection
+        if (seen := guiding_mask(alone, records) & collection.images.readable).any():
+            self._mark(_stored(sources), records)
             return seen
         if label_column is None:
             return None
@@ -52,7 +54,12 @@ class Ledger:
     def show_all(self, sources: Sequence[Resolved], data: str = "") -> None:
         """Record that a holdout is open. `data` names it for packs that no images have guided yet."""
         records = self._records(sources) or [DevRecord(data, SplitRule(), images=b"")]
-        self._mark(sources, [replace(record, holdout_opened=True) for record in records])
+        opened = [replace(record, holdout_opened=True) for record in records]
+        self._mark(_stored(sources), opened)
+        if _stored(sources):  # A fork or a tuned copy has the same holdout.
+            for name in self._store.names():
+                splits = {record.images for record in self._store.seen(name)}
+                self._mark({name}, [record for record in opened if record.images and record.images in splits])
 
     def show_images(self, source: Resolved, digests: UInt8Array) -> None:
         """Record that a holdout is open if one of these images, which the user picked, is in it."""
@@ -68,10 +75,14 @@ class Ledger:
         records = (record for source in sources for record in self.with_seen(source).pack.guided_by)
         return list(merged_records(record.as_seen() for record in records))
 
-    def _mark(self, sources: Sequence[Resolved], records: Sequence[DevRecord]) -> None:
-        for name in {source.version.pack for source in sources if source.version}:
+    def _mark(self, names: set[str], records: Sequence[DevRecord]) -> None:
+        for name in names:
             known = self._store.seen(name)
             if merged_records([*known, *records]) != known:
                 # A store that cannot be written gets no next version either.
                 with suppress(ReadOnlyStore):
                     self._store.mark_guided(name, *records)
+
+
+def _stored(sources: Sequence[Resolved]) -> set[str]:
+    return {source.version.pack for source in sources if source.version}

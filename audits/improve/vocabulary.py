@@ -13,6 +13,7 @@ from audits.engine import Engine
 from descriptor_store.common import limits
 from descriptor_store.common.errors import WorkbenchError, located
 from descriptor_store.common.files import read_text
+from descriptor_store.common.local_paths import expanded
 from descriptor_store.common.text import did_you_mean, fold, listing
 
 BUILT_IN = Path(__file__).with_name("vocabulary.txt")
@@ -64,7 +65,7 @@ def embed_words(engine: Engine, words: Sequence[str]) -> Float32Array:
 def read_entries(path: str | Path) -> list[Entry]:
     """A user's file: one entry a line, under optional `[kind]` headings. `#` starts a comment line."""
     with located(path):
-        entries = _parse(read_text(Path(path).expanduser(), limits.DESCRIPTOR_FILE_BYTES))
+        entries = _parse(read_text(expanded(path), limits.DESCRIPTOR_FILE_BYTES))
         if not entries:
             raise WorkbenchError("the vocabulary has no entries; write one word or phrase a line")
         return entries

@@ -2,10 +2,16 @@
 
 import os
 import re
+from pathlib import Path
 
 LOCAL_MODEL = "local-dir:"
 _PATH = re.compile(r"[/\\~.]|[A-Za-z]:[/\\]")
 _URL = re.compile(r"[@ ]?\b[a-z][a-z0-9+]*://\S*", re.IGNORECASE)
+
+
+def expanded(path: str | Path) -> Path:
+    """The path with its `~` written out. Path's own method raises on `~nobody`."""
+    return Path(os.path.expanduser(path))
 
 
 def last_part(path: str) -> str:

@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from hashlib import sha256
 from pathlib import Path
 
 from descriptor_store.common import limits
@@ -12,11 +14,12 @@ from descriptor_store.common.files import read_bytes, replacing
 
 @dataclass(frozen=True)
 class Output:
-    """A file to write. `is_replaceable` tells from the old content that it is an earlier `kind`."""
+    """A file to write, with two tests of what it would replace."""
 
     path: Path
     kind: str
-    is_replaceable: Callable[[bytes], bool] = lambda _: False
+    looks_earlier: Callable[[bytes], bool] = lambda _: False
+    holds_nothing_new: Callable[[bytes], bool] = lambda _: False
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,8 @@ class Guard:
 
     inputs: Sequence[Path] = ()
     force: bool = False
+    # A folder for the hashes of what was written, which tell an earlier output from one edited since.
+    receipts: Path | None = None
 
     def check(self, *outputs: Output) -> None:
         """Refuse now what `write` would refuse, as before a long run."""
@@ -40,9 +45,9 @@ class Guard:
                 raise WorkbenchError(f"{path} is a folder; name a file in it")
             if not os.path.isdir(path.parent):
                 raise WorkbenchError(f"cannot write {path}: there is no folder {path.parent}")
-            if not self.force and _would_lose_content(output):
+            if not self.force and self._would_lose_content(output):
                 raise WorkbenchError(
-                    f"{path} is not an earlier {output.kind}, and what it holds would be lost; "
+                    f"{path} is not an earlier, unedited {output.kind}, and its content would be lost; "
                     "choose another name, or replace it with --force"
                 )
 
@@ -60,6 +65,29 @@ class Guard:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
+        if receipt := self._receipt(output):
+            with suppress(OSError):  # Without a receipt, the file is judged by its looks.
+                receipt.parent.mkdir(parents=True, exist_ok=True)
+                with receipt.open("a") as hashes:
+                    print(sha256(data).hexdigest(), file=hashes)
+
+    def _receipt(self, output: Output) -> Path | None:
+        name = sha256(os.fsencode(f"{output.kind} {os.path.realpath(output.path)}")).hexdigest()
+        return self.receipts / name if self.receipts else None
+
+    def _would_lose_content(self, output: Output) -> bool:
+        if not os.path.exists(output.path):
+            return False
+        receipt = self._receipt(output)
+        try:
+            old = read_bytes(output.path, limits.TABLE_FILE_BYTES)
+            if receipt and os.path.isfile(receipt):
+                is_earlier = sha256(old).hexdigest() in receipt.read_text()
+            else:
+                is_earlier = bool(old.strip()) and output.looks_earlier(old)
+            return bool(old.strip()) and not is_earlier and not output.holds_nothing_new(old)
+        except WorkbenchError:  # It cannot be read as that kind of file.
+            return True
 
 
 def _is_stream(path: Path) -> bool:
@@ -71,13 +99,3 @@ def _is_same(one: Path, other: Path) -> bool:
     if os.path.exists(one) and os.path.exists(other):
         return one.samefile(other)
     return os.path.realpath(one) == os.path.realpath(other)
-
-
-def _would_lose_content(output: Output) -> bool:
-    if not os.path.exists(output.path):
-        return False
-    try:
-        old = read_bytes(output.path, limits.TABLE_FILE_BYTES)
-        return bool(old.strip()) and not output.is_replaceable(old)
-    except WorkbenchError:  # It cannot be read as that kind of file.
-        return True

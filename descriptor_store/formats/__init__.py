@@ -8,6 +8,7 @@ from pathlib import Path
 from descriptor_store.common import limits
 from descriptor_store.common.errors import WorkbenchError, located
 from descriptor_store.common.files import parse_json, read_bytes, read_text
+from descriptor_store.common.local_paths import expanded
 from descriptor_store.common.tables import WORKBOOK_SUFFIXES
 from descriptor_store.formats import clip_benchmark, flat, native, sheet
 from descriptor_store.formats.class_ids import is_id
@@ -28,7 +29,7 @@ def split_source(source: str | Path) -> tuple[str | None, Path]:
     named = _NAMED.fullmatch(source) if isinstance(source, str) else None
     if named is None:
         return None, Path(source)
-    return named[1], Path(os.path.expanduser(named[2]))
+    return named[1], expanded(named[2])
 
 
 def read_pack(source: str | Path, *, classes: Path | None = None, dataset: str | None = None) -> Pack:

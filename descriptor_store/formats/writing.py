@@ -1,13 +1,13 @@
 """A pack as the files of a text format, what that format would lose, and what those files may replace."""
 
-import json
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.common.files import parse_json, read_text
+from descriptor_store.common.limits import DESCRIPTOR_FILE_BYTES
 from descriptor_store.common.outputs import Output
 from descriptor_store.common.tables import WORKBOOK_SUFFIXES
 from descriptor_store.common.text import counted, listing
@@ -49,28 +49,40 @@ def render(file: PackFile, format_name: str, path: Path, dataset: str) -> dict[P
     return {path: flat.write(flat.sentences(pack) if format_name == "cupl" else flat.fragments(pack))}
 
 
-def outputs(files: dict[Path, bytes], format_name: str, stored: Callable[[], list[Document]]) -> list[Output]:
-    """An export's files. Each may replace an earlier export, or a file of nothing but `stored` classes."""
+def outputs(
+    pack: Pack, files: dict[Path, bytes], format_name: str, stored: Callable[[], list[Document]] | None
+) -> list[Output]:
+    """An export's files. `stored` gives every state that a stored pack's classes have had."""
     main = next(iter(files))
 
-    def is_replaceable(path: Path, old: bytes) -> bool:
-        if old == files[path]:
-            return True
-        earlier = sheet.read(main) if format_name == "csv" else read_pack(f"{format_name}:{main}")
+    def old_pack() -> Pack:
+        return sheet.read(main) if format_name == "csv" else read_pack(f"{format_name}:{main}")
+
+    def looks_earlier(path: Path, old: bytes) -> bool:
+        # A spreadsheet saves a user's own sheet in the very bytes that we write, so ask the store instead.
+        if old == files[path] or (stored and format_name in ("csv", "menon")):
+            return old == files[path]
+        earlier = old_pack()
         if format_name == "pack":
             return True
-        if format_name == "clip-benchmark":
-            with suppress(ValueError):
-                [dataset] = json.loads(main.read_bytes())
-                return old == clip_benchmark.write(earlier, main, dataset).get(path)
-            return False
-        if old == render(PackFile(earlier), format_name, main, "")[main]:
-            return True
-        held = {pack_hash(Pack((class_from_document(cls),))) for cls in stored()}
-        is_stored = all(pack_hash(Pack((cls,))) in held for cls in earlier.classes)
-        return is_stored and (format_name != "csv" or sheet.holds_only_a_pack(main))
+        dataset = next(iter(parse_json(read_text(main, DESCRIPTOR_FILE_BYTES)))) if len(files) > 1 else ""
+        is_alike = not set(earlier.class_names).isdisjoint(pack.class_names)
+        return is_alike and old == render(PackFile(earlier), format_name, main, dataset)[path]
 
-    return [Output(path, f"{format_name} export", partial(is_replaceable, path)) for path in files]
+    def holds_nothing_new(path: Path, old: bytes) -> bool:
+        if old == files[path] or stored is None or len(files) > 1:
+            return old == files[path]
+        earlier, held = old_pack(), {pack_hash(Pack((class_from_document(cls),))) for cls in stored()}
+        if format_name == "csv" and not sheet.holds_only_a_pack(main):
+            return False
+        if format_name == "pack" and (earlier.template, earlier.normalize) != (pack.template, pack.normalize):
+            return False
+        return all(pack_hash(Pack((cls,))) in held for cls in earlier.classes)
+
+    kind = f"{format_name} export"
+    return [
+        Output(path, kind, partial(looks_earlier, path), partial(holds_nothing_new, path)) for path in files
+    ]
 
 
 def is_tuned(pack: Pack) -> bool:

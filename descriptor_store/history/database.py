@@ -14,6 +14,7 @@ from typing import Any, Self
 from weakref import WeakSet
 
 from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.common.local_paths import expanded
 from descriptor_store.common.text import printable
 from descriptor_store.history import damage, migrations
 
@@ -62,7 +63,7 @@ class Database:
     """The store's file. Each transaction borrows a connection, so a writer that waits holds up no reader."""
 
     def __init__(self, path: str | Path | None = None) -> None:
-        self.path = Path(os.path.expanduser(path or default_path())).absolute()
+        self.path = expanded(path or default_path()).absolute()
         self._open = _OpenTransaction()
         self._lock = threading.Lock()
         self._idle: list[_Connection] = []

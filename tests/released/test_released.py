@@ -27,7 +27,6 @@ CHANGED = {
     ("tune", "notes"): "one says that a person's numbers were kept",
     ("fork", "hash"): "a fork's first version records all that was seen in its source",
     ("search", "*"): "a stored pack's holdout is no longer ranked unasked",
-    ("export", "notes"): "an export knows of dev images that no version records yet",
 }
 
 # Values that no two machines or runs share. They too are compared by type only.
@@ -54,7 +53,8 @@ def differences(command, released, today, path="", exact=True):
             else:
                 yield f"{inner} is missing"
     elif isinstance(released, list) and isinstance(today, list):
-        if exact and len(released) != len(today):
+        has_more_notes = path == "notes" and len(today) > len(released)
+        if exact and len(released) != len(today) and not has_more_notes:
             yield f"{path} had {len(released)} items and has {len(today)}: {today!r:.300}"
         for old, new in zip(released, today):
             yield from differences(command, old, new, path, exact)

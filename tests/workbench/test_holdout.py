@@ -148,6 +148,21 @@ def test_counts_name_no_image_and_open_nothing(cli, packs, tiny_model):
     assert not any(record.holdout_opened for record in packs.seen("p"))
 
 
+def test_a_copy_with_the_same_holdout_learns_that_it_is_open(cli, packs):
+    split_with_a_salt(cli)
+    cli("fork", "p", "copy")
+    cli("audit", DATA, "--after", "copy", "--csv", "out.csv")
+    assert [
+        any(r.holdout_opened for r in workbench.load_pack(name).guided_by) for name in ("p", "other")
+    ] == [True, False]
+
+
+def test_the_page_shows_no_holdout_image_from_a_dev_images_cluster(cli, packs):
+    split_with_a_salt(cli)
+    cli("audit", DATA, "--before", "p@1", "--after", "p@2", "--cluster", "label", "--html", "out.html")
+    assert not assert_recorded(cli, packs, images_in(files_written()))
+
+
 def test_an_image_from_elsewhere_opens_nothing(cli, packs, tmp_path):
     split_with_a_salt(cli)
     write_data(tmp_path / "new", [("cat", "")] * (COUNT + 1))

@@ -63,7 +63,7 @@ def test_the_store_and_the_inputs_are_never_replaced(cli, tiny_model):
 def test_an_export_spares_a_backup_notes_and_a_file_that_was_not_named(cli):
     shutil.copy("store.sqlite", "backup")
     Path("notes.csv").write_text("class,descriptor,notes\ncat,fur,ask Ada\ndog,a snout,\n")
-    Path("newer.csv").write_text(f"{SHEET}dog,a collar\n")
+    Path("newer.csv").write_bytes(b"\xef\xbb\xbfclass,variant,descriptor\r\ncat,,fur\r\ndog,,a collar\r\n")
     Path("x.classnames.json").write_text('{"p": ["mine"]}')
     for options in ("-o backup", "-o notes.csv", "-o newer.csv", "-o x.json --format clip-benchmark"):
         assert "would be lost" in cli("export", "p", *options.split(), code=1).err
@@ -76,10 +76,25 @@ def test_the_imported_sheet_is_replaced_where_the_store_has_all_of_it(cli):
     assert "whiskers" in Path("p.csv").read_text()
 
 
-def test_a_report_with_notes_added_is_no_longer_just_a_report(cli):
-    cli("audit", "manifest.csv", "--after", "p", "--markdown", "out.md")
-    Path("out.md").write_text(Path("out.md").read_text() + "\nSigned off.\n")
-    cli("audit", "manifest.csv", "--after", "p", "--markdown", "out.md", code=1)
+@pytest.mark.parametrize(
+    ("line", "name"), [writer for writer in WRITERS if writer[1][-3:] in ("son", "csv", ".md")]
+)
+def test_an_output_that_was_edited_since_is_spared(cli, line, name):
+    words, path = line.format(name).split(), Path(name)
+    cli(*words)
+    path.write_bytes(path.read_bytes().replace(b"dog", b"hound"))
+    cli(*words, code=1)
+    assert b"hound" in path.read_bytes()
+
+
+@pytest.mark.parametrize(("line", "name"), WRITERS)
+def test_an_output_from_another_machine_is_known_by_its_looks(cli, line, name):
+    cli(*line.format(name).split())
+    Path("there").mkdir()
+    for path in Path().glob("out.*"):
+        path.rename("there" / path)
+    cli("rename", "p", "cat", "Cat")
+    cli(*line.format(f"there/{name}").split())
 
 
 def test_clearing_the_cache_keeps_the_demos_packs(cli, tmp_path, monkeypatch):
@@ -99,6 +114,9 @@ def test_clearing_the_cache_keeps_the_demos_packs(cli, tmp_path, monkeypatch):
         ("add p.csv cat whiskers", "a file's name"),
         ("add absent.json cat whiskers", "a file's name"),
         ("fork p copy.json", "a file's name"),
+        ("export p -o ~nobody-here/a.json", "no folder"),
+        ("export p -o a.json --dataset pets", "only for clip-benchmark"),
+        ("audit manifest.csv --after p --html a.csv", "would hold html"),
         ("export p -o a.npz", "no format writes .npz"),
     ],
 )

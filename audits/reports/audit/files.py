@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.common.local_paths import expanded
 from descriptor_store.common.outputs import Output
 
 _BY_SUFFIX = {".html": "html", ".htm": "html", ".md": "markdown", ".csv": "csv"}
@@ -30,12 +31,17 @@ class ReportFile:
         cls, path: str | Path, format: str | None = None, thumbnails: bool = False, open_holdout: bool = False
     ) -> "ReportFile":
         """The format defaults to the one that the suffix names."""
-        format = format or _BY_SUFFIX.get(Path(path).suffix.lower())
+        by_suffix = _BY_SUFFIX.get(Path(path).suffix.lower())
+        if format and by_suffix not in (None, format):
+            raise WorkbenchError(
+                f"{path} is named as {by_suffix}, but would hold {format}; choose another name"
+            )
+        format = format or by_suffix
         if format not in _SHAPES:
             raise WorkbenchError(
                 f"{path}: a report is html, markdown or csv; end its name in .html, .md or .csv"
             )
-        return cls(Path(path).expanduser(), format, thumbnails, open_holdout)
+        return cls(expanded(path), format, thumbnails, open_holdout)
 
     @property
     def shows_holdout(self) -> bool:

@@ -1,11 +1,11 @@
 """The data set that a pack is measured on, as the store remembers it."""
 
-import os
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from audits.options import DataOptions
+from descriptor_store.common.local_paths import expanded
 from descriptor_store.formats.class_lists import IMAGENET
 
 
@@ -57,4 +57,4 @@ def user_path(text: str) -> Path:
     """A path as typed, or as a terminal quotes one that is dropped on it."""
     if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
         text = text[1:-1]
-    return Path(os.path.expanduser(text))
+    return expanded(text)
