@@ -20,6 +20,7 @@ from audits.options import DataOptions
 from descriptor_store.common import limits
 from descriptor_store.common.errors import WorkbenchError, located
 from descriptor_store.common.files import read_bytes, text_encoding
+from descriptor_store.common.local_paths import expanded
 from descriptor_store.common.outputs import Output
 from descriptor_store.common.tables import Table, unguard, write_table
 from descriptor_store.common.text import counted, fold, listing, near_matches, printable
@@ -47,19 +48,19 @@ def split_join(reading: DataOptions | None, labels: str | Path | None) -> tuple[
     """The options for the data, and the sheet. A sheet that `--join` names is no part of the data."""
     reading = reading or DataOptions()
     if labels is None and reading.join:
-        with text_encoding(reading.encoding), located(joined := Path(reading.join).expanduser()):
+        with text_encoding(reading.encoding), located(joined := expanded(reading.join)):
             table = read_manifest(
                 joined, (*PATH_COLUMNS, "flip", "key", "__key__", reading.path_column or "path")
             )
             is_bare = len(table.header) == 2 and table.find("path") and table.find("label")
             if is_bare or table.find(*HEADER[2:]):
                 return replace(reading, join=None), joined
-    return reading, None if labels is None else Path(labels).expanduser()
+    return reading, None if labels is None else expanded(labels)
 
 
 def sheet_output(path: str | Path) -> Output:
     """Where to write a sheet. Labels are people's work, so not even `force` replaces any."""
-    path = Path(path).expanduser()
+    path = expanded(path)
     if path.suffix.lower() not in (".csv", ""):
         raise WorkbenchError(f"{path}: the sheet is CSV; end its name in .csv")
     with located(path):

@@ -139,6 +139,7 @@ def compare_versions(sides: Sequence[Side]) -> Compared:
             skipped=len(failures),
             left_out=int(guided.sum()),
             apart=int((judged & ~is_shared).sum()),
+            repeats=0,  # They stay in the counts.
         ),
         skipped=[{"path": collection.data.paths[row], "reason": why} for row, why in failures.items()],
         notes=notes,
