@@ -247,10 +247,12 @@ class Study:
         return result
 
     def compare_models(self, ref: Ref, models: Sequence[str]) -> Audits:
-        """Class names against descriptors, for each model. Nothing is recorded."""
+        """Class names against descriptors, for each model. The pack counts as tried on each."""
         source = self.resolve(ref)
         sources = [refs.class_names_of(source), source]
-        sides = (self._sides(sources, (self._engine_of(name),) * 2) for name in models)
+        sides = [self._sides(sources, (self._engine_of(name),) * 2) for name in models]
+        for _, after in sides:
+            keep_candidates(self.store, [after])
         return Audits(assess(predict(*pair), AuditOptions()) for pair in sides)
 
     def compare(self, packs: Sequence[Ref], models: Sequence[str] = ()) -> Compared:

@@ -229,7 +229,7 @@ def compare_models(
     reading: DataOptions | None = None,
     **settings: Unpack[Settings],
 ) -> Audits:
-    """The paper's comparison: class names against descriptors, for each model. Nothing is recorded."""
+    """The paper's comparison: class names against descriptors, for each model."""
     with _study(settings, data, reading=reading) as study:
         return study.compare_models(ref, models)
 
