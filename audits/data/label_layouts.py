@@ -18,7 +18,13 @@ _YES, _NO = {"1", "true", "yes", "x"}, {"0", "-1", "false", "no", ""}
 _MOST_SPELLINGS = 10
 _FLAG = r"""["']?(-?1|0|true|false)(?:\.0*)?["']?"""
 _PLACE = rf'(?:{_FLAG}|""|nan|none|null)'
-_VECTOR = re.compile(rf"[\[(]\s*{_PLACE}(?:[\s,;]+{_PLACE})+\s*[\])]", re.IGNORECASE)
+_PLACES = rf"{_PLACE}(?:[\s,;]+{_PLACE})+"
+# In brackets, as Python, NumPy and torch print it, or bare with spaces: a bare `1,0` may be the number 1.
+_VECTOR = re.compile(
+    rf"(?:tensor|array)?[\[(]+\s*{_PLACES}\s*[\])]+|{_FLAG}(?:[,;]? +{_FLAG})+", re.IGNORECASE
+)
+# Beside a row's label, such a column says whether the image has it, as Open Images' `Confidence` does.
+_PRESENCE = re.compile(r"confidence|value|answer|(is )?(present|positive)|presence")
 
 
 def find_labels(table: Table, chosen: str | None) -> tuple[Table, list[str], list[str]]:
@@ -61,20 +67,43 @@ def _flag_key(cell: str) -> str:
     return re.sub(r"(?<=\d)([.,]0+)?(e\+?0+)?$", "", fold(cell))
 
 
-def without_vectors(table: Table, column: str, classes: int) -> Table:
-    """The table with one-hot labels such as `[0, 1, 0]` as positions. `classes` is 0 if unknown."""
-    cells = [cell for cell in dict.fromkeys(table.column(column)) if label_items(cell)]
-    if not cells or not all(map(_VECTOR.fullmatch, cells)):
+def without_vectors(table: Table, column: str, numbers: list[str]) -> Table:
+    """The table with one-hot labels such as `[0, 1, 0]` as the classes' `numbers`, else as positions."""
+    counts = {cell: count for cell, count in Counter(table.column(column)).items() if label_items(cell)}
+    vectors = [cell for cell in counts if _VECTOR.fullmatch(cell)]
+    lengths = Counter[int]()
+    for cell in vectors:
+        lengths[len(re.findall(_FLAG, cell.lower()))] += counts[cell]
+    # Lists of class numbers may hold a few that look one-hot, but they differ in length.
+    if not vectors or (len(vectors) < len(counts) and 2 * max(lengths.values()) <= sum(counts.values())):
         return table
-    length = classes or len(re.findall(_FLAG, cells[0], re.IGNORECASE))
+    numbers = numbers or [*map(str, range(next(iter(lengths))))]
 
-    def positions(cell: str) -> str:
+    def ones(cell: str) -> str:
+        if cell not in counts:
+            return ""
+        if not _VECTOR.fullmatch(cell):
+            raise WorkbenchError(f"the label {cell} is not one-hot, as most are; write all in one way")
         flags = re.findall(_FLAG, cell.lower())
-        if flags and len(flags) != length:
-            raise WorkbenchError(f"the one-hot label {cell} has {len(flags)} values for {length} classes")
-        return label_cell([str(position) for position, flag in enumerate(flags) if flag in _YES])
+        if len(flags) != len(numbers):
+            raise WorkbenchError(
+                f"the one-hot label {cell} has {len(flags)} values for {len(numbers)} classes"
+            )
+        return label_cell([number for number, flag in zip(numbers, flags) if flag in _YES])
 
-    return table.converted(column, positions)
+    return table.converted(column, ones)
+
+
+def _refuse_absent_labels(table: Table, label_columns: list[str]) -> None:
+    """Refuse rows that say what an image is not: merged, they would be right answers."""
+    for name, cells in zip(table.header, table.columns):
+        if label_columns and name not in label_columns and _PRESENCE.fullmatch(fold(name)):
+            denied = [row for row, cell in enumerate(cells) if cell and _flag_key(cell) in _NO]
+            if denied and _is_flags(cells):
+                raise WorkbenchError(
+                    f"line {table.lines[denied[0]]}: its {name} is {cells[denied[0]]}, so the image does not "
+                    f"have that label; leave such rows out with --where '{name}!={cells[denied[0]]}'"
+                )
 
 
 def one_row_each(
@@ -83,6 +112,7 @@ def one_row_each(
     """Merge the rows of each image, where a table has one for each label or box. Mere repeats stay."""
     if len(set(sources)) == len(sources) or len(set(sources)) == len(set(zip(*table.columns))):
         return table, sources, []
+    _refuse_absent_labels(table, label_columns)
     rows_of = defaultdict(list)
     for row, source in enumerate(sources):
         rows_of[source].append(row)

@@ -23,6 +23,15 @@ def read_label_names(given: str | Path) -> list[ListedClass]:
     return read_class_list(expanded(given))
 
 
+def class_numbers(classes: list[ListedClass]) -> list[str]:
+    """The classes' numbers from low to high: the list's, as CUB's start at 1, or else their positions."""
+    numbers = [
+        next((code for code in entry.codes if _key(code).isdecimal()), str(position))
+        for position, entry in enumerate(classes)
+    ]
+    return sorted(map(_key, numbers), key=natural_key)
+
+
 def with_names(table: Table, column: str, classes: list[ListedClass]) -> tuple[Table, list[str]]:
     """The table with each label replaced by the name that has its code, its position or its words."""
     labels = sorted(
@@ -53,7 +62,7 @@ def with_names(table: Table, column: str, classes: list[ListedClass]) -> tuple[T
         notes.append(f"Labels that share a name count as one class: {listing(shared, 20)}.")
     # Loaders number coded folders in their sorted order, and a bare list of names follows that.
     in_order = dict(zip(labels, (entry.name for entry in named)))
-    are_coded = all(_CODE.match(label) and not _key(label).isdecimal() for label in labels)
+    are_coded = all(_CODE.match(label) and any(map(str.isalpha, label)) for label in labels)
     is_bare = not any(entry.codes for entry in named)
     if are_coded and is_bare and len(labels) == len(named) and names.items() < in_order.items():
         names = in_order

@@ -93,10 +93,15 @@ class UnknownLabel:
 def label_items(cell: str) -> list[str]:
     """The labels in a cell, which may be a list such as `['bed', 'pillow']`."""
     if cell[:1] + cell[-1:] in ("[]", "{}") and len(cell) < _LONGEST_LIST_CELL:
-        for parse in (json.loads, ast.literal_eval):
+        for parse in (json.loads, _parse_python):
             with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
                 return [*dict.fromkeys(_items(parse(cell)))]
     return [cell] if cell else []
+
+
+def _parse_python(cell: str) -> object:
+    """A list as Python or NumPy prints it. NumPy's has no commas, and Python would join its strings."""
+    return ast.literal_eval(re.sub(r"""(?<=\w['"]|\)['"])\s+(?=['"])""", ", ", cell))
 
 
 def _items(value: object) -> list[str]:

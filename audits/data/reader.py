@@ -6,7 +6,7 @@ from pathlib import Path
 
 from audits.data import columns, label_layouts, shards
 from audits.data.dataset import Dataset
-from audits.data.label_names import read_label_names, with_names
+from audits.data.label_names import class_numbers, read_label_names, with_names
 from audits.data.layouts import Layout, read_layout
 from audits.data.manifests import MANIFEST_SUFFIXES
 from audits.options import DataOptions
@@ -75,7 +75,7 @@ def _read_labels(data: Layout, options: DataOptions, names_from: str | Path | No
     names = read_label_names(names_from) if names_from else []
     data.table, label_columns, notes = label_layouts.find_labels(data.table, options.label)
     for column in label_columns:
-        data.table = label_layouts.without_vectors(data.table, column, len(names))
+        data.table = label_layouts.without_vectors(data.table, column, class_numbers(names))
     data.table = columns.mapped(data.table, options.map)
     if names_from:
         data.files.append(Path(names_from))

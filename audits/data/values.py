@@ -9,10 +9,15 @@ from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.tables import Table, parse_number
 from descriptor_store.common.text import counted, fold, listing
 
-_UNKNOWN = {"n/a", "#n/a", "n.a.", "<na>", "nan", "null", "unknown", "?", "-", "--", "–", "—"}
+_UNKNOWN = {
+    *("n/a", "#n/a", "n.a.", "<na>", "nan", "null", r"\n", "#value!", "#div/0!", "?", "-", "--", "–", "—"),
+    *("unknown", "undefined", "unspecified", "not known", "not specified", "not available"),
+    *("not reported", "not recorded", "not stated"),
+}
 # Among words, these could be a group.
-_UNKNOWN_AMONG_NUMBERS = {"na", "none", "nil", "missing", "unk", "not available", "not applicable", "."}
-_UNKNOWN_CODE = re.compile(r"-1|-9+|99+")
+_UNKNOWN_AMONG_NUMBERS = {"na", "none", "nil", "missing", "unk", "not applicable", "refused", "."}
+# Surveys have several, such as 98 and 99 or -8 and -9; instruments write -99.9 or a full byte.
+_UNKNOWN_CODE = re.compile(r"-[12789]|9|-?(9+[6-9]|77+|88+|99+\.9+)|255|65535")
 _NUMBER = re.compile(r"[+−-]?[.,]?\d[\d.,' ]*(e[+-]?\d+)?")
 _AMBIGUOUS = re.compile(r"[+−-]?[1-9]\d{0,2}[.,]\d{3}")
 _PLACES = re.compile(r"countr|nation|region|continent|iso|geo")
@@ -39,6 +44,8 @@ def without_unknowns(table: Table, name: str, meant: Collection[str]) -> tuple[T
                     f"line {table.lines[cells.index(value)]}: is the {name} {value} a code for unknown? "
                     f"If so, add --map '{name}:{value}='; if it is a number, --map '{name}:{value}={value}'"
                 )
+    elif others and all(re.match(r"[<>]?\d", key) for key in others.values() if key != "-1"):
+        words = words | {"-1"}  # Bands such as 20-29 and 70+.
     else:
         words = _UNKNOWN - {"-"} if "+" in keys else _UNKNOWN | {"-1"}
         # NA is also Namibia and North America.
@@ -66,9 +73,9 @@ def _lone_codes(keys: dict[str, str]) -> list[str]:
     """The values such as -1 or 999 that lie apart from the column's other numbers."""
     codes = {value: float(key) for value, key in keys.items() if _UNKNOWN_CODE.fullmatch(key)}
     rest = {key for value, key in keys.items() if value not in codes}
-    if not codes or not rest or rest == {"1"}:  # -1 and 1 are no and yes.
+    if not codes or not rest or {*keys.values()} == {"-1", "1"}:  # No and yes.
         return []
-    is_signed = any(key[0] in "-−" for key in rest)
+    is_signed = {"-2", "-1", "0"} <= {*keys.values()} or any(key[0] in "-−" for key in rest)
     # 99 is a code beside 1 to 20, but not beside 85.
     wholes = (re.sub(r"[.,](\d{1,2}|\d{4,})$|\D", "", key) for key in rest)
     largest = max(float(whole or 0) for whole in wholes)

@@ -173,3 +173,37 @@ def test_imagenets_names_fit_its_numbers_and_ids(tmp_path):
 def test_labels_that_share_a_name_are_noted(tmp_path):
     data = read(tmp_path, "path,label\na.jpg,2\n", label_names="cat,dog,dog")
     assert data.notes == ["Labels that share a name count as one class: 'dog' (label 1 and label 2)."]
+
+
+def labelled(tmp_path, cells, **options):
+    rows = "".join(f"{n}.jpg\t{cell}\n" for n, cell in enumerate(cells))
+    return read(tmp_path, f"path\tlabel\n{rows}", "a.tsv", **options)
+
+
+@pytest.mark.parametrize("form", ["{} {} {}", "{}, {}, {}", "[[{}, {}, {}]]", "tensor([{}., {}., {}.])"])
+def test_one_hot_vectors_as_programs_print_them(tmp_path, form):
+    cells = [form.format(*flags) for flags in ("100", "010", "001")]
+    assert lists_of(labelled(tmp_path, cells, label_names="a,b,c")) == [["a"], ["b"], ["c"]]
+
+
+@pytest.mark.parametrize("stray", ["2", "[2]", "[0, 2, 0]", "[0.5, 0.5, 0]"])
+def test_a_stray_cell_does_not_turn_one_hot_vectors_into_lists(tmp_path, stray):
+    with pytest.raises(WorkbenchError, match=r"line 4: the label .* is not one-hot"):
+        labelled(tmp_path, ["[1, 0, 0]", "[0, 1, 0]", stray], label_names="a,b,c")
+
+
+def test_one_hot_vectors_under_names_that_count_from_1(tmp_path):
+    (tmp_path / "names.txt").write_text("1 cat\n3 owl\n2 dog\n")
+    data = labelled(tmp_path, ["[0, 1, 0]", "[0, 0, 1]"], label_names=str(tmp_path / "names.txt"))
+    assert lists_of(data) == [["dog"], ["owl"]]
+
+
+def test_a_list_as_numpy_prints_it(tmp_path):
+    assert lists_of(labelled(tmp_path, ["['sea' 'horse']", "['owl']"])) == [["sea", "horse"], ["owl"]]
+
+
+def test_a_row_that_denies_a_label_is_no_right_answer(tmp_path):
+    rows = "path,label,Confidence,occluded\na.jpg,cat,1,0\na.jpg,dog,0,0\nb.jpg,dog,1,0\nb.jpg,owl,1,1\n"
+    with pytest.raises(WorkbenchError, match=r"line 3: its Confidence is 0.*--where 'Confidence!=0'"):
+        read(tmp_path, rows)
+    assert lists_of(read(tmp_path, rows, where=["Confidence!=0"])) == [["cat"], ["dog", "owl"]]

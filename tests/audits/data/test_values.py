@@ -56,3 +56,18 @@ def test_words_for_unknown_among_words(tmp_path):
     assert groups_of(column(tmp_path, cells), "g") == [["female", None, None, None]]
     assert groups_of(column(tmp_path, cells, map=["g:unknown=unknown"]), "g")[0][3] == "unknown"
     assert groups_of(column(tmp_path, "NA Peru", "country"), "country") == [["NA", "Peru"]]
+
+
+@pytest.mark.parametrize("codes", ["98 99", "-8 -9", "-1 -2", "77 88", "998 999", "9", "-99.9", "255"])
+def test_the_codes_of_surveys_and_instruments_are_each_asked_about(tmp_path, codes):
+    maps = [f"g:{code}=" for code in codes.split()]
+    for given in ([], maps[:-1]):
+        with pytest.raises(WorkbenchError, match="a code for unknown"):
+            column(tmp_path, f"1 2 {codes}", bins=["g=2"], map=given)
+    groups = groups_of(column(tmp_path, f"1 2 {codes}", bins=["g=2"], map=maps), "g")
+    assert groups == [["<2", "2 and up", *[None for _ in maps]]]
+
+
+def test_words_for_unknown_among_bands_and_words(tmp_path):
+    assert groups_of(column(tmp_path, "20-29 70+ missing . -1"), "g") == [["20-29", "70+", None, None, None]]
+    assert groups_of(column(tmp_path, r"male Unspecified \N"), "g") == [["male", None, None]]
