@@ -80,6 +80,8 @@ def _scored(rows: Pack, format_name: str | None, path: Path, old: Pack) -> Pack:
         # An edited export is of its pack's kind. So is any sheet that holds some of a pack's sentences.
         is_edit = any(is_kept) if old_kind == "cupl" else 2 * sum(is_kept) > len(is_kept)
         format_name = old_kind if is_edit else flat.tell_format(lists, path, is_sheet=True)
+        if is_edit and old_kind == "menon":
+            flat.refuse_sentences({name: [t for t in lists[name] if t not in kept] for name in lists}, path)
     if format_name == old_kind:
         return like_old
     return flat.as_sentences(rows) if format_name == "cupl" else rows

@@ -10,6 +10,7 @@ VERBATIM = "if these are the names, put a first line 'class' above them"
 _ID = re.compile(r"\d+|n\d{8}|/[mg]/\w+")
 _NUMBER_FIRST = re.compile(r'"?(?P<id>\d{1,9})"?(?: ?[):,;|]\s*| ?[.-](?!\d+\b)\s*|\s+)(?P<name>.+)')
 _NUMBER_LAST = re.compile(r"(?P<name>.*[^\s:,;|])[\s:,;|]{1,20}(?P<id>\d{1,9})")
+_PLURAL = re.compile(r"[^\Wsu]s\b|\b(people|children|(wo)?men|feet)\b", re.IGNORECASE)
 _CODED = (
     # ImageNet: `n01440764 tench, Tinca tinca`, where the first synonym is the name.
     re.compile(r'(?P<id>n\d{8})[\s:,;|-]+(?:\d+ )?"?(?P<name>[^,"]+).*'),
@@ -50,13 +51,22 @@ def without_numbers(lines: list[ListedClass]) -> list[ListedClass]:
         matches = _mostly_match(pattern, named)
         numbers, names = {int(match["id"]) for match in matches}, {match["name"] for match in matches}
         if len(numbers) == len(matches) > 1 and len(names) > 0.9 * len(matches):
-            if min(numbers) <= 1:
+            if min(numbers) <= 1 and not _are_counts(matches):
                 return _split(pattern, named)
             if pattern is _NUMBER_FIRST:
                 raise WorkbenchError(
                     f"is the number in {matches[0][0]!r} an id? If so, remove the numbers; {VERBATIM}"
                 )
     return lines
+
+
+def _are_counts(matches: list[re.Match[str]]) -> bool:
+    """Whether the numbers count things, as in `1 dog` and `2 cats`: all but the 1 have a plural."""
+    return all(
+        match[0] == f"{match['id']} {match['name']}"
+        and bool(_PLURAL.search(match["name"])) == (match["id"] != "1")
+        for match in matches
+    )
 
 
 def _mostly_match(pattern: re.Pattern[str], entries: list[ListedClass]) -> list[re.Match[str]]:

@@ -26,6 +26,8 @@ _CODE_COLUMN = re.compile(r"|.*\bid|(class|label) ?(id|name)?|index|idx|code|wni
 _NAME_KEYS = ("names", "categories", "id2label", "class_names", "classes", "labels")
 _SETTING = re.compile(r"\w+ ?[:=] .*|\w+=.*|.*[:{}]")
 _PATH = re.compile(r"^(\.{0,2}/|~/|\w+://)|\\|\.(jpe?g|png|webp|txt|csv|json|ya?ml)$", re.IGNORECASE)
+# A name that holds an id of WordNet, an image's number or columns of numbers, or that a tool made up.
+_NOT_WORDS = re.compile(r"\bn\d{8}\b|^[\w-]+/\d{4,}$|( -?\d+){3}$|^LABEL_\d+$|^_+[a-z]+_+$")
 _MOST_CLASSES = 100_000
 
 
@@ -45,8 +47,11 @@ def read_class_names(path: Path) -> list[str]:
     entries = read_class_list(path)
     with located(path):
         are_numbers = 2 * sum(entry.name.isdecimal() for entry in entries) > len(entries)
+        folders = {entry.name.rpartition("/")[0] for entry in entries if entry.name}
+        are_in_folder = len(entries) > 1 and len(folders) == 1 and "" not in folders
         for name, place, _ in entries:
-            if _PATH.search(name) or (is_id(name) and (are_numbers or not name.isdecimal())):
+            is_code = _NOT_WORDS.search(name) or (is_id(name) and (are_numbers or not name.isdecimal()))
+            if is_code or are_in_folder or _PATH.search(name):
                 raise WorkbenchError(f"{place}: {name!r} is an id or a path; give the class's name in words")
         return check_class_names((place, name) for name, place, _ in entries)
 
@@ -159,7 +164,7 @@ def _from_lines(text: str, is_sheet: bool) -> list[ListedClass]:
             raise WorkbenchError(f"{place} is a header, so the lines above it are no classes; remove them")
         if _SETTING.fullmatch(name):
             raise WorkbenchError(f"{place}: {name!r} looks like a setting; remove it, or {VERBATIM}")
-    if len(entries) == 1 and "," in entries[0].name:
+    if len(entries) == 1 and re.search("[,;|]", entries[0].name):
         raise WorkbenchError(f"{entries[0].place} holds a list; put each class on a line of its own")
     return entries
 
@@ -167,7 +172,7 @@ def _from_lines(text: str, is_sheet: bool) -> list[ListedClass]:
 def _only_cell(entry: ListedClass, is_sheet: bool) -> ListedClass:
     """The entry without a sheet's quotes. Of several cells, nothing says which is the name."""
     try:
-        cells = next(csv.reader([entry.name], strict=True), []) if is_sheet else [entry.name]
+        cells = next(csv.reader([entry.name], strict=True), []) if is_sheet else [_unquoted(entry.name)]
     except csv.Error as error:
         raise WorkbenchError(f"{entry.place}: {error}; is a quote left open?") from error
     if len(cells) > 1 or "\t" in entry.name or (is_sheet and re.search(r"[;|]\S", entry.name)):
@@ -175,6 +180,11 @@ def _only_cell(entry: ListedClass, is_sheet: bool) -> ListedClass:
             f"{entry.place} has several cells; add a header row that calls one column 'class'"
         )
     return entry._replace(name=unguard("".join(cells).strip()))
+
+
+def _unquoted(line: str) -> str:
+    """The line without the quotes that it had in a program's list."""
+    return re.sub(r"""^"([^"]+)"$|^'([^']+)'$""", r"\1\2", line)
 
 
 def _parse_yaml(text: str) -> Any:

@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from descriptor_store.common.errors import WorkbenchError, located
-from descriptor_store.common.text import fold
+from descriptor_store.common.sentences import ends_in_stop, is_sentence
+from descriptor_store.common.text import counted, fold, listing
 from descriptor_store.formats.class_ids import is_id
 from descriptor_store.pack import Descriptor, Pack, PackClass, Variant
 from descriptor_store.prompts import SENTENCE_TEMPLATE
 
 Lists = dict[str, list[str]]
+_OPENING = re.compile(r"(?i:it|this|these|they|there) (is|are|has|have)\b")
 # `a photo of ...`, a capital and several words, or a long run of another script.
 _CAPTION = re.compile(
     r"(?i:photo(graph)?|picture|image|drawing|painting|rendering|close-up) of "
@@ -35,17 +37,13 @@ def tell_format(lists: Lists, path: Path, *, is_sheet: bool = False) -> str:
 
     A sheet is for fragments, so there a class's name hints at a sentence only in a caption.
     """
-    import regex
-
-    is_sentence = regex.compile(
-        r"\p{Sentence_Terminal}[\p{Pe}\p{Pf}\"']*$|^(?i:it|this|these|they|there) (is|are|has|have)\b"
-    ).search
     texts = [(fold(name), text) for name, texts in lists.items() for text in texts]
-    closed = sum(bool(is_sentence(text)) for _, text in texts)
+    closed = sum(ends_in_stop(text) or bool(_OPENING.match(text)) for _, text in texts)
     # Not every script puts spaces between its words.
     naming = [text for name, text in texts if (f" {name}" if name.isascii() else name) in f" {fold(text)}"]
     captions = [text for text in naming if _CAPTION.search(text) or not is_sheet]
     if closed <= 0.2 * len(texts) and len(captions) <= 0.5 * len(texts):
+        refuse_sentences(lists, path)
         return "menon"
     if closed >= 0.8 * len(texts) and len(naming) > 0.5 * len(texts):
         return "cupl"
@@ -53,6 +51,17 @@ def tell_format(lists: Lists, path: Path, *, is_sheet: bool = False) -> str:
         "cannot tell whether these are descriptor fragments or whole sentences, which are scored "
         f"differently; name the file as menon:{path} (fragments) or cupl:{path} (sentences)"
     )
+
+
+def refuse_sentences(lists: Lists, path: Path) -> None:
+    """Refuse whole sentences among fragments, as the template would put "which has" in front of them."""
+    found = [(name, text) for name, texts in lists.items() for text in texts if is_sentence(text, name)]
+    if found:
+        shown = listing([f"{text!r} ({name})" for name, text in found], 5)
+        raise WorkbenchError(
+            f"it has {counted(len(found), 'whole sentence')} among its fragments: {shown}. Reword as in "
+            f"'a red comb', or name the file as menon:{path} (all fragments) or cupl:{path} (all sentences)"
+        )
 
 
 def refuse_class_index(lists: Lists, path: Path) -> None:

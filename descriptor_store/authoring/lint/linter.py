@@ -10,6 +10,7 @@ from descriptor_store import prompts
 from descriptor_store.authoring.lint.demographic import DemographicRule
 from descriptor_store.authoring.lint.non_visual import non_visual_claim
 from descriptor_store.authoring.similarity import gist, stem, wording, words
+from descriptor_store.common.sentences import is_sentence
 from descriptor_store.common.text import listing
 from descriptor_store.pack import Pack, PackClass
 from descriptor_store.tokens import Tokenizer, indistinct_classes, overlong_count, unreadable_characters
@@ -19,6 +20,7 @@ RULES = (
     "demographic",
     "overlong",
     "unreadable",
+    "sentence",
     "non-visual",
     "repeat",
     "near-repeat",
@@ -91,6 +93,10 @@ class Linter:
                 context = self._tokenizer.context
                 messages["overlong"] = f"the prompt has {count} tokens, and the model reads only {context}"
             messages["unreadable"] = self._unreadable(text)
+            if "{clause}" in template and is_sentence(text, name):
+                messages["sentence"] = (
+                    "the template puts 'which has' or 'which is' before this sentence; reword it"
+                )
             messages["non-visual"] = _non_visual_claim(text)
             messages.update(earlier.echo(text))
             if rivals := [repr(name) for name in self._rivals_with(cls.name, text)]:

@@ -89,7 +89,7 @@ class Subject:
             return True
         if _HUMAN.search(text) or _ROLE.fullmatch(self._noun):
             return False
-        is_marked = "male" in text and _MARKING.search(text) is not None
+        is_marked = "male" in text and bool(_MARKING.search(text) or _ANATOMY.search(text))
         return self.has_animal_body or (is_marked and not self._signs_of_people)
 
     @cached_property

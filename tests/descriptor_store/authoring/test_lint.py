@@ -174,3 +174,14 @@ def test_lint_loads_no_model(tmp_path):
     assert [line.partition(":")[0] for line in result.stdout.splitlines()] == ["overlong", "non-visual"]
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert not imported & {"torch", "open_clip", "openai", "anthropic"}
+
+
+def test_a_sentence_is_found_only_where_the_template_would_wrap_it():
+    assert rules("teapot", "The teapot has a spout.") == ["sentence"]
+    pack = replace(pack_of({"teapot": ["The teapot has a spout."]}), template="{descriptor}")
+    assert Linter(pack, tokenizer_for()).check_pack() == []
+
+
+def test_a_sex_with_an_animals_part_is_left_alone():
+    assert rules("kudu", "only the male has spiral horns") == []
+    assert rules("pilot", "a male with wings on the uniform") == ["demographic"]

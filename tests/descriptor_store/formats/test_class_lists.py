@@ -146,3 +146,35 @@ def test_imagenets_standard_list():
     names = read_class_names(Path("imagenet"))
     assert (len(names), names[0], names[657], names[744]) == (1000, "tench", "missile", "projectile")
     assert read_class_list(Path("imagenet"))[1][::2] == ("goldfish", ("n01443537",))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "cat n02123045\ndog n02084071",
+        "apple_pie/1005649\nwaffles/1014775",
+        "images/cat\nimages/dog",
+        "Abyssinian_100 1 1 1\nAbyssinian_101 1 1 1",
+        '{"id2label": {"0": "LABEL_0", "1": "LABEL_1"}}',
+        "__ignore__\ncat\ndog",
+        "cat;dog;owl",
+    ],
+)
+def test_what_a_tool_wrote_in_place_of_names_is_refused(tmp_path, text):
+    (tmp_path / "a.txt").write_text(text)
+    with pytest.raises(WorkbenchError, match=r"is an id or a path|holds a list"):
+        read_class_names(tmp_path / "a.txt")
+
+
+def test_counts_are_not_taken_for_numbering(tmp_path):
+    def names(text):
+        (tmp_path / "a.txt").write_text(text)
+        return read_class_names(tmp_path / "a.txt")
+
+    for text in ("1 dog\n2 cats", "1 star\n2 stars", "1 person\n2 people"):
+        with pytest.raises(WorkbenchError, match="put a first line 'class'"):
+            names(text)
+        assert names(f"class\n{text}") == text.splitlines()
+    assert names("1 dog\n2 bus") == ["dog", "bus"]
+    assert names("1 dogs\n2 cats") == ["dogs", "cats"]
+    assert names('"t-shirt/top",\n"bag",') == ["t-shirt/top", "bag"]

@@ -182,3 +182,30 @@ def test_templates_take_any_class_list(file):
     names = [f"class {n}" for n in range(998)]
     with pytest.raises(WorkbenchError, match=r"2 names are repeated.*item 1000.*--classes imagenet"):
         read_pack(templates, classes=file("names.json", {"imagenet1k": names + names[:2]}))
+
+
+FRAGMENTS = ["A beak that is short", "A red comb on the head.", "seeds, worms, etc.", "there is a coop"]
+FRAGMENTS += [f"{count} eggs" for count in range(2, 20)]
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "The hen is a small bird",
+        "Most of them are on the ground.",
+        "a photo of a hen.",
+        "hen, which has a comb",
+        "这是一只站着的母鸡。",
+        "На фото видна курица.",
+    ],
+)
+def test_one_sentence_among_fragments_is_refused(file, sentence):
+    lists = {"hen": [*FRAGMENTS, sentence], "owl": ["a beak", "a perch", "big eyes", "talons"]}
+    rows = "".join(f'{name},"{text}"\n' for name in lists for text in lists[name])
+    old = read_pack(file("old.json", {**lists, "hen": FRAGMENTS}))
+    sheet = file("a.csv", f"class,descriptor\n{rows}")
+    for path, replaces in ((file("a.json", lists), None), (sheet, None), (sheet, old)):
+        with pytest.raises(WorkbenchError, match=f"1 whole sentence among its fragments: '{sentence}'"):
+            read_file(path, replaces=replaces)
+    accepted = read_pack(f"menon:{sheet}")
+    assert texts(read_file(sheet, replaces=accepted).pack, "hen")[-1] == sentence

@@ -20,8 +20,8 @@ def lint(
         typer.Option(
             "--rule",
             metavar="RULE",
-            help="Only this rule: indistinct, demographic, overlong, unreadable, non-visual, repeat, "
-            "near-repeat or shared.",
+            help="Only this rule: indistinct, demographic, overlong, unreadable, sentence, non-visual, "
+            "repeat, near-repeat or shared.",
         ),
     ] = None,
     classes: Annotated[
