@@ -64,7 +64,9 @@ def with_names(table: Table, column: str, classes: list[ListedClass]) -> tuple[T
     in_order = dict(zip(labels, (entry.name for entry in named)))
     are_coded = all(_CODE.match(label) and any(map(str.isalpha, label)) for label in labels)
     is_bare = not any(entry.codes for entry in named)
-    if are_coded and is_bare and len(labels) == len(named) and names.items() < in_order.items():
+    has_one_order = labels == sorted(labels)  # Loaders put c10 before c2, and people after it.
+    is_whole = is_bare and len(labels) == len(named)
+    if are_coded and has_one_order and is_whole and names.items() < in_order.items():
         names = in_order
         notes.append(
             f"The labels take the names in their sorted order: {labels[-1]!r} is {names[labels[-1]]!r}."

@@ -207,3 +207,9 @@ def test_a_row_that_denies_a_label_is_no_right_answer(tmp_path):
     with pytest.raises(WorkbenchError, match=r"line 3: its Confidence is 0.*--where 'Confidence!=0'"):
         read(tmp_path, rows)
     assert lists_of(read(tmp_path, rows, where=["Confidence!=0"])) == [["cat"], ["dog", "owl"]]
+
+
+def test_codes_that_sort_in_two_ways_are_not_named_by_order(tmp_path):
+    assert lists_of(labelled(tmp_path, ["c02", "c10"], label_names="a,b")) == [["a"], ["b"]]
+    with pytest.raises(WorkbenchError, match="has no name"):
+        labelled(tmp_path, ["c2", "c10"], label_names="a,b")
