@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from audits.arrays import Float16Array, Float32Array, UInt8Array
+from audits.embedding.brought import with_vectors
 from audits.embedding.images import EmbeddedImages, embed_images
 from audits.embedding.prompts import OverlongPrompts, PromptEmbedder
 from audits.embedding.windows import Windows, embed_windows
@@ -50,7 +51,10 @@ class Engine:
         for _ in range(2):  # One call loads the weights, and a second has them packed for short prompts.
             self.model.encode_text(["a photo"], [self.model.tokenize("a photo")], self.runtime)
 
-    def embed_images(self, sources: list[Source]) -> EmbeddedImages:
+    def embed_images(self, sources: list[Source], brought: Float16Array | None = None) -> EmbeddedImages:
+        """The images with the vectors that the model makes, or with those that the user `brought`."""
+        if brought is not None:
+            return with_vectors(sources, brought, self.model, self.runtime, self.progress)
         return embed_images(sources, self.model, self.runtime, self.progress)
 
     def embed_windows(

@@ -5,7 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from descriptor_store.common.local_paths import expanded
+
 if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
     from audits.models.backend import ModelChoice
 
 PAPER_MODELS = ("ViT-B-32", "ViT-B-16", "ViT-L-14")
@@ -35,3 +39,15 @@ class DataOptions:
     bins: Sequence[str] = ()
     encoding: str | None = None
     decimal: str | None = None
+    # In Python, also an array.
+    vectors: "str | Path | ArrayLike | None" = None
+
+    @property
+    def vector_file(self) -> Path | None:
+        given = self.vectors
+        is_file = isinstance(given, Path) or (isinstance(given, str) and given.lower().endswith(".npy"))
+        return expanded(str(given)) if is_file else None
+
+    @property
+    def vector_column(self) -> str | None:
+        return self.vectors if isinstance(self.vectors, str) and not self.vector_file else None

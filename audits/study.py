@@ -1,14 +1,14 @@
 """The use cases. The command line, the Python API and the app all work through a `Study`."""
 
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from audits.arrays import Mask
+from audits.arrays import Float32Array, Mask
 from audits.cache import entry_folder
 from audits.compare import flip_sheet
 from audits.compare.audit import AuditOptions, assess, run_audit
@@ -18,16 +18,19 @@ from audits.compare.invocation import Invocation
 from audits.compare.predictions import Side, predict
 from audits.compare.trials import keep_candidates
 from audits.compare.versions import Compared, all_classes, compare_versions
-from audits.data import Dataset, read_dataset
+from audits.data import Data, Dataset, read_dataset
 from audits.data.check import Checked, check_data
+from audits.data.gathering import Images, gather, one_image
 from audits.data.labels import Classes, match_labels
-from audits.embedding.ranks import Embedded, embed_share
+from audits.embedding.ranks import Embedded, embed_share, share_of_job
+from audits.embedding.saving import npy_bytes, vectors_output
 from audits.engine import Engine
 from audits.export.exporting import Exported, export_pack
 from audits.holdout.collection import Collection
 from audits.holdout.dev import DevSet
 from audits.holdout.ledger import Ledger
 from audits.images.batches import picture_of
+from audits.images.given import GivenImage
 from audits.improve.loop.improving import ImproveOptions, improve_pack
 from audits.improve.loop.screening import turned_down
 from audits.improve.suggest import Suggested, suggest_edits
@@ -38,7 +41,7 @@ from audits.improve.weak_slices import WeakSlices, rank_slices, slice_grouping
 from audits.improve.worth import Appraisal, appraise
 from audits.models.backend import ModelChoice, find_model
 from audits.options import PAPER_MODELS, DataOptions, ModelOptions
-from audits.predict.classify import Predictions, classify_images, gather
+from audits.predict.classify import Predictions, class_scores, classify_images
 from audits.predict.explain import Explanation, explain_vectors
 from audits.predict.search import TOP, Search, query_for, search_collection
 from audits.reports.audit import markdown, page, per_image
@@ -46,6 +49,7 @@ from audits.reports.audit.files import ReportFile
 from audits.reports.explain import pictures
 from audits.reports.improvement import Improved
 from audits.reports.slices import slices_sheet
+from audits.scoring.numpy_backend import widen
 from descriptor_store import refs
 from descriptor_store.authoring.queue import enqueue
 from descriptor_store.common import limits
@@ -73,7 +77,7 @@ class Study:
     def __init__(
         self,
         store: Store,
-        data: str | Path | None = None,
+        data: "Data | None" = None,
         *,
         by: str | Sequence[str] = (),
         cluster: str | None = None,
@@ -100,7 +104,17 @@ class Study:
     @property
     def invocation(self) -> Invocation:
         store = None if self.store.path == default_path().absolute() else str(self.store.path)
-        return Invocation(str(self._origin), self._by, self._cluster, self._reading, self._running, store)
+        has_words = isinstance(self._origin, str | Path) and isinstance(
+            self._reading.vectors, str | Path | None
+        )
+        return Invocation(
+            str(self._origin) if has_words else None,
+            self._by,
+            self._cluster,
+            self._reading,
+            self._running,
+            store,
+        )
 
     def resolve(self, ref: Ref) -> Resolved:
         return refs.resolve(ref, self.store)
@@ -124,6 +138,9 @@ class Study:
     def collection(self, engine: Engine) -> Collection:
         with self._embedding:
             if engine not in self._collections:
+                others = {other.model.hash for other in self._collections} - {engine.model.hash}
+                if others and self.data.vectors is not None:
+                    raise WorkbenchError("--vectors are those of one model, and this needs several")
                 self._collections[engine] = Collection.embed(engine, self.data, self._by, self._cluster)
             return self._collections[engine]
 
@@ -147,42 +164,63 @@ class Study:
             self.data, None if ref is None else self.resolve(ref).pack, self._by, self._progress
         )
 
-    def embed(self) -> Embedded:
-        return embed_share(self.engine().embed_images, self.data.sources, self.data.paths)
+    def embed(self, output: str | Path | None = None, *, force: bool = False) -> Embedded:
+        """Fill the cache. `output` is a file for the vectors."""
+        if self.data.vectors is not None:
+            raise WorkbenchError("this makes the model's own vectors; leave out --vectors")
+        engine, guard = self.engine(), self._guard([], force, self.data.files)
+        if file := output and vectors_output(expanded(output)):
+            guard.check(file)
+            if share_of_job()[1] > 1:
+                raise WorkbenchError("a rank has only its share of the vectors; save them after the job")
+        result = embed_share(engine.embed_images, self.data.sources, self.data.paths)
+        if file:
+            guard.write(file, npy_bytes(self.image_vectors()))
+        return result
 
-    def classify(
-        self, ref: Ref, images: Iterable[str | Path], *, top: int = 1, multi: bool = False
-    ) -> Predictions:
-        source, (paths, sources) = self.resolve(ref), gather(images)
-        predictions, digests = classify_images(
-            self.engine(source.pack), source.pack, paths, sources, top, multi
-        )
+    def image_vectors(self) -> Float32Array:
+        """A unit vector for each image, and zeros for one that cannot be read."""
+        return widen(self.collection(self.engine()).images.vectors)
+
+    def classify(self, ref: Ref, images: Images, *, top: int = 1, multi: bool = False) -> Predictions:
+        source, gathered = self.resolve(ref), gather(images, self._reading)
+        predictions, digests = classify_images(self.engine(source.pack), source.pack, gathered, top, multi)
         self._ledger.show_images(source, digests)
         return predictions
+
+    def class_scores(self, ref: Ref, images: Images) -> "DataFrame":
+        """Each image's score for each class, by its path or by the index of the DataFrame that it is in."""
+        import pandas as pd
+
+        source, gathered = self.resolve(ref), gather(images, self._reading)
+        scores, digests = class_scores(self.engine(source.pack), source.pack, gathered)
+        self._ledger.show_images(source, digests)
+        index = pd.Index(gathered.paths, name="path") if gathered.index is None else gathered.index
+        return pd.DataFrame(scores, index, source.pack.class_names)
 
     def explain(
         self,
         ref: Ref,
-        image: str | Path,
+        image: GivenImage,
         *,
         rival: str | None = None,
         picture: str | Path | None = None,
         force: bool = False,
     ) -> Explanation:
-        source, file = self.resolve(ref), Path(image).absolute()
-        pack, guard = source.pack, self._guard([source], force, [file])
+        source, (name, file) = self.resolve(ref), one_image(image)
+        pack, guard = source.pack, self._guard([source], force, [Path(file)] if isinstance(file, str) else [])
         if output := picture and pictures.picture_output(picture, "explanation"):
             guard.check(output)
         rivals = [] if rival is None else [pack.classes[pack.class_index(rival)].name]
         engine = self.engine(pack)
-        embedded = engine.embed_images([str(file)])
+        embedded = engine.embed_images([file])
         if embedded.failures:
-            raise WorkbenchError(f"{image}: {embedded.failures[0]}")
+            raise WorkbenchError(f"{name}: {embedded.failures[0]}")
         [explanation] = explain_vectors(engine, pack, embedded.vectors, [rivals])
         self._ledger.show_images(source, embedded.digests)
         if output:
-            with located(image):
-                photo = picture_of(str(file), embedded.digests[0])
+            with located(name):
+                photo = picture_of(file, embedded.digests[0])
             guard.write(output, pictures.encoded(pictures.explanation_picture(explanation, photo), output))
         return explanation
 

@@ -1,12 +1,14 @@
 """A REF is `pack`, `pack@3`, `pack@tag`, `PATH` or `FORMAT:PATH`."""
 
 import os
+from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from descriptor_store.common.errors import WorkbenchError
-from descriptor_store.formats import read_pack, split_source
+from descriptor_store.formats import pack_of_dict, read_pack, split_source
 from descriptor_store.history import Store, Version
 from descriptor_store.history.versions import LATEST
 from descriptor_store.pack import Pack
@@ -25,12 +27,14 @@ class Resolved:
 
 
 CLASS_NAMES = "class names"
-Ref = str | Path | Pack | Resolved
+Ref = str | Path | Pack | Resolved | Mapping[str, Any]
 
 
 def resolve(ref: Ref, store: Store | None = None) -> Resolved:
     if isinstance(ref, Resolved):
         return ref
+    if isinstance(ref, Mapping):
+        ref = pack_of_dict(ref)
     if isinstance(ref, Pack):
         return Resolved(ref, "unsaved pack")
     format_name, path = split_source(ref)

@@ -1,12 +1,13 @@
 """The Python API. Each function opens a `Study` for one use case, and `workbench` exports it."""
 
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
+from audits.arrays import Float32Array
 from audits.compare.allowances import Allowed
 from audits.compare.audit import AuditOptions
 from audits.compare.findings import Audit, Audits, GateResult
@@ -14,9 +15,12 @@ from audits.compare.flip_sheet import split_join
 from audits.compare.flips import Flipped
 from audits.compare.gate import gate as gate
 from audits.compare.versions import Compared
+from audits.data import Data
 from audits.data.check import Checked
+from audits.data.gathering import Images
 from audits.embedding.ranks import Embedded
 from audits.export.exporting import Exported
+from audits.images.given import GivenImage
 from audits.improve.loop.improving import ImproveOptions
 from audits.improve.suggest import Suggested
 from audits.improve.tuning.saving import Tuned
@@ -64,7 +68,7 @@ class Settings(TypedDict, total=False):
 
 
 @contextmanager
-def _study(settings: Settings, data: str | Path | None = None, **choices: Any) -> Iterator[Study]:
+def _study(settings: Settings, data: "Data | None" = None, **choices: Any) -> Iterator[Study]:
     if unknown := settings.keys() - Settings.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     running = ModelOptions(
@@ -89,7 +93,7 @@ def load_pack(ref: Ref, **settings: Unpack[Settings]) -> Pack:
 
 
 def check(
-    data: str | Path,
+    data: Data,
     pack: Ref | None = None,
     *,
     by: Columns = (),
@@ -101,33 +105,55 @@ def check(
         return study.check(pack)
 
 
-def embed(data: str | Path, *, reading: DataOptions | None = None, **settings: Unpack[Settings]) -> Embedded:
-    """Fill the cache, so that later audits of this data start at once."""
+def embed(
+    data: Data,
+    *,
+    output: str | Path | None = None,
+    force: bool = False,
+    reading: DataOptions | None = None,
+    **settings: Unpack[Settings],
+) -> Embedded:
+    """Fill the cache, so that later audits of this data start at once. `output` is a .npy file to write."""
     with _study(settings, data, reading=reading) as study:
-        return study.embed()
+        return study.embed(output, force=force)
+
+
+def image_vectors(
+    data: Data, *, reading: DataOptions | None = None, **settings: Unpack[Settings]
+) -> Float32Array:
+    """A unit vector for each image, in their order, and zeros for one that cannot be read."""
+    with _study(settings, data, reading=reading) as study:
+        return study.image_vectors()
+
+
+def class_scores(
+    ref: Ref, images: Images, *, reading: DataOptions | None = None, **settings: Unpack[Settings]
+) -> "DataFrame":
+    """A row for each image and a column for each class. An unreadable image's scores are NaN."""
+    with _study(settings, reading=reading) as study:
+        return study.class_scores(ref, images)
 
 
 def classify(
     ref: Ref,
-    images: str | Path | Iterable[str | Path],
+    images: Images,
     *,
     top: int = 1,
     multi: bool = False,
+    reading: DataOptions | None = None,
     **settings: Unpack[Settings],
 ) -> Predictions:
-    """A prediction for each image. A folder or a manifest stands for all of its images.
+    """A prediction for each image. A folder, a manifest or a table stands for all of its images.
 
     With `multi`, regions are scored too, and `objects` holds each class found.
     """
-    with _study(settings) as study:
-        return study.classify(
-            ref, [images] if isinstance(images, str | Path) else images, top=top, multi=multi
-        )
+    with _study(settings, reading=reading) as study:
+        return study.classify(ref, images, top=top, multi=multi)
 
 
 def explain(
     ref: Ref,
-    image: str | Path,
+    image: GivenImage,
     *,
     rival: str | None = None,
     picture: str | Path | None = None,
@@ -142,7 +168,7 @@ def explain(
 def search(
     ref: Ref | None,
     name: str,
-    data: str | Path,
+    data: Data,
     *,
     descriptors: str | Sequence[str] = (),
     with_name: bool = True,
@@ -170,7 +196,7 @@ def search(
 
 
 def audit(
-    data: str | Path,
+    data: Data,
     after: Ref,
     before: Ref | None = None,
     *,
@@ -222,7 +248,7 @@ def image_frame(result: Audit) -> "DataFrame":
 
 
 def compare_models(
-    data: str | Path,
+    data: Data,
     ref: Ref,
     models: Sequence[str] = PAPER_MODELS,
     *,
@@ -235,7 +261,7 @@ def compare_models(
 
 
 def compare(
-    data: str | Path,
+    data: Data,
     packs: Ref | Sequence[Ref],
     models: str | Sequence[str] = (),
     *,
@@ -248,13 +274,13 @@ def compare(
 
     One pack stands beside its bare class names, by default on the paper's models.
     """
-    listed = [packs] if isinstance(packs, Ref) else packs
+    listed = packs if isinstance(packs, Sequence) and not isinstance(packs, str) else [packs]
     with _study(settings, data, by=by, cluster=cluster, reading=reading) as study:
         return study.compare(listed, [models] if isinstance(models, str) else models)
 
 
 def flips(
-    data: str | Path,
+    data: Data,
     after: Ref,
     before: Ref | None = None,
     *,
@@ -281,7 +307,7 @@ def flips(
 
 def slices(
     ref: Ref,
-    data: str | Path,
+    data: Data,
     *,
     vocabulary: str | Path | None = None,
     sheet: str | Path | None = None,
@@ -304,7 +330,7 @@ def slices(
 
 def worth(
     ref: Ref,
-    data: str | Path,
+    data: Data,
     *,
     by: Columns = (),
     only: str | None = None,
@@ -323,7 +349,7 @@ def worth(
 
 def suggest(
     pack: str,
-    data: str | Path,
+    data: Data,
     providers: str | Sequence[str | Provider],
     *,
     by: Columns = (),
@@ -347,7 +373,7 @@ def suggest(
 
 def tune(
     ref: Ref,
-    data: str | Path,
+    data: Data,
     save_as: str | None = None,
     *,
     by: Columns = (),
@@ -375,7 +401,7 @@ def tune(
 
 def improve(
     ref: Ref,
-    data: str | Path,
+    data: Data,
     save_as: str,
     *,
     by: Columns = (),

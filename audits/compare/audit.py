@@ -17,6 +17,8 @@ from audits.compare.next_step import next_step
 from audits.compare.predictions import Named, PerImage, Side, predict
 from audits.compare.trials import earlier_packs, keep_trial
 from audits.engine import Engine
+from audits.holdout.collection import Collection
+from audits.holdout.split import may_hide_guiding
 from audits.statistics.comparison import Comparison
 from audits.statistics.paired import BROKEN, FIXED, RIGHT
 from audits.statistics.verdict import Edit, cautions
@@ -31,6 +33,10 @@ from descriptor_store.pack import Pack, PackClass
 from descriptor_store.pack_json import pack_hash
 from descriptor_store.tokens import indistinct_classes
 
+UNTRACEABLE = (
+    "Image files guided these packs, and vectors alone do not show which rows those are. If they are here, "
+    "these figures flatter the packs: give the files too."
+)
 HOLDOUT_OPENED = "Holdout images were opened before later edits, so these figures may flatter them."
 NO_GROUPS = (
     "This audit saw no groups, so it cannot tell who is failed. Name a column with --by, or add --slices to "
@@ -265,7 +271,7 @@ def _alike_names(pack: Pack, engine: Engine) -> list[str]:
     return [f"The model cannot tell the bare names {names} apart, so those classes start from a tie."]
 
 
-def guidance_notes(packs: Sequence[Pack], guided: Mask) -> list[str]:
+def guidance_notes(packs: Sequence[Pack], guided: Mask, collection: Collection) -> list[str]:
     """What to say of the images that guided these packs. `guided` are those among the data."""
     notes = []
     records = [record for pack in packs for record in pack.guided_by]
@@ -275,7 +281,9 @@ def guidance_notes(packs: Sequence[Pack], guided: Mask) -> list[str]:
             f"Left out: {counted(int(guided.sum()), 'dev image')} that guided {purpose}. "
             "The figures are for the holdout."
         )
-    elif any(record.images for record in records):
+    if may_hide_guiding(collection, records):
+        notes.append(UNTRACEABLE)
+    elif not guided.any() and any(record.images for record in records):
         notes.append("Labelled images guided these packs, but none of those is in this data.")
     if any(record.holdout_opened for record in records):
         notes.append(HOLDOUT_OPENED)
@@ -283,7 +291,7 @@ def guidance_notes(packs: Sequence[Pack], guided: Mask) -> list[str]:
 
 
 def _notes(images: PerImage, repeats: int) -> list[str]:
-    notes = guidance_notes(images.packs, images.guided)
+    notes = guidance_notes(images.packs, images.guided, images.collection)
     if images.repeated.any():
         rows = counted(int(images.repeated.sum()), "row")
         notes.append(f"Left out: {rows} that repeat a file, as they would have changed the verdict.")

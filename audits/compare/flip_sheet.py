@@ -14,8 +14,8 @@ import numpy as np
 from audits.compare.flips import Changes
 from audits.data.dataset import factorize
 from audits.data.labels import Classes, Labels, classes_in
-from audits.data.layouts import PATH_COLUMNS
 from audits.data.manifests import read_manifest
+from audits.data.paths import PATH_COLUMNS
 from audits.options import DataOptions
 from descriptor_store.common import limits
 from descriptor_store.common.errors import WorkbenchError, located

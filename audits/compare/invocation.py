@@ -34,7 +34,8 @@ class Command:
 class Invocation:
     """What a study was opened with, as the words of a command line."""
 
-    data: str
+    # None for data or vectors that are only in memory.
+    data: str | None
     by: Sequence[str]
     cluster: str | None
     reading: DataOptions
@@ -50,7 +51,7 @@ class Invocation:
         flags = []
         for name, value in options.items():
             for item in value if isinstance(value, list | tuple) else [value]:
-                if item and isinstance(item, str | PurePath):
+                if isinstance(item, str | PurePath) and item:
                     flags += [f"--{name.replace('_', '-')}", str(item)]
         return Command(purpose, [*words, *flags])
 

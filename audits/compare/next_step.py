@@ -7,8 +7,8 @@ from audits.statistics.verdict import thinned
 
 
 def next_step(audit: Audit, invocation: Invocation, *, slices: bool) -> Command | None:
-    """None where the verdict leaves nothing to do."""
-    if audit.verdict in ("improved", "unchanged"):
+    """None where the verdict leaves nothing to do, or no command could read the data."""
+    if invocation.data is None or audit.verdict in ("improved", "unchanged"):
         return None
     data, (before, after) = invocation.data, (side.ref for side in audit.images.sides)
     rows = audit.evidence.counts[-1].paired

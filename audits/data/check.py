@@ -20,6 +20,7 @@ from audits.data.labels import (
     label_items,
     unknown_labels,
 )
+from audits.embedding.brought import vector_digests, vector_hashes
 from audits.images.copies import digest_words, link_copies
 from audits.images.decode import decode, fit
 from audits.images.phash import HASHER, phashes_of
@@ -133,6 +134,12 @@ def _inspect(data: Dataset, progress: Progress) -> tuple[dict[int, str], UInt64A
     keys, table = keys_from_digests(digests), ShardTable(entry_folder("files", "sketches", HASHER), _RECORD)
     records, found = table.get(keys)
     found[list(failures)] = True
+    if data.vectors is not None:  # A row that has only a vector is known by it, as in an audit.
+        fileless = [row for row in failures if data.vectors[row].any()]
+        digests[fileless] = vector_digests(data.vectors[fileless])
+        records["phash"][fileless] = vector_hashes(data.vectors[fileless])
+        for row in fileless:
+            del failures[row]
 
     def sketch(row: int) -> bool:
         try:

@@ -2,44 +2,30 @@
 
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from audits.data import folders, shards
+from numpy.typing import NDArray
+
+from audits.data import arrow, folders, shards
+from audits.data.dataset import Layout
+from audits.data.frames import frame_layout, table_layout
 from audits.data.label_layouts import LABEL_COLUMNS
-from audits.data.manifests import embeds_pictures, read_manifest
-from audits.data.paths import find_files
+from audits.data.manifests import read_manifest
+from audits.data.paths import path_columns
+from audits.data.vectors import stacked
 from audits.images.sources import Source
 from audits.options import DataOptions
 from descriptor_store.common.errors import WorkbenchError, located
-from descriptor_store.common.local_paths import expanded
 from descriptor_store.common.tables import NoHeaderError, Table
 from descriptor_store.common.text import counted, listing
 
-PATH_COLUMNS = (
-    *("path", "file_path", "filepath", "imageRelPath", "image_path", "img_path", "file_name", "filename"),
-    *("img_filename", "file", "image", "image_name", "image_id"),
-)
 # Hugging Face's names, and Roboflow's.
 _MANIFEST = re.compile(
     r"(metadata|manifest)\.(csv|tsv|jsonl|parquet|xlsx)|_(classes|annotations)\.(csv|coco\.json)",
     re.IGNORECASE,
 )
-_EMBEDDED = (
-    "pictures inside Parquet files are not read; save them as files, "
-    "in class folders or with a metadata.csv that has file_name and label"
-)
-
-
-@dataclass
-class Layout:
-    """A data set while it is read. `files` are its tables and archives."""
-
-    table: Table
-    path_column: str
-    sources: list[Source]
-    files: list[Path]
-    notes: list[str] = field(default_factory=list)
 
 
 def read_layout(origin: Path, options: DataOptions) -> Layout:
@@ -64,8 +50,13 @@ def read_layout(origin: Path, options: DataOptions) -> Layout:
                 f"holds both tar shards ({archives[0]}) and other files ({loose[0]}); keep one kind"
             )
         return _shards(origin, archives)
-    if not paths and any(path.lower().endswith(".parquet") for path in others):
-        raise WorkbenchError(f"found no image files, and {_EMBEDDED}")
+    tables = [path for path in others if path.lower().endswith(".parquet")]
+    # Beside the Hub's shards, an image is a picture for the README.
+    if tables := [*filter(arrow.HUB_SHARD.fullmatch, tables)] if paths else tables:
+        layout = frame_layout(arrow.from_parquet_shards(origin, tables), origin, options)
+        loose = [] if isinstance(layout.sources[0], str) else paths
+        notes = _passed_over(loose, "beside the Parquet files")
+        return replace(layout, files=[origin / table for table in tables], notes=notes)
     prefix = f"{origin.resolve()}{os.sep}"
     sources: list[Source] = [prefix + path for path in paths]
     return Layout(folders.class_folders(paths), "path", sources, [], _passed_over(others, "of other kinds"))
@@ -103,7 +94,14 @@ def _splits(origin: Path, splits: list[str], images: list[str], options: DataOpt
         [source for part in parts for source in part.sources],
         [file for part in parts for file in part.files],
         _passed_over(unlisted, "in folders without a metadata file"),
+        meant=frozenset().union(*(part.meant for part in parts)),
+        vectors=None if parts[0].vectors is None else _joined_vectors(parts),
     )
+
+
+def _joined_vectors(parts: list[Layout]) -> NDArray[Any]:
+    rows = [row for part in parts if part.vectors is not None for row in part.vectors]
+    return stacked(rows, [line for part in parts for line in part.table.lines])
 
 
 def _manifest_in(folder: Path) -> Path | None:
@@ -114,21 +112,12 @@ def _manifest_in(folder: Path) -> Path | None:
 
 
 def _manifest(path: Path, options: DataOptions) -> Layout:
-    names = [options.path_column] if options.path_column else PATH_COLUMNS
+    if path.suffix.lower() == ".parquet":
+        return replace(frame_layout(arrow.from_parquet(path), path.parent, options), files=[path])
+    labels = [options.label or "label", *LABEL_COLUMNS]
+    keys = [*path_columns(options), *([] if options.vectors is None else labels)]
     try:
-        table = read_manifest(path, names, [options.label or "label", *LABEL_COLUMNS])
+        table = read_manifest(path, keys, labels)
     except NoHeaderError as error:
         raise WorkbenchError(f"{error}; add one, or name the column of paths with --path-column") from error
-    column = table.find(*names)
-    if column is None:
-        present = listing([*map(repr, table.header)], 20) or "none"
-        problem = f"no column of image paths among {present}; name it with --path-column"
-        raise WorkbenchError(_EMBEDDED if embeds_pictures(path) else problem)
-    paths = table.column(column)
-    if "" in paths:
-        raise WorkbenchError(f"line {table.lines[paths.index('')]}: the {column!r} is blank")
-    root = expanded(options.image_root or path.parent)
-    sources = find_files(root, paths, is_named_root=bool(options.image_root))
-    if embeds_pictures(path) and not any(os.path.isfile(str(source)) for source in sources):
-        raise WorkbenchError(_EMBEDDED)
-    return Layout(table, column, sources, [path])
+    return replace(table_layout(table, path.parent, options, range(1, len(table.lines) + 1)), files=[path])

@@ -1,15 +1,17 @@
 """A manifest of any file type as a table of text."""
 
-import json
 import re
 from collections.abc import Collection
 from pathlib import Path
 
+from audits.data.arrow import from_parquet
+from audits.data.cells import typed_texts
+from audits.data.frames import holds_text
 from audits.data.records import read_records
 from descriptor_store.common import limits
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.files import JSON_SUFFIXES, read_text
-from descriptor_store.common.tables import WORKBOOK_SUFFIXES, NoHeaderError, Table, cell_text, read_table
+from descriptor_store.common.tables import WORKBOOK_SUFFIXES, NoHeaderError, Table, read_table
 
 MANIFEST_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".parquet", *JSON_SUFFIXES, *WORKBOOK_SUFFIXES)
 # The start of a list with spaces: CelebA's count of rows, or Caffe's `a.jpg 3`.
@@ -25,7 +27,7 @@ def read_manifest(path: Path, key_columns: Collection[str], likely: Collection[s
         records = read_records(read_text(path, limits.TABLE_FILE_BYTES))
         header = list(dict.fromkeys(key for record in records.values() for key in record))
         limits.check_limit(len(header), limits.COLUMNS, "columns")
-        columns = [[_text(record.get(key)) for record in records.values()] for key in header]
+        columns = [typed_texts(record.get(key) for record in records.values()) for key in header]
         return Table(header, columns, list(records))
     try:
         return read_table(path, [key_columns], limits.TABLE_FILE_BYTES, likely)
@@ -33,15 +35,6 @@ def read_manifest(path: Path, key_columns: Collection[str], likely: Collection[s
         if suffix == ".txt" and (start := _SPACED.match(text := read_text(path, limits.TABLE_FILE_BYTES))):
             return _spaced(text, start["count"])
         raise
-
-
-def embeds_pictures(path: Path) -> bool:
-    """Whether a manifest that could be read is Parquet with the images' bytes inside."""
-    if path.suffix.lower() != ".parquet":
-        return False
-    from pyarrow import parquet
-
-    return any("binary" in str(column.type) for column in parquet.read_schema(path))
 
 
 def _spaced(text: str, count: str | None) -> Table:
@@ -62,32 +55,6 @@ def _spaced(text: str, count: str | None) -> Table:
 
 
 def _parquet(path: Path) -> Table:
-    import pandas as pd
-    from pyarrow import ArrowException, parquet, types
-
-    try:
-        with parquet.ParquetFile(path) as file:
-            limits.check_limit(file.metadata.num_rows, limits.IMAGES, "rows")
-            limits.check_limit(file.metadata.num_columns, limits.COLUMNS, "columns")
-            # Embedded pictures and other binary or nested columns hold no path, label or group.
-            kinds = (types.is_binary, types.is_large_binary, types.is_struct)
-            header = [column.name for column in file.schema_arrow if not any(k(column.type) for k in kinds)]
-        # Arrow's types keep long integers exact beside blanks, and a saved index stays a column.
-        frame = pd.read_parquet(
-            path, columns=header, dtype_backend="pyarrow", to_pandas_kwargs={"ignore_metadata": True}
-        )
-        columns = [["" if cell is pd.NA else _text(cell) for cell in frame[name].tolist()] for name in header]
-    except (OSError, ValueError, ArrowException) as error:
-        raise WorkbenchError(f"not a readable Parquet file: {error}") from error
-    return Table(header, columns, range(1, len(frame) + 1))
-
-
-def _text(value: object) -> str:
-    if isinstance(value, list):
-        return json.dumps(
-            [i if isinstance(i, dict) else _text(i) for i in value], ensure_ascii=False, default=str
-        )
-    if isinstance(value, dict):
-        return json.dumps(value, ensure_ascii=False, default=str)
-    is_nan = value != value
-    return "" if is_nan else cell_text(value).strip()
+    frame = from_parquet(path)
+    kept = [(name, cells) for name, cells in zip(frame.header, frame.columns) if holds_text(cells)]
+    return Table([name for name, _ in kept], [typed_texts(cells) for _, cells in kept], frame.index)

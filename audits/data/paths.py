@@ -3,6 +3,7 @@
 import os
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -10,20 +11,44 @@ from urllib.parse import unquote
 
 from audits.data.folders import has_image_suffix
 from audits.images.sources import Source
+from audits.options import DataOptions
 from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.common.local_paths import expanded
+from descriptor_store.common.tables import Table
 from descriptor_store.common.text import listing
 
+PATH_COLUMNS = (
+    *("path", "file_path", "filepath", "imageRelPath", "image_path", "img_path", "file_name", "filename"),
+    *("img_filename", "file", "image", "image_name", "image_id"),
+)
 _USUAL = (".jpg", ".JPEG", ".png")
 _ELSEWHERE = re.compile(r"/|\w+:/")
 # Label Studio puts this before the name of an upload.
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
 
 
-def find_files(root: Path, paths: list[str], *, is_named_root: bool) -> list[Source]:
+def path_columns(options: DataOptions) -> Sequence[str]:
+    return [options.path_column] if options.path_column else PATH_COLUMNS
+
+
+def manifest_sources(table: Table, folder: Path, options: DataOptions) -> tuple[str, list[Source]]:
+    """A table's column of paths, and their files."""
+    column = table.find(*path_columns(options))
+    if column is None:
+        present = listing([*map(repr, table.header)], 20) or "none"
+        raise WorkbenchError(f"no column of image paths among {present}; name it with --path-column")
+    paths = table.column(column)
+    if "" in paths:
+        raise WorkbenchError(f"line {table.lines[paths.index('')]}: the {column!r} is blank")
+    return column, find_files(folder, paths, options.image_root)
+
+
+def find_files(folder: Path, paths: list[str], image_root: str | Path | None) -> list[Source]:
     """Each path's file. One that is not found stays as it is, to be reported as missing.
 
     A path may lack its suffix. In a root that the user named, a server's path or URL is found by its end.
     """
+    root, is_named_root = expanded(image_root or folder), bool(image_root)
     prefix = os.path.join(root.resolve(), "")  # noqa: PTH118 (a million Path objects would take seconds)
     images_in = cache(_images_by_stem)
     path_of: dict[str, str] = {}

@@ -69,6 +69,15 @@ def meant_key(column: str, value: str) -> str:
     return f"{fold(column)}:{value_key(value)}"
 
 
+def literal_values(table: Table) -> frozenset[str]:
+    """The keys of the words `NA` in a typed table, which has another way to say that a value is missing."""
+    return frozenset(
+        meant_key(name, "NA")
+        for name, cells in zip(table.header, table.columns)
+        if "NA" in cells and not all(map(_NUMBER.fullmatch, set(cells) - {"NA", ""}))
+    )
+
+
 def _lone_codes(keys: dict[str, str]) -> list[str]:
     """The values such as -1 or 999 that lie apart from the column's other numbers."""
     codes = {value: float(key) for value, key in keys.items() if _UNKNOWN_CODE.fullmatch(key)}

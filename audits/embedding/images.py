@@ -31,6 +31,9 @@ class EmbeddedImages:
     failures: dict[int, str]
     newly_embedded: int
     whole_phashes: UInt64Array
+    # The rows that have a vector from the user, and no picture.
+    fileless: frozenset[int] = frozenset()
+    notes: tuple[str, ...] = ()
 
     @property
     def readable(self) -> Mask:

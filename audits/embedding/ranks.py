@@ -21,13 +21,18 @@ class Embedded(Result):
     ranks: int
 
 
+def share_of_job() -> tuple[int, int]:
+    """This process's rank, and how many there are."""
+    if "LOCAL_RANK" not in os.environ:
+        return 0, 1
+    return int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
+
+
 def embed_share(
     embed: Callable[[list[Source]], EmbeddedImages], sources: list[Source], paths: list[str]
 ) -> Embedded:
     """Embed this rank's share. Ranks share nothing but the cache, so any can die and be run again."""
-    rank, ranks = 0, 1
-    if "LOCAL_RANK" in os.environ:
-        rank, ranks = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
+    rank, ranks = share_of_job()
     paths, images = paths[rank::ranks], embed(sources[rank::ranks])
     skipped = [{"path": paths[row], "reason": reason} for row, reason in images.failures.items()]
     cached = len(paths) - images.newly_embedded - len(skipped)

@@ -16,6 +16,7 @@ from audits.embedding.images import EmbeddedImages, picture_ids
 from audits.engine import Engine
 from audits.images.batches import picture_of
 from audits.images.copies import digest_words
+from audits.images.sources import NO_PIXELS
 from audits.statistics.grouping import Grouping
 from descriptor_store.common.errors import WorkbenchError, located
 from descriptor_store.pack_json import canonical_json
@@ -38,11 +39,14 @@ class Collection:
         groups = groupings(data, by)
         with located(data.origin):
             clusters = column_groups(data, cluster) if cluster else None
-        images = engine.embed_images(data.sources)
+        images = engine.embed_images(data.sources, data.vectors)
         if len(images.failures) == len(data):
+            first, hint = data.paths[0], ""
+            if isinstance(data.sources[0], str):
+                start = "the working folder" if isinstance(data.origin, str) else "the manifest's folder"
+                first, hint = data.sources[0], f". Paths count from {start} unless --image-root names another"
             raise WorkbenchError(
-                f"{data.origin}: no image could be read. The first, {data.sources[0]}: {images.failures[0]}. "
-                "Paths count from the manifest's folder unless --image-root names another"
+                f"{data.origin}: no image could be read. The first, {first}: {images.failures[0]}{hint}"
             )
         return cls(data, groups, clusters, images)
 
@@ -66,6 +70,8 @@ class Collection:
 
     def picture(self, row: int) -> Image.Image:
         with located(self.data.paths[row]):
+            if row in self.images.fileless:
+                raise WorkbenchError(NO_PIXELS)
             return picture_of(self.data.sources[row], self.images.digests[row])
 
     @cached_property
@@ -79,7 +85,8 @@ class Collection:
 
     @property
     def notes(self) -> list[str]:
-        return [*self.data.notes, *(note for grouping in self.groupings for note in grouping.notes)]
+        grouped = (note for grouping in self.groupings for note in grouping.notes)
+        return [*self.data.notes, *self.images.notes, *grouped]
 
     @property
     def skipped(self) -> list[dict[str, str]]:

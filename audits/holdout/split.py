@@ -8,6 +8,7 @@ import numpy as np
 
 from audits.arrays import Indices, Mask, UInt8Array, UInt64Array
 from audits.data.groups import column_groups
+from audits.embedding.brought import PICTURE_BIT, vector_hashes
 from audits.holdout.collection import Collection, cluster_codes
 from audits.images.copies import connected, digest_words, first_alike, resembling
 from audits.statistics.grouping import Grouping
@@ -78,10 +79,24 @@ def guiding_mask(collection: Collection, records: Iterable[DevRecord]) -> Mask:
         if record.phashes and (gone := ~np.isin(recorded, words)).any():  # They may be here, saved anew.
             known = np.frombuffer(record.phashes, ">u8")[gone].astype(np.uint64)
             seen |= resembling(images.phashes, known) | resembling(images.whole_phashes, known)
+            seen |= resembling(vector_hashes(images.vectors), known)  # They may have been vectors alone.
         if column := _cluster_column(collection, record.rule):
             seen |= np.isin(_name_words(column) >> _SHIFT, _unpacked(record.clusters))[column.codes]
         guiding |= _spread(seen & images.readable, families(collection.pictures, column))
     return _spread(guiding, families(collection.pictures, collection.cluster)) if guiding.any() else guiding
+
+
+def may_hide_guiding(collection: Collection, records: Iterable[DevRecord]) -> bool:
+    """Whether rows that have only a vector could be files that guided these edits. Nothing can tell."""
+    if not collection.images.fileless:
+        return False
+    words = digest_words(collection.images.digests) >> _SHIFT
+    for record in records:
+        gone = ~np.isin(_unpacked(record.images), words)
+        were_files = np.frombuffer(record.phashes, ">u8") >= PICTURE_BIT if record.phashes else True
+        if (gone & were_files).any():
+            return True
+    return False
 
 
 def listed(digests: UInt8Array) -> bytes:

@@ -2,6 +2,8 @@
 
 import io
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache, lru_cache
 
 import numpy as np
@@ -37,12 +39,25 @@ def decode(data: bytes) -> Image.Image:
     _set_up_pillow()
     if not data:
         raise WorkbenchError("the file is empty")
-    try:
+    with _decoding():
         image = Image.open(io.BytesIO(data), formats=_FORMATS)
+    return as_viewed(image)
+
+
+def as_viewed(image: Image.Image) -> Image.Image:
+    """What `decode` makes of an opened image. An orientation tag that it still has is applied."""
+    with _decoding():
         limits.check_limit(image.width * image.height, limits.IMAGE_PIXELS, "pixels")
         image.load()
         turn = _UPRIGHT.get(_orientation(image))
         picture = _as_shown(image)
+    return picture if turn is None else picture.transpose(turn)
+
+
+@contextmanager
+def _decoding() -> Iterator[None]:
+    try:
+        yield
     except WorkbenchError:
         raise
     except Image.DecompressionBombError as error:
@@ -51,7 +66,6 @@ def decode(data: bytes) -> Image.Image:
         raise WorkbenchError("not an image, or in a format that cannot be read") from error
     except Exception as error:  # Decoders raise nearly anything on damaged files.
         raise WorkbenchError(f"damaged image: {str(error) or type(error).__name__}") from error
-    return picture if turn is None else picture.transpose(turn)
 
 
 def placement(size: Size, preprocessing: Preprocessing) -> tuple[Size, tuple[int, int, int, int]]:

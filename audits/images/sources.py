@@ -1,6 +1,7 @@
 """Where an image's bytes are, and naming them by content without reading unchanged files again."""
 
 import hashlib
+import io
 import os
 import stat
 import struct
@@ -8,12 +9,16 @@ import time
 import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
+from PIL import Image
 
 from audits.arrays import Mask, UInt8Array
 from audits.cache import ShardTable, entry_folder, keys_of
+from audits.images.decode import as_viewed
+from audits.images.parquet import ParquetCell, read_cell
 from descriptor_store.common import limits
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.files import read_bytes
@@ -35,12 +40,34 @@ class Member(NamedTuple):
     size: int
 
 
-Source = str | Member
+@dataclass(frozen=True, slots=True)
+class InMemory:
+    """A file's bytes, or a Pillow image that no file holds."""
+
+    name: str
+    content: bytes | bytearray | memoryview | Image.Image = field(hash=False, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class NoFile:
+    """A row that has only a vector."""
+
+    row: int
+
+
+Source = str | Member | ParquetCell | InMemory | NoFile
+NO_PIXELS = "this needs the picture, and there is only its vector"
 
 
 def read_source(source: Source) -> bytes:
     if isinstance(source, str):
         return read_bytes(source, limits.IMAGE_FILE_BYTES)
+    if isinstance(source, NoFile):
+        raise WorkbenchError(NO_PIXELS)
+    if isinstance(source, ParquetCell | InMemory):
+        data = read_cell(source) if isinstance(source, ParquetCell) else _as_file(source)
+        limits.check_limit(len(data), limits.IMAGE_FILE_BYTES, "bytes")
+        return data
     limits.check_limit(source.size, limits.IMAGE_FILE_BYTES, "bytes")
     try:
         with open(source.archive, "rb") as file:  # noqa: PTH123
@@ -48,6 +75,22 @@ def read_source(source: Source) -> bytes:
             return file.read(source.size)
     except OSError as error:
         raise WorkbenchError(error.strerror or str(error)) from error
+
+
+def _as_file(source: InMemory) -> bytes:
+    if not isinstance(source.content, Image.Image):
+        return bytes(source.content)
+    # PPM has no tag to turn it again, and no compression whose version could change its hash.
+    file = io.BytesIO()
+    as_viewed(source.content).save(file, "PPM")
+    return file.getvalue()
+
+
+def _place(source: Member | ParquetCell) -> tuple[str, str]:
+    """The file that holds a source, and what tells it from that file's others."""
+    if isinstance(source, Member):
+        return source.archive, f"\0{source.offset}"
+    return source.file, f"\0{source.column}\0{source.row}"
 
 
 def readable_mask(count: int, failures: dict[int, str]) -> Mask:
@@ -89,7 +132,15 @@ def identify(sources: list[Source], progress: Progress) -> tuple[UInt8Array, dic
 
     def state(index: int) -> bytes:
         source = sources[index]
-        path, part = (source, "") if isinstance(source, str) else (source.archive, f"\0{source.offset}")
+        if isinstance(source, str):
+            path, part = source, ""
+        elif isinstance(source, Member | ParquetCell):
+            path, part = _place(source)
+        else:
+            remember[index] = False
+            if isinstance(source, NoFile):
+                failures[index] = NO_PIXELS
+            return b""
         try:
             status = os.stat(path)  # noqa: PTH116 (a million Path objects would take seconds)
         except (OSError, ValueError) as error:
@@ -118,11 +169,13 @@ def identify(sources: list[Source], progress: Progress) -> tuple[UInt8Array, dic
     digests, known = table.get(keys)
     known[list(failures)] = True
     unknown = np.flatnonzero(~known)
-    with ThreadPoolExecutor(4) as pool:
+    # Parquet can only be read forwards.
+    threads = 1 if any(isinstance(sources[index], ParquetCell) for index in unknown.tolist()) else 4
+    with ThreadPoolExecutor(threads) as pool:
         for start in range(0, len(unknown), _READ_BATCH):
             progress("Reading images", start, len(unknown))
             batch = unknown[start : start + _READ_BATCH]
-            list(pool.map(digest, [part.tolist() for part in np.array_split(batch, 4)]))
+            list(pool.map(digest, [part.tolist() for part in np.array_split(batch, threads)]))
             table.put(keys[batch[remember[batch]]], digests[batch[remember[batch]]])
             progress("Reading images", start + len(batch), len(unknown))
     return digests, failures

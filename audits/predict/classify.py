@@ -1,15 +1,15 @@
 """Predictions for images that need no labels."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
-from audits.arrays import UInt8Array
-from audits.data.reader import is_data_set, read_dataset
+import numpy as np
+
+from audits.arrays import Float32Array, UInt8Array
+from audits.data.gathering import Gathered
 from audits.engine import Engine
 from audits.images.crops import Box
-from audits.images.sources import Source
+from audits.images.sources import NO_PIXELS
 from audits.predict.regions import find_classes
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.results import Result
@@ -58,29 +58,17 @@ class Predictions(list[Prediction], Result):
     """A prediction for each image, in their order."""
 
 
-def gather(images: Iterable[str | Path]) -> tuple[list[str], list[Source]]:
-    """Paths to show and sources to read. A folder or a manifest stands for all of its images."""
-    paths: list[str] = []
-    sources: list[Source] = []
-    for image in map(Path, images):
-        if is_data_set(image):
-            data = read_dataset(image)
-            paths += [str((image if image.is_dir() else image.parent) / path) for path in data.paths]
-            sources += data.sources
-        else:
-            paths.append(str(image))
-            sources.append(str(image.absolute()))
-    return paths, sources
-
-
 def classify_images(
-    engine: Engine, pack: Pack, paths: list[str], sources: list[Source], top: int, multi: bool
+    engine: Engine, pack: Pack, images: Gathered, top: int, multi: bool
 ) -> tuple[Predictions, UInt8Array]:
     """The predictions, and the hashes of the images that have one."""
     if top < 1:
         raise WorkbenchError("ask for at least 1 class")
     prototypes, pack_rows = engine.prototypes(pack), pack.rows()
-    embedded = engine.embed_images(sources)
+    paths, sources = images.paths, images.sources
+    embedded = engine.embed_images(sources, images.vectors)
+    if multi and embedded.fileless:
+        raise WorkbenchError(f"{paths[min(embedded.fileless)]}: to search regions, {NO_PIXELS}")
     vectors = embedded.vectors
     winners = engine.topk(vectors, prototypes, top) if top > 1 else engine.top1(vectors, prototypes)
     shape = (len(paths), min(top, len(pack.classes)))
@@ -108,3 +96,16 @@ def classify_images(
                 )
                 predictions[index] = replace(predictions[index], objects=tuple(objects))
     return predictions, embedded.digests[readable]
+
+
+def class_scores(engine: Engine, pack: Pack, images: Gathered) -> tuple[Float32Array, UInt8Array]:
+    """Each class's best score for each image, NaN for an unreadable one; and the hashes of the others."""
+    prototypes = engine.prototypes(pack)
+    embedded = engine.embed_images(images.sources, images.vectors)
+    if not embedded.readable.any():
+        raise WorkbenchError(f"no image could be read. The first, {images.paths[0]}: {embedded.failures[0]}")
+    scores = np.maximum.reduceat(
+        engine.columns(embedded.vectors, prototypes), prototypes.class_starts, axis=1
+    )
+    scores[~embedded.readable] = np.nan
+    return scores, embedded.digests[embedded.readable]

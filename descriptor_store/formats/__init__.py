@@ -1,9 +1,12 @@
 """Descriptor files. docs/pack-format.md describes each format."""
 
+import json
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from descriptor_store.common import limits
 from descriptor_store.common.errors import WorkbenchError, located
@@ -61,6 +64,23 @@ def read_file(
         if not file.pack.classes:
             raise WorkbenchError("the file holds no classes")
     return file
+
+
+def pack_of_dict(document: Mapping[str, Any]) -> Pack:
+    """The pack that a `pack` document or `{"class": ["descriptor", ...]}` would be in a file."""
+    with located("the dict"):
+        try:
+            plain = parse_json(json.dumps(dict(document), allow_nan=False))
+        except (TypeError, ValueError) as error:
+            raise WorkbenchError(f"it may hold only what JSON does: {error}") from error
+        if native.is_pack(plain):
+            pack = native.read(plain).pack
+        else:
+            lists = flat.lists_of(plain)
+            pack = flat.read(lists, flat.tell_format(lists, None))
+        if not pack.classes:
+            raise WorkbenchError("it holds no classes")
+    return pack
 
 
 def is_sheet(format_name: str | None, path: Path) -> bool:

@@ -32,7 +32,7 @@ def lists_of(document: Any) -> Lists:
     return {name: [text.strip() for text in texts if text.strip()] for name, texts in document.items()}
 
 
-def tell_format(lists: Lists, path: Path, *, is_sheet: bool = False) -> str:
+def tell_format(lists: Lists, path: Path | None, *, is_sheet: bool = False) -> str:
     """`menon` for fragments and `cupl` for sentences, which end in a stop and mostly name their class.
 
     A sheet is for fragments, so there a class's name hints at a sentence only in a caption.
@@ -49,18 +49,23 @@ def tell_format(lists: Lists, path: Path, *, is_sheet: bool = False) -> str:
         return "cupl"
     raise WorkbenchError(
         "cannot tell whether these are descriptor fragments or whole sentences, which are scored "
-        f"differently; name the file as menon:{path} (fragments) or cupl:{path} (sentences)"
+        f"differently; {_how_to_choose(path, 'fragments', 'sentences')}"
     )
 
 
-def refuse_sentences(lists: Lists, path: Path) -> None:
+def _how_to_choose(path: Path | None, menon: str, cupl: str) -> str:
+    how = "name the file" if path else "save them as JSON, and name that"
+    return f"{how} as menon:{path or 'FILE'} ({menon}) or cupl:{path or 'FILE'} ({cupl})"
+
+
+def refuse_sentences(lists: Lists, path: Path | None) -> None:
     """Refuse whole sentences among fragments, as the template would put "which has" in front of them."""
     found = [(name, text) for name, texts in lists.items() for text in texts if is_sentence(text, name)]
     if found:
         shown = listing([f"{text!r} ({name})" for name, text in found], 5)
         raise WorkbenchError(
             f"it has {counted(len(found), 'whole sentence')} among its fragments: {shown}. Reword as in "
-            f"'a red comb', or name the file as menon:{path} (all fragments) or cupl:{path} (all sentences)"
+            f"'a red comb', or {_how_to_choose(path, 'all fragments', 'all sentences')}"
         )
 
 

@@ -43,6 +43,7 @@ CALLS = {
     "image_frame": lambda model: workbench.image_frame(workbench.audit(DATA, "other", "p", model=model)),
     "flips": lambda model: workbench.flips(DATA, "other", "p@1", output="out.csv", model=model),
     "search": lambda model: workbench.search("p", "dog", DATA, model=model),
+    "class_scores": lambda model: workbench.class_scores("p", DATA, model=model).to_csv(),
     "classify": lambda model: workbench.classify("p", "images", model=model),
 }
 KEYS = {
@@ -56,7 +57,7 @@ SHOW_NO_IMAGE = {
     *("demo", "embed", "check", "compare", "compare_models", "worth", "suggest", "tune", "gate", "load_pack"),
     *("import", "export", "merge", "list", "show", "log", "diff", "blame", "revert", "undo", "tag", "fork"),
     *("add", "edit", "remove", "rename", "move", "set", "generate", "expand", "review", "reply", "lint"),
-    *("doctor", "cache", "improve", "DataOptions", "WorkbenchError"),
+    *("image_vectors", "doctor", "cache", "improve", "DataOptions", "WorkbenchError"),
 }
 
 

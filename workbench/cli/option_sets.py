@@ -143,6 +143,9 @@ def _reading(
         Literal["point", "comma"] | None,
         _data_option("--decimal", "point|comma", "The decimal mark, where 1.200 leaves it open."),
     ] = None,
+    vectors: Annotated[
+        str | None, _data_option("--vectors", "FILE.npy|COLUMN", "Image vectors that you already have.")
+    ] = None,
 ) -> DataOptions:
     return DataOptions(
         label=label,
@@ -155,6 +158,7 @@ def _reading(
         bins=bins or (),
         encoding=named_encoding(),
         decimal=decimal,
+        vectors=vectors,
     )
 
 

@@ -4,7 +4,7 @@ from audits.data import read_dataset
 from audits.images.sources import read_source
 from audits.options import DataOptions
 from descriptor_store.common.errors import WorkbenchError
-from tests.audits.data.helpers import groups_of, labels_of, parquet_bytes, read, touch, write_shard
+from tests.audits.data.helpers import groups_of, labels_of, read, touch, write_shard
 
 
 def found(tmp_path, paths, **options):
@@ -59,15 +59,6 @@ def test_a_metadata_file_for_each_split(tmp_path):
     data = read_dataset(tmp_path)
     assert labels_of(data, "cat", "dog") == ["dog", "cat"]
     assert groups_of(data, "split", "site")[:2] == [["test", "train"], ["x", None]]
-
-
-@pytest.mark.parametrize("more", [{}, {"image_id": ["7"]}])
-def test_pictures_inside_parquet_are_refused(tmp_path, more):
-    content = parquet_bytes({"image": [{"bytes": b"x", "path": "a.jpg"}], "label": [0]} | more)
-    with pytest.raises(WorkbenchError, match="pictures inside Parquet"):
-        read(tmp_path, content, "train-00000.parquet")
-    with pytest.raises(WorkbenchError, match="pictures inside Parquet"):
-        read_dataset(tmp_path)
 
 
 def test_a_key_in_a_shard_is_one_image(tmp_path):

@@ -10,7 +10,7 @@ from audits.options import DataOptions
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.text import counted, printable
 from workbench.cli.option_sets import Running, with_option_sets
-from workbench.cli.options import IMAGES_PANEL, Data, Json, Ref
+from workbench.cli.options import IMAGES_PANEL, Data, Force, Json, Ref
 from workbench.cli.output import note, note_skipped, print_json
 
 commands = typer.Typer()
@@ -18,10 +18,20 @@ commands = typer.Typer()
 
 @commands.command(rich_help_panel=IMAGES_PANEL)
 @with_option_sets
-def embed(data: Data, *, as_json: Json = False, reading: DataOptions, running: Running) -> None:
+def embed(
+    data: Data,
+    *,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE.npy", help="Save a vector for each image.")
+    ] = None,
+    force: Force = False,
+    as_json: Json = False,
+    reading: DataOptions,
+    running: Running,
+) -> None:
     """Embed images into the cache ahead of time. An interrupted run resumes."""
     with running.study(data, reading) as study:
-        result = study.embed()
+        result = study.embed(output, force=force)
     note_skipped(result.skipped)
     if as_json:
         print_json(asdict(result))
@@ -49,12 +59,13 @@ def classify(
         ),
     ] = False,
     as_json: Json = False,
+    reading: DataOptions,
     running: Running,
 ) -> None:
     """Print each image's path, class and score, separated by tabs."""
     if multi and top > 1 and not as_json:
         raise typer.BadParameter("--multi decides how many classes to print; leave out --top")
-    with running.study() as study:
+    with running.study(reading=reading) as study:
         predictions = study.classify(ref, images, top=top, multi=multi)
     for item in predictions:
         if item.error:

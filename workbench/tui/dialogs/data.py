@@ -29,8 +29,9 @@ _OPTIONS = {
     "bins": ("Bins", "income=200,700 or income=q4"),
     "encoding": ("Encoding", "default: UTF-8; or such as cp1252"),
     "decimal": ("Decimal mark", "point or comma, where 1.200 leaves it open"),
+    "vectors": ("Vectors", "a .npy file, or a column of Parquet"),
 }
-_LISTS, _PATHS = ("map", "where", "bins"), ("image_root", "join")
+_LISTS, _PATHS = ("map", "where", "bins"), ("image_root", "join", "vectors")
 
 
 def is_embedded(app: App[None], session: Session) -> bool:

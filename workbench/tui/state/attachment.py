@@ -27,11 +27,12 @@ class Attachment:
 
     def anchored(self) -> "Attachment":
         """The same data, by paths that mean the same from any folder."""
-        names = self.reading.label_names
+        names, vectors = self.reading.label_names, self.reading.vector_file
         reading = replace(
             self.reading,
             image_root=_absolute(self.reading.image_root),
             join=_absolute(self.reading.join),
+            vectors=_absolute(vectors) or self.reading.vectors,
             label_names=names if not names or "," in names or names == IMAGENET else _absolute(names),
         )
         return replace(self, data=_absolute(self.data) or "", reading=reading)

@@ -42,6 +42,7 @@ CONTROLS = {
     "--replace": ("“Replace”", "More options of Import"),
     "--slices": ("“Slices”", "a in Audit"),
     "--timeout": ("“Timeout”", "More options of g, x or S"),
+    "--vectors": ("“Vectors”", "d, More options"),
     "--where": ("“Where”", "d, More options"),
     # These hold for as long as the app runs, and have no control.
     "--device": ("the start-up option --device", None),
