@@ -169,3 +169,8 @@ def test_the_plain_prompt_stands_beside_the_controls(run, tiny_model):
     assert (result.baseline.correct, result.baseline.lead) == (result.overall.correct_after, 0)
     workbench.report(result, "page.md")
     assert "The pack does not beat it" in Path("page.md").read_text()
+
+
+def test_slices_reach_the_audit(run, tiny_model):
+    expected = workbench.audit("manifest.csv", "p@2", "p@1", by="home", slices=True).by
+    assert json.loads(run(f"{AUDIT} --slices --json").out)["by"] == expected != ["home"]

@@ -161,6 +161,7 @@ def audit(
         allow_loss=_allowed(allow_loss or []),
         across_models=across_models,
         limits=limits if gate or limits or allow_loss else None,
+        slices=slices,
     )
     with running.study(data, reading, by, cluster) as study:
         result = study.audit(
