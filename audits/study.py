@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 from audits.arrays import Float32Array, Mask
 from audits.cache import entry_folder
 from audits.compare import flip_sheet
-from audits.compare.audit import AuditOptions, assess, run_audit
+from audits.compare.assessment import assess
+from audits.compare.audit import AuditOptions, run_audit
 from audits.compare.findings import Audit, Audits
 from audits.compare.flips import Changes, Flipped, conclude, count_flips
 from audits.compare.invocation import Invocation
@@ -291,7 +292,7 @@ class Study:
         sides = [self._sides(sources, (self._engine_of(name),) * 2) for name in models]
         for _, after in sides:
             keep_candidates(self.store, [after])
-        return Audits(assess(predict(*pair), AuditOptions()) for pair in sides)
+        return Audits(assess(predict(*pair)) for pair in sides)
 
     def compare(self, packs: Sequence[Ref], models: Sequence[str] = ()) -> Compared:
         """Each pack on each model, or on its own. One pack stands beside class names, as in the paper."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from audits.arrays import Indices, Mask
-from audits.compare.audit import guidance_notes
+from audits.compare.notes import guidance_notes
 from audits.compare.predictions import Named, Side, paired_classes
 from audits.data.labels import Labels
 from audits.holdout.split import guiding_mask

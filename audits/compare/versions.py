@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from audits.arrays import Indices, Mask
-from audits.compare.audit import guidance_notes
 from audits.compare.findings import Totals
+from audits.compare.notes import guidance_notes
 from audits.compare.predictions import Named, Side
 from audits.data.labels import Classes, match_labels
 from audits.holdout.collection import Collection

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import workbench
-from audits.compare.audit import HOLDOUT_OPENED
+from audits.compare.notes import HOLDOUT_OPENED
 from audits.options import ModelOptions
 from descriptor_store import edits
 from descriptor_store.common.results import Result

@@ -13,7 +13,7 @@ import pytest
 from PIL import Image
 
 import workbench
-from audits.compare.audit import UNTRACEABLE
+from audits.compare.notes import UNTRACEABLE
 from descriptor_store import edits
 from descriptor_store.history import Store
 from tests.images import write_data

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from audits.compare.findings import Audit
-from audits.reports.audit import sentences
+from audits.reports.audit import charts, sentences
 from audits.statistics.rows import Row
 from descriptor_store.common.text import printable
 from descriptor_store.diff import diff_packs
@@ -15,7 +15,7 @@ def render(audit: Audit) -> str:
     lines += _bullets(sentences.beside_the_verdict(audit))
     edit = diff_packs(*audit.images.packs).summary()
     lines += ["", _text(f"{sentences.heading(audit)} ({edit}) on {sentences.setting(audit)}.")]
-    for section in sentences.sections(audit):
+    for section in charts.sections(audit):
         lines += ["", f"| {_text(section.title)} | images | before | after | change | interval |"]
         lines += ["|:--|--:|--:|--:|--:|:--|", *map(_row, section.rows)]
         lines += _bullets([*filter(None, [section.rest]), *section.lines])

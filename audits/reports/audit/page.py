@@ -9,7 +9,7 @@ from markupsafe import Markup
 from audits.arrays import Mask
 from audits.compare.findings import Audit
 from audits.engine import Engine
-from audits.reports.audit import sentences
+from audits.reports.audit import charts, sentences
 from audits.reports.audit.examples import pick_examples
 from audits.reports.audit.files import ReportFile
 from audits.statistics.paired import BROKEN, FIXED
@@ -47,11 +47,12 @@ def render(engine: Engine, audit: Audit, shown: Mask, file: ReportFile) -> str:
     return environment.get_template("audit.html").render(
         audit=audit,
         words=sentences,
+        charts=charts,
         counted=counted,
-        sections=sentences.sections(audit),
-        every_class=sentences.notable(sentences.by_change(audit.classes), _MOST_ROWS),
-        every_group=sentences.notable(audit.groups, _MOST_ROWS),
-        harmed=sentences.losing_classes(audit),
+        sections=charts.sections(audit),
+        every_class=charts.notable(charts.by_change(audit.classes), _MOST_ROWS),
+        every_group=charts.notable(audit.groups, _MOST_ROWS),
+        harmed=charts.losing_classes(audit),
         audit_line=audit_line,
         diff=diff_packs(*audit.images.packs),
         galleries=galleries,

@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from audits.compare.findings import Audit
-from audits.reports.audit import sentences
+from audits.reports.audit import charts, sentences
 from audits.statistics.rows import Row
 from descriptor_store.common.text import printable
 
@@ -20,7 +20,7 @@ _MOST_SKIPPED = 10
 
 def render(audit: Audit, width: int, *, everything: bool = False) -> RenderableType:
     """The report. `everything` lists every row and skipped image, not only the notable ones."""
-    sections = sentences.sections(audit, everything)
+    sections = charts.sections(audit, everything)
     chart = Chart([row for section in sections for row in section.rows], width)
     parts = list(verdict(audit))
     for section in sections:

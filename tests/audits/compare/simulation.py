@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from audits.compare.audit import AuditOptions, assess
+from audits.compare.assessment import assess
 from audits.compare.predictions import Named, PerImage
 from audits.data import Dataset
 from audits.data.labels import Classes, Labels
@@ -58,7 +58,7 @@ def audit_of(labels, groups, right_before, right_after, files=None, allow_loss=N
         data=MODEL,
         notes=[],
     )
-    return assess(images, AuditOptions(allow_loss=allow_loss))
+    return assess(images, allow_loss=allow_loss)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from PIL import Image
 
 import schemas
 import workbench
-from audits.compare.audit import NO_GROUPS
+from audits.compare.notes import NO_GROUPS
 from audits.holdout.dev import DevSet
 from audits.improve.vocabulary import Vocabulary
 from audits.improve.weak_slices import CAVEAT, rank_slices

@@ -77,7 +77,7 @@ class AuditTab(Tab):
         return self.audit is not None or action not in ("images", "everything")
 
     def show(self, audit: "Audit") -> None:
-        from audits.reports.audit import sentences
+        from audits.reports.audit import charts, sentences
 
         self.audit = audit
         tone = numbers.VERDICT_TONES[audit.verdict]
@@ -90,7 +90,7 @@ class AuditTab(Tab):
             *(Passage(reword(reason)) for reason in sentences.beside_the_verdict(audit)),
             Passage(f"On {sentences.setting(audit)}.", paint.MUTED),
         ]
-        for section in sentences.sections(audit, self._shows_everything):
+        for section in charts.sections(audit, self._shows_everything):
             items += [Passage(""), section.title, *map(_Bar, section.rows)]
             items += [Passage(f"{section.rest} l lists them.", paint.MUTED, "  ")] if section.rest else []
             items += [Passage(reword(text), paint.MUTED, "  ") for text in section.lines]
