@@ -10,6 +10,8 @@ from descriptor_store.common.tables import cell_text
 
 
 def typed_text(value: object) -> str:
+    if type(value) is float:
+        return cell_text(value) if value == value else ""
     if isinstance(value, np.floating):
         value = float(str(value))  # A float32 0.1 is not 0.10000000149.
     if isinstance(value, list | tuple | set | frozenset | np.ndarray):

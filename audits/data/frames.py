@@ -51,11 +51,12 @@ def from_pandas(table: Any) -> Frame:
         frame.header.append(str(name).strip())
         if isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered:
             frame.orders[frame.header[-1]] = typed_texts(column.dtype.categories)
-        is_narrow_float = column.dtype.kind == "f" and column.dtype.itemsize < 8
-        cells = [*column.to_numpy(na_value=np.nan)] if is_narrow_float else column.tolist()
-        for row in np.flatnonzero(column.isna()).tolist():
-            cells[row] = None
-        frame.columns.append(cells)
+        if column.dtype.kind in "iufb":  # Each distinct number is written once.
+            codes, numbers = pd.factorize(column)
+            values = numbers.to_numpy() if numbers.dtype.kind == "f" and numbers.dtype.itemsize < 8 else numbers
+            frame.columns.append(np.array([*typed_texts(values), None], object)[codes].tolist())
+        else:
+            frame.columns.append(np.where(column.isna(), None, column.astype(object)).tolist())
     return frame
 
 
@@ -63,7 +64,8 @@ def frame_layout(frame: Frame, root: Path, options: DataOptions) -> Layout:
     """The frame as text, with a source for each row. Relative paths start at `root`."""
     if not len(frame.index):
         raise WorkbenchError("found no images")
-    lines = [*frame.index] if np.asarray(frame.index[:1]).dtype.kind in "iu" else range(len(frame.index))
+    is_numbered = isinstance(frame.index[0], int | np.integer)
+    lines = frame.index if is_numbered else range(len(frame.index))
     typed = Table(frame.header, frame.columns, lines)
     vectors = options.vector_column
     table, pictures = _as_text(frame, typed, vectors and typed.find(vectors), options)
