@@ -1,14 +1,18 @@
 """The examples in the manual run, and what it links to or names exists."""
 
+import inspect
 import re
 import shlex
 import shutil
 import subprocess
 from pathlib import Path
 
+import nbclient
+import nbformat
 import pytest
 import typer.main
 
+import workbench
 from descriptor_store.formats import native, read_file, read_pack
 from tests.llm_server import LLMServer
 from workbench.cli.app import COMMANDS, app
@@ -74,6 +78,39 @@ def test_python_examples_run(in_demo_folder, capsys):
     for code in blocks("python.md", "python"):
         exec(code, {})
     assert "elsewhere" in capsys.readouterr().out
+
+
+def test_the_notebook_runs_and_stores_no_output(in_demo_folder):
+    notebook = nbformat.read(ROOT / "docs/example.ipynb", 4)
+    assert not any(cell.get("outputs") for cell in notebook.cells)
+    nbclient.NotebookClient(notebook).execute(cwd=str(Path.cwd()))
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
+    assert "The same figures: True\n" in [output.get("text") for output in outputs]
+    assert any("elsewhere" in output.get("data", {}).get("text/html", "") for output in outputs)
+
+
+@pytest.mark.parametrize("name", workbench.__all__)
+def test_the_python_page_gives_every_argument_and_result(name):
+    page, function = (ROOT / "docs/python.md").read_text(), getattr(workbench, name)
+    if inspect.isclass(function):
+        assert name in page
+        return
+    [(listed, others, result)] = re.findall(rf"^\| `{name}\((.*?)\)` \|(.*)\|(.*)\|$", page, re.MULTILINE)
+    signature = inspect.signature(function)
+    parameters = [p for p in signature.parameters.values() if p.name not in ("reading", "settings")]
+
+    def written(parameter):
+        if parameter.default is parameter.empty:
+            return parameter.name
+        is_shown = type(parameter.default) is int or parameter.default is True
+        return f"{parameter.name}={parameter.default if is_shown else ''}"
+
+    assert listed == ", ".join(map(written, parameters))
+    shared = "".join(re.findall(r"^\| (.*?) \|", page.partition("## Functions")[0], re.MULTILINE))
+    assert [p.name for p in parameters if f"`{p.name}`" not in shared + others] == []
+    assert ("reading" in signature.parameters) == bool({"data", "images"} & {*signature.parameters})
+    returned = signature.return_annotation
+    assert f"`{getattr(returned, '__name__', returned)}`" in result
 
 
 def test_the_store_pages_examples_run(cli, capsys, monkeypatch):

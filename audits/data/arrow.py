@@ -79,7 +79,9 @@ def _values(column: Any) -> list[Any]:
     """The cells as Python values. Vectors stay arrays, and narrow floats keep their few digits."""
     from pyarrow import types
 
-    if types.is_floating(getattr(column.type, "value_type", column.type)) and not types.is_float64(column.type):
+    if types.is_floating(getattr(column.type, "value_type", column.type)) and not types.is_float64(
+        column.type
+    ):
         return [*column.to_numpy()]
     return list(column.to_pylist())
 

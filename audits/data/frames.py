@@ -53,10 +53,14 @@ def from_pandas(table: Any) -> Frame:
             frame.orders[frame.header[-1]] = typed_texts(column.dtype.categories)
         if column.dtype.kind in "iufb":  # Each distinct number is written once.
             codes, numbers = pd.factorize(column)
-            values = numbers.to_numpy() if numbers.dtype.kind == "f" and numbers.dtype.itemsize < 8 else numbers
+            values = (
+                numbers.to_numpy() if numbers.dtype.kind == "f" and numbers.dtype.itemsize < 8 else numbers
+            )
             frame.columns.append(np.array([*typed_texts(values), None], object)[codes].tolist())
         else:
-            frame.columns.append(np.where(column.isna(), None, column.astype(object)).tolist())
+            frame.columns.append(
+                pd.Series(column, dtype=object).where(np.asarray(column.notna()), None).tolist()
+            )
     return frame
 
 

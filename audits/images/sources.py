@@ -1,7 +1,6 @@
 """Where an image's bytes are, and naming them by content without reading unchanged files again."""
 
 import hashlib
-import io
 import os
 import stat
 import struct
@@ -81,9 +80,8 @@ def _as_file(source: InMemory) -> bytes:
     if not isinstance(source.content, Image.Image):
         return bytes(source.content)
     # PPM has no tag to turn it again, and no compression whose version could change its hash.
-    file = io.BytesIO()
-    as_viewed(source.content).save(file, "PPM")
-    return file.getvalue()
+    picture = as_viewed(source.content)
+    return b"P6\n%d %d\n255\n" % picture.size + picture.tobytes()
 
 
 def _place(source: Member | ParquetCell) -> tuple[str, str]:

@@ -94,6 +94,12 @@ def test_every_form_has_the_files_split_and_figures(frame, form):
     assert workbench.search("p", "cat", data, sheet="sheet.png") and Image.open("sheet.png").width
 
 
+def test_a_converted_pillow_image_is_left_out_if_its_file_guided_the_pack(frame):
+    guide(DATA)
+    converted = holding(frame, lambda path: Image.open(path).convert("RGB"))
+    assert (audit(converted).images.guided == audit(DATA).images.guided).all()
+
+
 def test_single_images_of_every_kind(model):
     path = Path("images/3.png")
     kinds = [path, path.read_bytes(), Image.open(path), Image.open(path).copy(), {"bytes": path.read_bytes()}]

@@ -61,6 +61,14 @@ def test_typed_cells_read_as_a_person_sees_them():
     assert data.orders["kind"] == ["low", "high"] and data.table.column("day")[0] == ""
 
 
+def test_arrows_types_read_alike():
+    image = [{"bytes": b"a", "path": None}, {"bytes": b"b", "path": "b.jpg"}]
+    columns = {"image": image, "label": [["cat"], None], "size": pyarrow.array([0.1, None], "float32")}
+    data = read_dataset(pyarrow.table(columns).to_pandas(types_mapper=pd.ArrowDtype))
+    assert data.table.columns == [['["cat"]', ""], ["0.1", ""], ["row 0", "b.jpg"]]
+    assert contents(data) == [b"a", b"b"]
+
+
 def test_options_apply_and_rows_keep_their_index():
     frame = pd.DataFrame({"image": [b"a", b"b", b"c"], "label": [1, 0, 1], "age": [5, 50, 70]}, [9, 4, 7])
     data = read_dataset(frame, DataOptions(label_names="cat,dog", where=["age>10"], bins=["age=60"]))
