@@ -48,6 +48,7 @@ class Provider(ABC):
     key_variables: ClassVar[tuple[str, ...]]
     url_variable: ClassVar[str]
     default_url: ClassVar[str]
+    answer_field: ClassVar[str]  # A body without it is no answer.
     needs_key: ClassVar[bool] = True
     default_max_tokens: ClassVar[int] = 16_000  # Reasoning counts against it.
     default_concurrency: ClassVar[int] = 8
@@ -79,7 +80,7 @@ class Provider(ABC):
         schema = {key: value for key, value in schemas.load(schema_name).items() if key != "$schema"}
         try:
             response = self._send(self._content(prompt, images) if images else prompt, schema_name, schema)
-            self._check_for_error(response)
+            self._check_for_error(response, self.answer_field)
             completion = self._completion(response)
         except self._sdk.APIStatusError as error:  # The SDK's errors hold the request, and so the key.
             raise self._refused(error.status_code, error.body, error.response.headers) from None
@@ -138,10 +139,11 @@ class Provider(ABC):
     def _declined(self, reason: object) -> str:
         return f"the model refused: {self._quote(reason or 'it gave no reason')}"
 
-    def _check_for_error(self, received: Any) -> None:
+    def _check_for_error(self, received: Any, answer_field: str) -> None:
         """Raise an error that came under HTTP 200, as gateways send it once they have begun to answer."""
-        if getattr(received, "error", None):
-            error = received.to_dict(warnings=False)["error"]
+        body = received.to_dict(warnings=False)
+        is_flat_error = not body.get(answer_field) and (body.get("message") or body.get("detail"))
+        if error := body.get("error") or (body if is_flat_error else None):
             code = str(error.get("code")) if isinstance(error, dict) else ""
             failure = self._refused(int(code) if re.fullmatch("[45][0-9][0-9]", code) else 200, error, {})
             raise replace(failure, may_be_billed=failure.reach != "provider")

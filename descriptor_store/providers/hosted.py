@@ -12,6 +12,7 @@ class OpenAIProvider(Provider):
     key_variables = ("OPENAI_API_KEY",)
     url_variable = "OPENAI_BASE_URL"
     default_url = "https://api.openai.com/v1"
+    answer_field = "output"
 
     def _new_client(self) -> Any:
         import openai
@@ -57,6 +58,7 @@ class AnthropicProvider(Provider):
     key_variables = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
     url_variable = "ANTHROPIC_BASE_URL"
     default_url = "https://api.anthropic.com"
+    answer_field = "content"
 
     def _new_client(self) -> Any:
         import anthropic

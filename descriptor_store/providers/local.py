@@ -18,6 +18,7 @@ _DISPUTED = {
     "response_format": re.compile("response.format|schema|grammar|structured", re.IGNORECASE),
 }
 _NORMAL_ENDS = ("stop", "eos", "eos_token", "end_turn", "stop_sequence", "complete")
+_CUT_ENDS = ("length", "max_tokens", "max_output_tokens", "model_length")
 
 
 class LocalProvider(Provider):
@@ -25,6 +26,7 @@ class LocalProvider(Provider):
     key_variables = ("WORKBENCH_LOCAL_KEY",)
     url_variable = "WORKBENCH_LOCAL_URL"
     default_url = "http://localhost:11434/v1"
+    answer_field = "choices"
     needs_key = False
     default_max_tokens = 2_048
     default_concurrency = 2  # Most answer one request at a time, and the queued ones would time out.
@@ -77,15 +79,17 @@ class LocalProvider(Provider):
 
     def _completion(self, response: Any) -> Completion:
         choice = response.choices[0]
-        self._check_for_error(choice)
+        self._check_for_error(choice, "message")
         text = choice.message.content or ""
         if not isinstance(text, str):
             text = "".join(part["text"] for part in text if part["type"] == "text")
         end = (choice.finish_reason or "").lower()
+        # OpenRouter may say "stop" where the model behind it, whose own word this is, ran out of tokens.
+        native_end = str(getattr(choice, "native_finish_reason", "")).lower()
         fault = None
         if choice.message.refusal or end == "content_filter":
             fault = self._declined(choice.message.refusal or "a content filter stopped it")
-        elif end in ("length", "max_tokens"):
+        elif end in _CUT_ENDS or native_end in _CUT_ENDS:
             fault = self._cut_off()
         elif end not in _NORMAL_ENDS and (end or not _is_json(text)):
             fault = f"the reply may be cut off: its finish_reason is {self._quote(choice.finish_reason)}"

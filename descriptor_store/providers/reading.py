@@ -11,7 +11,7 @@ from descriptor_store.common.files import parse_json
 from descriptor_store.pack import Descriptor
 from descriptor_store.providers import prose
 from descriptor_store.providers.failures import ProviderError
-from descriptor_store.providers.reasoning import answer_in, thinks_aloud
+from descriptor_store.providers.reasoning import answer_in, is_reasoning, thinks_aloud
 
 DESCRIPTORS_SCHEMA = "descriptors_reply"
 VARIANTS_SCHEMA = "variants_reply"
@@ -123,6 +123,8 @@ def _has_words(text: str) -> bool:
 def _tidy(texts: Iterable[str]) -> tuple[str, ...]:
     """Each text once, on one line, and fit for a pack."""
     lines = [_NUMBERING.sub("", " ".join(text.split())) for text in texts]
+    if any(map(is_reasoning, lines)):  # The items around it may be reasoning too.
+        raise ProviderError("malformed reply: its list holds the model's reasoning")
     try:
         return tuple(dict.fromkeys(Descriptor(line).text for line in lines if line.strip(" .…")))
     except WorkbenchError as error:

@@ -10,11 +10,16 @@ _ANSWER = r"(?:answer|response|solution|output|result|final|json|descriptors|var
 _TAG = r"[<\[◁]\|?{side}(?:\w+[:_])?{name}\|?[>\]▷]"
 # A label that opens a line, as in "**Final answer:**", or a heading, as in "## Thinking".
 _LABEL = r"^[#*_ ]*{name}(?:[*_ ]*:[*_]*|[*_. ]*$)"
+_END_TAG = _TAG.format(side="(?:/|end_(?:of_)?)", name=_THOUGHT)
+_MUSING = (
+    r"\b(?:the user (?:wants|asks|asked|is asking)|let(?: me|'s) (?:think|plan|see|brainstorm)"
+    r"|(?:I|we) (?:need to|should))\b"
+)
 
 _END = re.compile(
     "|".join(
         [
-            _TAG.format(side="(?:/|end_(?:of_)?)", name=_THOUGHT),
+            _END_TAG,
             # A block of another name that opens the reply, and is not all of it.
             rf"\A[<\[](?!{_ANSWER})([\w:-]+)(?: [^>\n]*)?[>\]].*?[<\[]/\1[>\]](?=.*\w)",
             rf"\A```{_THOUGHT}\n.*?^```",
@@ -36,10 +41,10 @@ _MARKS = re.compile(
 )
 _UNMARKED = re.compile(
     _LABEL.format(name=rf"(?:here(?: is|'s) (?:my|a) )?(?:{_THOUGHT}(?: process| steps)?|plan|draft)")
-    + r"|\Aanalysis|\b(?:the user (?:wants|asks|asked|is asking)|let(?: me|'s) (?:think|plan|see|brainstorm)"
-    r"|(?:I|we) (?:need to|should))\b",
+    + rf"|\Aanalysis|{_MUSING}",
     re.IGNORECASE | re.MULTILINE,
 )
+_IN_ITEM = re.compile(rf"{_START.pattern}|^{_END_TAG}|{_END_TAG}$|{_MUSING}", re.IGNORECASE)
 
 
 def answer_in(reply: str) -> str:
@@ -54,3 +59,8 @@ def answer_in(reply: str) -> str:
 def thinks_aloud(text: str) -> bool:
     """Whether the text holds reasoning whose end nothing marks."""
     return bool(_UNMARKED.search(text))
+
+
+def is_reasoning(item: str) -> bool:
+    """Whether an item of a list is reasoning, which a model that is held to JSON can put nowhere else."""
+    return bool(_IN_ITEM.search(item))

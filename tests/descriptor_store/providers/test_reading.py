@@ -90,6 +90,9 @@ def test_reasoning_is_passed_over(form):
         ("<think>- a spout</think>", "empty reply"),
         ("Okay, the user wants features.\n- short phrases\n\n- a spout", "holds reasoning"),
         ("Thinking Process:\n1. Analyze the request\n2. Brainstorm", "holds reasoning"),
+        ('{"descriptors": ["<think>Hm", "be brief", "</think>", "a spout"]}', "holds the model's reasoning"),
+        ('{"descriptors": ["be brief.</think>", "a spout"]}', "holds the model's reasoning"),
+        ('{"descriptors": ["Okay, the user wants features", "a spout"]}', "holds the model's reasoning"),
         ("Ideas:\n- a whistle\nThe list:\n- a spout", "several lists"),
         ("1. recall teapots\n2. be brief\n\n1. a spout\n2. a lid", "several lists"),
         ("- be brief\n\n1. a spout\n2. a lid", "several lists"),
@@ -107,7 +110,8 @@ def test_what_may_not_be_the_answer_is_refused(reply, words):
 
 
 def test_a_descriptor_in_json_may_look_like_a_mark():
-    assert read_descriptors('{"descriptors": ["a </think> tag"]}') == ("a </think> tag",)
+    texts = ("a </think> tag", "reflection", "analysis equipment", "plan")
+    assert read_descriptors(json.dumps({"descriptors": texts})) == texts
 
 
 def test_an_empty_variant_does_not_spoil_the_others():

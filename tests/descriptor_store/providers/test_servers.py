@@ -51,6 +51,24 @@ def test_only_a_reply_that_is_known_to_be_whole_is_read(store, server, content, 
     assert all("cut off" in failure.message for failure in result.run.failures)
 
 
+@pytest.mark.parametrize(("native", "is_read"), [("MAX_TOKENS", False), ("completed", True), (None, True)])
+def test_a_gateways_stop_does_not_hide_that_the_model_was_cut_off(store, server, native, is_read):
+    server.script = lambda call: chat("- a small he", "stop", native_finish_reason=native)
+    assert ask(store, "local:m").run.complete == is_read
+
+
+@every_kind
+@pytest.mark.parametrize("field", ["message", "detail"])
+def test_a_flat_error_under_http_200_keeps_its_cause(store, server, kind, field):
+    server.script = lambda call: Http(200, {"code": 503, field: "upstream fell over"})
+    assert "HTTP 503: upstream fell over" in ask(store, f"{kind}:m").run.failures[0].message
+
+
+def test_a_message_beside_an_answer_is_no_error(store, server):
+    server.script = lambda call: Http(200, chat(WHOLE, "stop").body | {"code": 0, "message": "Success"})
+    assert ask(store, "local:m").run.complete
+
+
 @pytest.mark.parametrize(
     "sent",
     [
