@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from descriptor_store.authoring.proposal import Proposal, ProposedText, find_variant
 from descriptor_store.authoring.similarity import gist, wording
+from descriptor_store.common.sentences import is_sentence
 from descriptor_store.common.text import fold
 from descriptor_store.pack import Pack, PackClass, Variant
 from descriptor_store.prompts import spoken
@@ -70,8 +71,9 @@ def drafts(pack: Pack, answers: Iterable[Answer[Described]]) -> Iterator[Proposa
         for variant, texts in answer.value.variants:
             distinct: dict[str, str] = {}
             for text in texts:
-                # A fragment goes inside a sentence, and so has no full stop.
-                fitted = text.removesuffix(".").rstrip() if "{name}" in pack.template else text
+                # A fragment goes inside a sentence, and so has no full stop. Lint needs a sentence's.
+                is_fragment = "{name}" in pack.template and not is_sentence(text, variant or cls.name)
+                fitted = text.removesuffix(".").rstrip() if is_fragment else text
                 distinct.setdefault(wording(fitted), fitted)
             providers = (origin.source or "",)
             if present := find_variant(cls, variant):

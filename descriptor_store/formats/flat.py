@@ -1,25 +1,18 @@
 """`{"class": ["text", ...]}`: the paper's fragments (`menon`) or CuPL's whole sentences (`cupl`)."""
 
 import json
-import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from descriptor_store.common.errors import WorkbenchError, located
-from descriptor_store.common.sentences import ends_in_stop, is_sentence
-from descriptor_store.common.text import counted, fold, listing
+from descriptor_store.common.sentences import is_sentence, may_be_caption, may_be_sentence, names_class
+from descriptor_store.common.text import counted, listing
 from descriptor_store.formats.class_ids import is_id
 from descriptor_store.pack import Descriptor, Pack, PackClass, Variant
 from descriptor_store.prompts import SENTENCE_TEMPLATE
 
 Lists = dict[str, list[str]]
-_OPENING = re.compile(r"(?i:it|this|these|they|there) (is|are|has|have)\b")
-# `a photo of ...`, a capital and several words, or a long run of another script.
-_CAPTION = re.compile(
-    r"(?i:photo(graph)?|picture|image|drawing|painting|rendering|close-up) of "
-    r"|^[A-Z]\S*( \S+){4}|[^\0-\u036f]{8}"
-)
 
 
 def lists_of(document: Any) -> Lists:
@@ -37,11 +30,10 @@ def tell_format(lists: Lists, path: Path | None, *, is_sheet: bool = False) -> s
 
     A sheet is for fragments, so there a class's name hints at a sentence only in a caption.
     """
-    texts = [(fold(name), text) for name, texts in lists.items() for text in texts]
-    closed = sum(ends_in_stop(text) or bool(_OPENING.match(text)) for _, text in texts)
-    # Not every script puts spaces between its words.
-    naming = [text for name, text in texts if (f" {name}" if name.isascii() else name) in f" {fold(text)}"]
-    captions = [text for text in naming if _CAPTION.search(text) or not is_sheet]
+    texts = [(name, text) for name, texts in lists.items() for text in texts]
+    closed = sum(may_be_sentence(text) for _, text in texts)
+    naming = [text for name, text in texts if names_class(text, name)]
+    captions = [*filter(may_be_caption, naming)] if is_sheet else naming
     if closed <= 0.2 * len(texts) and len(captions) <= 0.5 * len(texts):
         refuse_sentences(lists, path)
         return "menon"

@@ -2,10 +2,10 @@
 
 import json
 
-from descriptor_store.authoring.queue import enqueue
+from descriptor_store.authoring.queue import enqueue, pending
 from descriptor_store.authoring.requests import descriptors_request, drafts, variants_request
 from descriptor_store.providers import ask_all, parse_provider
-from tests.descriptor_store.authoring.conftest import latest, say
+from tests.descriptor_store.authoring.conftest import latest, say, texts
 
 
 def test_what_only_copies_a_rival_is_left_out(cli, store, server, tmp_path):
@@ -31,3 +31,10 @@ def test_what_only_copies_a_rival_is_left_out(cli, store, server, tmp_path):
         ("folk dress irish", ["a kilt", "a harp badge"]),
     ]
     assert queued.summary.startswith("3 new descriptors proposed; 3 left out")
+
+
+def test_a_sentence_in_a_reply_waits_for_review(cli, store, server):
+    server.script = lambda call: say("Most teapots have a spout.", "A domed lid.")
+    cli("generate", "p", "--class=teapot", "--provider=local:m", "--accept")
+    assert texts(store, "teapot") == ["A domed lid"]
+    assert [proposal.texts for proposal in pending(store, "p")] == [["Most teapots have a spout."]]

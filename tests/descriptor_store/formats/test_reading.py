@@ -138,6 +138,8 @@ def test_the_papers_files(shared_data):
         ("母鸡", "这是一只母鸡。"),
         ("मुर्गी", "यह एक मुर्गी है।"),
         ("닭", "이것은 닭입니다."),
+        ("母鸡", "这是母鸡"),
+        ("猫", "白い猫です"),
     ],
 )
 def test_sentences_are_whole_prompts_in_any_format_and_script(file, name, text):
@@ -147,7 +149,8 @@ def test_sentences_are_whole_prompts_in_any_format_and_script(file, name, text):
 
 
 @pytest.mark.parametrize(
-    "row", ["hen,a photo of a hen", "hen,it has a comb", "hen,A red comb.", "ไก่,นี่คือภาพของไก่ตัวหนึ่ง"]
+    "row",
+    ["hen,a photo of a hen", "hen,it has a comb", "hen,A red comb.", "ไก่,นี่คือภาพของไก่ตัวหนึ่ง", "猫,猫在睡觉"],
 )
 def test_an_unclear_sheet_must_be_named(file, row):
     path = file("a.csv", f"class,descriptor\n{row}\n")
@@ -160,6 +163,10 @@ def test_an_unclear_sheet_must_be_named(file, row):
 
 def test_a_sheets_fragments_may_name_their_class(file):
     assert read_pack(file("a.csv", "class,descriptor\nhen,a brown hen\n")) == pack_of(hen=["a brown hen"])
+
+
+def test_fragments_in_another_script_need_no_named_format(file):
+    assert read_pack(file("a.csv", "class,descriptor\n母鸡,红色的鸡冠\n")) == pack_of(母鸡=["红色的鸡冠"])
 
 
 def test_sentences_do_not_take_the_template_of_the_fragments_that_they_replace(file):
@@ -196,6 +203,8 @@ FRAGMENTS += [f"{count} eggs" for count in range(2, 20)]
         "a photo of a hen.",
         "hen, which has a comb",
         "这是一只站着的母鸡。",
+        "鸡在叫。",
+        "它有红冠",
         "На фото видна курица.",
     ],
 )
