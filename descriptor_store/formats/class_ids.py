@@ -8,6 +8,8 @@ from descriptor_store.common.errors import WorkbenchError
 VERBATIM = "if these are the names, put a first line 'class' above them"
 # A number, or an id of WordNet or Open Images.
 _ID = re.compile(r"\d+|n\d{8}|/[mg]/\w+")
+# The `001.` of `001.Barn_Owl`, or all of `c2`.
+LEADING_CODE = re.compile(r"^[a-zA-Z]?\d+(?:[\W_]+|$)")
 _NUMBER_FIRST = re.compile(r'"?(?P<id>\d{1,9})"?(?: ?[):,;|]\s*| ?[.-](?!\d+\b)\s*|\s+)(?P<name>.+)')
 _NUMBER_LAST = re.compile(r"(?P<name>.*[^\s:,;|])[\s:,;|]{1,20}(?P<id>\d{1,9})")
 _PLURAL = re.compile(r"[^\Wsu]s\b|\b(people|children|(wo)?men|feet)\b", re.IGNORECASE)
@@ -33,6 +35,10 @@ class ListedClass(NamedTuple):
 
 def is_id(text: str) -> bool:
     return bool(_ID.fullmatch(text))
+
+
+def has_code(text: str) -> bool:
+    return is_id(text) or bool(LEADING_CODE.match(text))
 
 
 def without_ids(entries: list[ListedClass]) -> list[ListedClass]:

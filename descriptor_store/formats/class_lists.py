@@ -14,14 +14,23 @@ from descriptor_store.common.errors import WorkbenchError, located
 from descriptor_store.common.files import parse_json, read_text
 from descriptor_store.common.tables import WORKBOOK_SUFFIXES, NoHeaderError, Table, read_table, unguard
 from descriptor_store.common.text import counted, fold, listing, printable
-from descriptor_store.formats.class_ids import VERBATIM, ListedClass, is_id, without_ids, without_numbers
+from descriptor_store.formats.class_ids import (
+    VERBATIM,
+    ListedClass,
+    has_code,
+    is_id,
+    without_ids,
+    without_numbers,
+)
 from descriptor_store.pack import PackClass
 
 IMAGENET = "imagenet"
-# No class has one of these names, but "label" and "name" could be classes.
-_SURE_HEADERS = ("class name", "class names", "classname", "category name", "label name", "class", "classes")
 # In order of preference, for a table that has several.
-_NAME_COLUMNS = (*_SURE_HEADERS, "display name", "displayname", "name", "label", "labels", "category")
+_NAME_COLUMNS = (
+    *("class name", "class names", "classname", "category name", "label name", "class", "classes"),
+    *("display name", "displayname", "name", "label", "labels", "category", "categories", "species", "breed"),
+)
+_SURE_HEADERS = set(_NAME_COLUMNS) - {"name", "label", "labels", "category"}  # Those could be classes.
 _CODE_COLUMN = re.compile(r"|.*\bid|(class|label) ?(id|name)?|index|idx|code|wnid|synset|folder|key|mid")
 _NAME_KEYS = ("names", "categories", "id2label", "class_names", "classes", "labels")
 _SETTING = re.compile(r"\w+ ?[:=] .*|\w+=.*|.*[:{}]")
@@ -128,7 +137,7 @@ def _entries(path: Path) -> list[ListedClass]:
 
 def _from_table(table: Table) -> list[ListedClass]:
     candidates = [table.column(name) for name in _NAME_COLUMNS if table.find(name)]
-    names = next((cells for cells in candidates if not all(map(_has_code, cells))), candidates[0])
+    names = next((cells for cells in candidates if not all(map(has_code, cells))), candidates[0])
     if "" in names:
         line = table.lines[names.index("")]
         raise WorkbenchError(f"line {line} has no class name; give it one or remove the row")
@@ -141,10 +150,6 @@ def _from_table(table: Table) -> list[ListedClass]:
         ListedClass(unguard(name), f"line {line}", tuple(cells[row] for cells in codes))
         for row, (line, name) in enumerate(zip(table.lines, names))
     ]
-
-
-def _has_code(text: str) -> bool:
-    return is_id(text) or bool(re.match(r"[a-zA-Z]?\d+(\W|$)", text))
 
 
 def _from_lines(text: str, is_sheet: bool) -> list[ListedClass]:
@@ -205,14 +210,14 @@ def _from_document(document: Any) -> list[ListedClass]:
     rows: list[Any] = []  # Each is some ids, then a name.
     if isinstance(document, list):
         rows = [[item.get("id"), item.get("name")] if isinstance(item, dict) else [item] for item in document]
-    elif isinstance(document, dict) and all(map(_has_code, document)):
+    elif isinstance(document, dict) and all(map(has_code, document)):
         rows = [[key, *value] if isinstance(value, list) else [key, value] for key, value in document.items()]
     elif isinstance(document, dict):
         rows = [[code, name] for name, code in document.items()]
     entries = []
     for number, (*ids, name) in enumerate(rows, start=1):
         codes = tuple(str(code) if isinstance(code, str | int) else "" for code in ids if code is not None)
-        if isinstance(name, str) and all(map(_has_code, codes)):
+        if isinstance(name, str) and all(map(has_code, codes)):
             entries.append(ListedClass(name.strip(), f"item {number}", codes))
     if not entries or len(entries) < len(rows):
         raise WorkbenchError('expected a list of class names, such as ["hen", "crane"], or {"0": "hen"}')

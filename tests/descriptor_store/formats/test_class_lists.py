@@ -178,3 +178,10 @@ def test_counts_are_not_taken_for_numbering(tmp_path):
     assert names("1 dog\n2 bus") == ["dog", "bus"]
     assert names("1 dogs\n2 cats") == ["dogs", "cats"]
     assert names('"t-shirt/top",\n"bag",') == ["t-shirt/top", "bag"]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.txt"])
+@pytest.mark.parametrize("header", ["Species", "breed", "categories"])
+def test_a_word_for_classes_is_a_header(tmp_path, name, header):
+    (tmp_path / name).write_text(f"{header}\nhen\nowl")
+    assert read_class_names(tmp_path / name) == ["hen", "owl"]
