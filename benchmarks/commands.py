@@ -80,7 +80,7 @@ def small_commands(scratch):
     demo = scratch / "demo"
     data, image = demo / "emoji.csv", demo / "images/bread.twemoji.png"
     report("`--help`", "--help")
-    report("`demo`, 194 images", "demo", "--folder", demo)
+    report("`demo`, 1,024 images", "demo", "--folder", demo)
     report("`import`", "import", demo / "emoji-inclusive.csv", "--as", "emoji")
     report("`check`", "check", data, "--pack", "emoji")
     report("`embed`", "embed", data)

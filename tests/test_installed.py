@@ -52,7 +52,7 @@ def run(programs, tmp_path):
 
 
 def test_the_wheel_runs_the_demo_an_audit_and_the_app(run, tmp_path):
-    assert "By tradition" in run("workbench", "demo", "--folder", "emoji")
+    assert "By style" in run("workbench", "demo", "--folder", "emoji")
     run("workbench", "import", "emoji/emoji-inclusive.csv", "--as", "emoji")
     run("workbench", "export", "emoji", "-o", "emoji.json")
     result = json.loads(

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 
 import numpy as np
 import open_clip
@@ -12,7 +13,7 @@ from PIL import Image
 import schemas
 import workbench
 from audits.scoring.scores import NEAR_TIE
-from workbench.demo import EXAMPLES
+from workbench.demo import EXAMPLES, prepare
 
 NEAR_TIES = 3
 COUNTS = ("correct_before", "correct_after", "fixed", "broken")
@@ -86,15 +87,30 @@ def test_predictions_follow_the_formula_but_for_near_ties(shared_data):
         assert literal[own.label][index] > max(scores[index] for scores in literal.values()) - NEAR_TIE
 
 
-def test_the_demo_is_a_real_audit_and_spares_edited_files(cli, tmp_path):
+def test_the_demo_runs_the_loop_apart_from_the_store_and_its_commands_repeat_it(cli, tmp_path, monkeypatch):
     run = cli("demo", "--folder", tmp_path / "demo", "--json")
     result = json.loads(run.out)
-    elsewhere, western = result["groups"]
-    assert (result["overall"]["n"], result["skipped"], len(result["controls"])) == (194, [], 3)
-    assert western["accuracy_before"] - elsewhere["accuracy_before"] > 0.2
+    overall = result["overall"]
+    assert overall["n"] > 600 and overall["accuracy_after"] > overall["accuracy_before"]
+    assert (len(result["groups"]), result["skipped"]) == (2, []) and result["slices"][0]["accuracy"] < 0.5
     assert all(word in run.err for word in ("model-labelled", "Twemoji", "OpenMoji"))
-    (tmp_path / "demo/emoji-inclusive.csv").write_bytes((tmp_path / "demo/emoji-narrow.csv").read_bytes())
-    assert cli("demo", "--folder", tmp_path / "demo").out.split()[0] == "UNCHANGED"
+    assert json.loads(cli("list", "--json").out) == []
+
+    lines = [shlex.split(line) for line in run.err.splitlines() if line.startswith(("  cd", "  workbench"))]
+    monkeypatch.chdir(lines[0][1])
+    _, slices, improved, _ = (json.loads(cli(*words[1:], "--json").out) for words in lines[1:])
+    assert slices == result["slices"] and improved["audit"]["overall"] == overall
+
+
+def test_the_demo_keeps_its_smaller_example_and_spares_edited_files(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "catalogue-start.csv").write_text("mine")
+    assert prepare(tmp_path).start.read_text() == "mine"
+    packs = "--before emoji-narrow.csv --after emoji-inclusive.csv"
+    result = json.loads(cli(*f"audit emoji.csv {packs} --by tradition --json".split()).out)
+    elsewhere, western = result["groups"]
+    assert result["overall"]["n"] == len(list(tmp_path.glob("images/*"))) == 194
+    assert western["accuracy_before"] - elsewhere["accuracy_before"] > 0.2
 
 
 @pytest.mark.parametrize("name", ["emoji", "wedding"])

@@ -16,7 +16,7 @@ from descriptor_store.pack import Pack
 from descriptor_store.tokens import TokenizerFor
 
 # Text with these findings enters a pack only when a person picks it out.
-NEEDS_A_PERSON = ("demographic", "overlong", "unreadable", "sentence")
+NEEDS_A_PERSON = ("demographic", "non-visual", "overlong", "unreadable", "sentence")
 
 
 def select(

@@ -114,6 +114,17 @@ async def test_tune_and_export(run, user):
     assert Path("cli.json").read_bytes() == Path("p.json").read_bytes()
 
 
+async def test_improve(run, user):
+    by_command = run(f"improve p {DATA} --by home --as p --unprotected")["audit"]
+    by_call = workbench.improve("p", DATA, "p", unprotected=True, **API).audit.to_json()
+    await user.press("I", "tab", "tab", "tab", "space", "enter")
+    documents = [by_command, by_call, user.workspace.audits.audit.to_json()]
+    for document in documents:
+        del document["next_step"]  # It names the store.
+    assert documents[0] == documents[1] == documents[2]
+    assert kept(STORES[0]) == kept(STORES[1]) == kept(STORES[2])
+
+
 async def test_suggest(run, user, monkeypatch):
     def answer(call):
         variants = [{"name": "wild form", "descriptors": ["stripes"]}]

@@ -11,6 +11,7 @@ from audits.options import ModelOptions
 from descriptor_store import edits
 from descriptor_store.common.results import Result
 from descriptor_store.history import Store
+from descriptor_store.pack import Origin
 from tests.descriptor_store.packs import pack_of
 from tests.images import write_data
 from tests.workbench.tui.driver import running
@@ -51,6 +52,8 @@ KEYS = {
     "find": ["f", "enter"],
     "audit": ["4", "a", "enter", "enter"],
     "audit with the holdout": ["4", "a", "enter", "enter", "H", "y"],
+    "improve": ["I", "enter", "enter"],
+    "unread": ["W", "enter", "enter"],
 }
 # These give only counts, or read no image. `audit` and `explain` as functions are their commands' own calls.
 SHOW_NO_IMAGE = {
@@ -130,6 +133,9 @@ def test_functions(cli, packs, tiny_model, call):
 @pytest.mark.parametrize("screen", KEYS)
 async def test_screens(cli, packs, screen):
     split_with_a_salt(cli)
+    if screen == "unread":
+        origin = Origin("vocabulary", unread=True)
+        packs.edit("p", lambda pack: edits.add_descriptor(pack, "dog", "a tail", origin=origin), "Improve")
     async with running(Workbench(packs, "p", Attachment(DATA), ModelOptions(device="cpu"))) as user:
         await user.press(*KEYS[screen])
         shown = {image.row for image in user.app.screen.query_one("#images").items}

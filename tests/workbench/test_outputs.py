@@ -102,7 +102,7 @@ def test_clearing_the_cache_keeps_the_demos_packs(cli, tmp_path, monkeypatch):
     monkeypatch.setattr("workbench.demo._drawing", lambda *_: b"")
     released = cache_folder() / "demo/wb-0/emoji/emoji-narrow.csv"
     released.parent.mkdir(parents=True)
-    for path in (edited := [prepare().narrow, released]):
+    for path in (edited := [prepare().start, released]):
         path.write_text(SHEET)
     cli("cache", "clear")
     assert [path.read_text() for path in edited] == [SHEET, SHEET]

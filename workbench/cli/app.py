@@ -15,7 +15,8 @@ from workbench.cli.output import has_terminal, note
 
 _MODULES = {
     "tui": "tui",
-    "audit": "demo audit",
+    "demo": "demo",
+    "audit": "audit",
     "explain": "explain search",
     "classify": "embed classify",
     "improve": "slices improve worth suggest tune",

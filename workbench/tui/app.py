@@ -83,7 +83,7 @@ class Workbench(Shell):
         self.jobs.in_order(partial(self.store.remember, APP_SETTINGS, light=is_light))
 
     def action_packs(self) -> None:
-        if self.jobs.is_busy("llm") or self.jobs.is_busy("tuning"):
+        if any(isinstance(screen, Workspace) and screen.has_long_work for screen in self.screen_stack):
             intro = (
                 "Work on this pack is still running, and will be stopped. Replies that have come in are kept."
             )

@@ -95,7 +95,7 @@ async def test_tuning_names_its_box_and_can_be_undone(new_app, store):
         untuned = user.session.pack.classes
         await user.press("T")
         await user.enter("other")
-        assert "tick “Overwrite” (T)" in user.messages and store.head("other").number == 1
+        assert "tick “Overwrite” (T, " in user.messages and store.head("other").number == 1
         await user.press("T", "enter")
         assert user.session.pack.classes != untuned
         await user.press("u")

@@ -2,6 +2,7 @@ import threading
 
 from descriptor_store.authoring.queue import pending
 from tests.llm_server import Http
+from tests.workbench.tui import orchard
 from tests.workbench.tui.driver import running
 from tests.workbench.tui.steps import expand, texts, words
 
@@ -24,15 +25,35 @@ async def test_providers_stand_side_by_side_with_their_effects(new_app, store, l
         assert "Southern apple" in texts(store, "apple")
 
 
-async def test_what_two_providers_say_alike_stands_in_both_columns(new_app, store, llm):
+async def test_what_two_providers_say_alike_stands_once(new_app, store, llm):
     async with running(new_app(data=None)) as user:
         await user.press("g")
         await user.enter("anthropic:claude openai:gpt")
         await user.press("2")
-        assert [column.text.count("green skin") for column in user.workspace.review.columns] == [1, 1]
-        await user.press("right", "R")
-        assert [p.texts for p in pending(store, "fruit")] == [["a green sheen"]]
-        assert user.app.focused is user.workspace.review.columns[0]
+        shown = {str(c.border_title): c.text.count("green skin") for c in user.workspace.review.columns}
+        assert shown == {"Agreed": 1, "anthropic:claude": 0, "openai:gpt": 0}
+        await user.press("right", "right", "R")
+        assert sorted(p.texts for p in pending(store, "fruit")) == [["a green sheen"], ["green skin"]]
+        assert user.app.focused is user.workspace.review.columns[1]
+
+
+async def test_proposals_of_all_classes_are_sorted_by_effect_and_accepted_at_once(new_app, store, llm):
+    llm.script = lambda call: {"descriptors": ["red skin", "smells fresh", "a green sheen"]}
+    pack = orchard.pack_of(apple=["red skin"], lime=["yellow rind"], plum=["purple skin"])
+    async with running(new_app(pack=pack), (160, 50)) as user:
+        await user.press("g")
+        await user.paste("openai:gpt")
+        await user.tap("tab")
+        await user.enter("")
+        await user.press("2", "v")
+        review = user.workspace.review
+        [column] = review.columns
+        nets = [review.evidence.nets[proposal.id] for proposal in column.proposals]
+        assert nets == sorted(nets, reverse=True) and nets[0] > nets[-1] and column.index == 0
+        assert "in plum" in column.text and "in apple" in column.text
+        await user.press("A")
+        assert all("a green sheen" in texts(store, name)[None] for name in ("apple", "lime", "plum"))
+        assert [p.texts for p in pending(store, "fruit")] == [["smells fresh"]] * 3
 
 
 async def test_reject_edit_and_accept_single_descriptors(new_app, store, llm):
@@ -48,7 +69,7 @@ async def test_reject_edit_and_accept_single_descriptors(new_app, store, llm):
         assert texts(store, "apple")[None][-1] == "pale green skin"
         assert "Nothing waits" in user.text
         await user.press("u", "u", "A")
-        assert texts(store, "apple")[None][2:] == ["green skin", "smells fresh"]
+        assert texts(store, "apple")[None][2:] == ["green skin"] and "left for you to read" in user.text
 
 
 async def test_suggestions_are_for_the_worst_cell(new_app, llm):

@@ -10,6 +10,7 @@ from audits.options import DataOptions
 from tests.descriptor_store.packs import birds
 from tests.workbench.tui import orchard
 from tests.workbench.tui.driver import running
+from workbench import demo
 from workbench.cli.commands import tui
 from workbench.tui.app import Workbench
 from workbench.tui.state.attachment import Attachment
@@ -59,11 +60,19 @@ async def test_a_new_pack_from_class_names(new_app, store):
         assert "Press d to attach" in user.text
 
 
-async def test_the_demo_opens_with_two_versions_and_figures(new_app, store):
+async def test_the_demo_opens_with_figures_and_keeps_edits(new_app, store, tmp_path, monkeypatch):
+    (examples := tmp_path / "examples").mkdir()
+    for path in demo.EXAMPLES.glob("*.csv"):  # A tenth of the emoji do.
+        header, *rows = path.read_text().splitlines()
+        (examples / path.name).write_text("\n".join([header, *(rows if "-" in path.name else rows[::10])]))
+    monkeypatch.setattr(demo, "EXAMPLES", examples)
     async with running(new_app(None, data=None)) as user:
         await user.press("enter")
-        assert [version.tags for version in store.log("emoji-demo")] == [("inclusive",), ("narrow",)]
-        assert "Western" in user.text and "vs@1" in user.text
+        assert "twemoji" in user.text and "vs@1" in user.text and "Press I" in user.text
+        await user.press("a")
+        await user.enter("whiskers")
+        await user.press("ctrl+o", "d")
+        assert user.session.version.ref == "catalogue-demo@2" and user.session.fresh_figures
 
 
 async def test_help_and_the_palette_reach_the_keys(new_app):

@@ -1,4 +1,4 @@
-"""`audit` and `demo`."""
+"""`audit`."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -8,7 +8,6 @@ import typer
 
 from audits.options import DataOptions
 from descriptor_store.common.text import printable
-from workbench.cli.commands.tui import open_demo
 from workbench.cli.option_sets import Running, with_option_sets
 from workbench.cli.options import (
     AUDIT_PANEL,
@@ -67,33 +66,6 @@ def _allowed(rules: list[str]) -> dict[str | None, float]:
             raise typer.BadParameter(f"--allow-loss gives {row or 'any class'} two limits")
         allowed[row.strip() or None] = _share(f"{points.removesuffix('%')}%")
     return allowed
-
-
-@commands.command(rich_help_panel=AUDIT_PANEL)
-@with_option_sets
-def demo(
-    *,
-    folder: Annotated[
-        Path | None, typer.Option(help="Where to put its files. Default: your data folder.")
-    ] = None,
-    in_app: Annotated[bool, typer.Option("--tui", help="Open the demo in the app instead.")] = False,
-    as_json: Json = False,
-    running: Running,
-) -> None:
-    """Run a real audit on emoji. It needs no key and no data of yours."""
-    from workbench.demo import INTRODUCTION, prepare
-
-    if in_app:
-        if as_json:
-            raise typer.BadParameter("--tui prints no JSON; give one of the two")
-        open_demo(folder, running)
-        return
-    files = prepare(folder)
-    note(f"{INTRODUCTION}\n")
-    with running.study(files.manifest, by=[files.by], cluster=files.cluster) as study:
-        result = study.audit(files.inclusive, files.narrow)
-    _show(result, as_json, everything=False)
-    note(f"\nThe same audit as a command, to adapt to your own files:\n  {files.command}")
 
 
 @commands.command(rich_help_panel=AUDIT_PANEL)

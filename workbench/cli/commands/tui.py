@@ -13,7 +13,7 @@ from descriptor_store.common.text import did_you_mean
 from descriptor_store.history import Store
 from workbench.cli.option_sets import Running, with_option_sets
 from workbench.cli.options import By, Cluster
-from workbench.cli.output import has_terminal, note
+from workbench.cli.output import has_terminal, note, progress_bars
 
 if TYPE_CHECKING:
     from workbench.tui.state.attachment import Attachment
@@ -67,7 +67,9 @@ def open_demo(folder: Path | None, running: Running) -> None:
 
     check_terminal()
     with Store(running.store) as store:
-        open_app(store, set_up_demo(store, folder), running)
+        with progress_bars() as progress:
+            pack = set_up_demo(store, folder, progress)
+        open_app(store, pack, running)
 
 
 def open_app(store: Store, pack: str | None, running: Running, given: "Attachment | None" = None) -> None:

@@ -1,6 +1,6 @@
 """Generate, expand and suggest. The LLMs answer in the background, and their proposals wait in Review."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -9,22 +9,15 @@ from textual.app import App
 
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.text import counted
-from workbench.tui.kit.form import Field, Flag, Form, Number, Text, Values
+from workbench.tui.dialogs import providers
+from workbench.tui.kit.form import Field, Form, Text, Values
 from workbench.tui.kit.jobs import checkpoint, current_job
 from workbench.tui.state.session import Session
-from workbench.tui.state.starting import APP_SETTINGS
 
 if TYPE_CHECKING:
     from audits.improve.suggest import Suggested
     from descriptor_store.authoring.generate import Authored
-    from descriptor_store.providers import Provider, Run
-
-_MOST_FAILURES = 3
-_LIMITS = (
-    Number("max_tokens", "Max tokens", 16, 1_000_000, "default: 16000, or 2048 for local"),
-    Number("concurrency", "At once", 1, 64, "requests to a provider; default: 8, or 2 for local"),
-    Number("timeout", "Timeout", 1, 86_400, "seconds for one reply; default: 180"),
-)
+    from descriptor_store.providers import Provider
 
 
 @dataclass(frozen=True)
@@ -56,7 +49,6 @@ class Asking:
 
     def __init__(self, app: App[None], session: Session, arrived: Callable[[str], object]) -> None:
         self._app, self._session, self._arrived = app, session, arrived
-        self._providers = ""
 
     def generate(self, class_name: str | None) -> None:
         store, name = self._session.store, self._session.name
@@ -109,53 +101,29 @@ class Asking:
             return
 
         def checked(values: Values) -> _Order:
-            from descriptor_store.providers import ProviderOptions, parse_provider
-
-            if not (specs := values["providers"].replace(",", " ").split()):
+            if not (parsed := providers.parse_providers(values)):
                 raise WorkbenchError("name at least one provider, such as openai:MODEL")
             chosen = pack.classes[pack.class_index(values["class"])].name if values["class"] else None
-            options = ProviderOptions(
-                **{limit.name: values[limit.name] for limit in _LIMITS if values[limit.name]}
-            )
-            return _Order([parse_provider(spec, options) for spec in specs], chosen, values)
+            return _Order(parsed, chosen, values)
 
         def start(order: _Order) -> None:
-            self._remember(order.values, order.providers)
+            providers.remember_providers(session, order.values, order.providers)
             session.jobs.latest("llm", partial(ask, order), self._finish, title=title, stops_itself=True)
 
-        known = self._providers or session.remembered.get("providers", "")
         everything = f"blank: all {counted(len(pack.classes), 'class', 'classes')}"
         fields: list[Field] = [
-            Text(
-                "providers", "Providers", known, "openai:MODEL anthropic:MODEL local:MODEL@URL", required=True
-            ),
+            Text("providers", "Providers", providers.known_specs(session), providers.SPECS, required=True),
             Text("class", "Class", class_name or "", everything, suggestions=pack.class_names),
             *extra,
-            Text("hint", "Domain", session.remembered.get("hint", ""), "optional, such as birds"),
-            Flag("fresh", "Ask again, and pay again, where a reply is kept"),
+            providers.domain_field(session),
+            providers.FRESH,
         ]
-        self._app.push_screen(Form(title, fields, checked, start, intro=intro, more=_LIMITS))
-
-    def _remember(self, values: Values, providers: Sequence["Provider"]) -> None:
-        """Store the providers, but for those whose URL may hold a secret: they last until the app ends."""
-        session, self._providers = self._session, values["providers"]
-        specs = values["providers"].replace(",", " ").split()
-        kept = " ".join(spec for spec, provider in zip(specs, providers) if not provider.endpoint.secrets)
-        session.remember(providers=kept, hint=values["hint"])
-        session.jobs.in_order(lambda: session.store.remember(APP_SETTINGS, providers=kept))
+        self._app.push_screen(Form(title, fields, checked, start, intro=intro, more=providers.LIMITS))
 
     def _finish(self, result: "Authored | Suggested") -> None:
         queued = result.queued
         self._session.say(("Stopped. " if result.run.cancelled else "") + queued.summary)
-        if failures := _failures(result.run):
-            self._app.notify(failures, title="Some requests failed", severity="error")
+        providers.tell_of_failures(self._app, result.run)
         self._session.load_proposals()
         if queued.proposals:
             self._arrived(queued.proposals[0].class_name)
-
-
-def _failures(run: "Run[Any]") -> str:
-    lines = run.failure_lines()
-    if len(lines) > _MOST_FAILURES:
-        lines[_MOST_FAILURES:] = [f"and {counted(len(lines) - _MOST_FAILURES, 'other message')}"]
-    return "\n".join([*lines, "Good replies are kept: asking again sends only the rest."] if lines else [])

@@ -1,4 +1,4 @@
-"""Auditing, tuning and searching, and the files that leave the app."""
+"""Auditing and searching, and the files that leave the app."""
 
 from collections.abc import Callable
 from functools import partial
@@ -11,15 +11,12 @@ from descriptor_store.formats.writing import WRITABLE
 from descriptor_store.refs import CLASS_NAMES
 from workbench.tui.dialogs.data import version_options
 from workbench.tui.kit.form import Choice, Field, Flag, Form, Text, Values
-from workbench.tui.kit.jobs import current_job
 from workbench.tui.state.attachment import user_path
 from workbench.tui.state.session import Session, named
 
 if TYPE_CHECKING:
     from audits.compare.findings import Audit
     from audits.export.exporting import Exported
-    from audits.improve.tuning import Tuning
-    from audits.improve.tuning.saving import Tuned
     from workbench.tui.state.image_sets import ImageSet
 
 _BY_SUFFIX = "By the suffix: .json, .csv, .safetensors or .onnx"
@@ -48,47 +45,6 @@ def choose_audit(
         then(before, values["after"], values["across_models"], values["slices"])
 
     session.jobs.latest("page", partial(version_options, session), ask)
-
-
-def tune(app: App[None], session: Session) -> None:
-    study, current = session.study, session.current
-
-    def start(values: Values) -> None:
-        def work() -> "Tuned":
-            return study().tune(
-                current, values["name"], overwrite=values["overwrite"], cancel=current_job().stop
-            )
-
-        session.jobs.latest("tuning", work, done, title="Tuning")
-
-    def done(tuned: "Tuned") -> None:
-        version, tuning = tuned.version, tuned.tuning
-        assert version
-        if tuning.changed:
-            session.write(partial(session.editor.adopt, version))
-            app.notify(_expectation(tuning), title="Tuned", timeout=15)
-        else:
-            told = f"No setting did better on the dev images that it had not seen. {version.ref} is untuned."
-            app.notify("\n".join([told, *tuning.notes]), title="Not tuned", severity="warning")
-
-    intro = (
-        f"Fit the weights and offsets of @{session.version.number} on dev. Cross-validation picks how, "
-        "or not at all. The result is this pack's next version, or a new pack under another name."
-    )
-    fields: list[Field] = [
-        Text("name", "Save as", session.name, required=True),
-        Flag("overwrite", "Overwrite: become that pack's next version, whatever it holds"),
-    ]
-    app.push_screen(Form("Tune", fields, dict, start, intro=intro))
-
-
-def _expectation(tuning: "Tuning") -> str:
-    from audits.reports.audit.sentences import percent
-
-    row = tuning.expected.overall
-    figures = f"{percent(row.accuracy_before, 1)} → {percent(row.accuracy_after, 1)}"
-    expected = f"On dev images kept back from the fit: {figures}. The live figures now flatter it; audit it."
-    return "\n".join([expected, *tuning.notes])
 
 
 def search(

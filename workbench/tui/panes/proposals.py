@@ -1,4 +1,4 @@
-"""A column of one provider's proposals, each with its lint remarks and its effect on dev."""
+"""A column of proposals, each with its lint remarks and its effect on dev."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -8,7 +8,6 @@ from textual.content import Content
 
 from descriptor_store.authoring.lint.linter import LintFinding
 from descriptor_store.authoring.proposal import Proposal, ProposedText
-from descriptor_store.authoring.similarity import gist
 from workbench.tui.kit import paint
 from workbench.tui.kit.rows import Rows
 from workbench.tui.panes import numbers
@@ -17,6 +16,7 @@ from workbench.tui.state.session import Session
 if TYPE_CHECKING:
     from audits.improve.effects import Flips
 
+_AGREED = "Agreed"
 _NOTHING = """Nothing waits for review.
 
 g  generates descriptors for a class
@@ -46,6 +46,11 @@ class ProposalFindings:
 
     findings: dict[int, dict[int, list[LintFinding]]] = field(default_factory=dict)
     flips: dict[int, "Flips | None"] = field(default_factory=dict)
+    # The net effects of the last whole measuring, which keep the order still during the next.
+    nets: dict[int, int] = field(default_factory=dict)
+
+    def best_first(self, proposals: Sequence[Proposal]) -> list[Proposal]:
+        return sorted(proposals, key=lambda p: (p.id not in self.nets, -self.nets.get(p.id, 0)))
 
 
 class ProposalColumn(Rows[ProposalLine]):
@@ -53,12 +58,14 @@ class ProposalColumn(Rows[ProposalLine]):
         super().__init__(self._draw_entry, key=lambda entry: entry.key, wraps=True)
         self.add_class("pane")
         self._session, self._evidence = session, evidence
+        self._names_classes = False
 
     @property
     def proposals(self) -> list[Proposal]:
         return [entry.whole for entry in self.items if entry.part is None]
 
-    def offer(self, title: str, proposals: Sequence[Proposal], *, from_top: bool) -> None:
+    def offer(self, title: str, proposals: Sequence[Proposal], *, from_top: bool, every_class: bool) -> None:
+        self._names_classes = every_class
         self.border_title = paint.plain(title)
         entries = [
             ProposalLine(p, part) for p in proposals for part in (None, *(p.parts if p.whole_variant else ()))
@@ -72,11 +79,13 @@ class ProposalColumn(Rows[ProposalLine]):
         flips = self._evidence.flips.get(proposal.id)
         net = []
         if flips:
-            net = [paint.cell(numbers.signed(flips.fixed.total() - flips.broken.total()).stylize("bold"), 4)]
+            net = [paint.cell(numbers.signed(net_of(flips)).stylize("bold"), 4)]
         if proposal.whole_variant:
             drawn = paint.lines(width, paint.plain(proposal.variant or "", paint.HEADING), *net)
         else:
             drawn = self._draw_part(proposal, proposal.parts[0], width, net, "")
+        if self._names_classes:
+            drawn += paint.lines(width, paint.plain(f"in {proposal.class_name}", paint.ACCENT), lead="  ")
         if flips:
             return drawn + paint.lines(width, numbers.effect(flips), lead="  ")
         if self._session.live and not self._session.problem:
@@ -99,16 +108,14 @@ class ProposalColumn(Rows[ProposalLine]):
         return drawn
 
 
+def net_of(flips: "Flips") -> int:
+    return flips.fixed.total() - flips.broken.total()
+
+
 def by_provider(proposals: Sequence[Proposal]) -> dict[str, list[Proposal]]:
-    """Each provider's proposals. What two said alike is queued once, and listed under both."""
-
-    def claim(proposal: Proposal) -> tuple[str | None, frozenset[frozenset[str]]]:
-        return proposal.variant, frozenset(map(gist, proposal.texts))
-
-    queued = {(proposal.source, claim(proposal)) for proposal in proposals}
+    """The columns: first what several providers said alike, then what each said alone."""
     columns: dict[str, list[Proposal]] = {}
     for proposal in proposals:
         backers = set.intersection(*(set(part.providers) for part in proposal.parts))
-        for name in {proposal.source} | {b for b in backers if (b, claim(proposal)) not in queued}:
-            columns.setdefault(name, []).append(proposal)
-    return columns
+        columns.setdefault(_AGREED if len(backers) > 1 else proposal.source, []).append(proposal)
+    return {title: columns[title] for title in sorted(columns, key=lambda title: (title != _AGREED, title))}

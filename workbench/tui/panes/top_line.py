@@ -26,6 +26,8 @@ class TopLine(ClickableLine):
     def render(self) -> Content:
         session, attached = self._session, self._session.attachment
         tabs: list[tuple[Content, str | None]] = []
+        if session.unread:
+            tabs.append((paint.plain(f" W {len(session.unread):,} unread ", paint.WARN), "screen.unread"))
         for index, name in enumerate(TABS):
             waiting = f" ({len(session.proposals):,})" if name == "Review" and session.proposals else ""
             style = "bold reverse $text-primary" if index == self.open_tab else ""

@@ -86,7 +86,9 @@ class Grid(Screen[Request | None]):
         start = self.index // size * size
         page = range(start, min(start + size, len(images)))
         shown = images[page.start : page.stop]
-        self.tiles.show([self._caption(image) for image in shown], self.index - start)
+        self.tiles.show(
+            [caption(self.image_set, image, self.tiles.tile[0]) for image in shown], self.index - start
+        )
         if page == self._page:
             return
         self._page = page
@@ -99,20 +101,23 @@ class Grid(Screen[Request | None]):
             Content("\n").join([*lines, *(paint.plain(n, paint.MUTED) for n in self.image_set.notes)])
         )
         self.tiles.show_pictures([])
-        self._session.jobs.latest("tiles", lambda: [*map(self._load, shown)], self.tiles.show_pictures)
+        self._session.jobs.latest(
+            "tiles", lambda: [thumbnail(self.image_set, image) for image in shown], self.tiles.show_pictures
+        )
 
-    def _load(self, image: "ShownImage") -> "Image.Image | None":
-        try:
-            picture = self.image_set.picture(image)
-        except WorkbenchError:  # The tile stays empty, and opening it says why.
-            return None
-        picture.thumbnail((_LARGEST_SIDE, _LARGEST_SIDE))
-        return picture
 
-    def _caption(self, image: "ShownImage") -> list[Content]:
-        width, groups = self.tiles.tile[0], ", ".join(self.image_set.groups(image))
-        return [
-            outcome_of(image),
-            paint.line(width, paint.plain(image.file_name, paint.MUTED), margin_cell(image)),
-            paint.plain(groups, paint.MUTED),
-        ]
+def thumbnail(image_set: "ImageSet", image: "ShownImage") -> "Image.Image | None":
+    try:
+        picture = image_set.picture(image)
+    except WorkbenchError:  # The tile stays empty, and opening it says why.
+        return None
+    picture.thumbnail((_LARGEST_SIDE, _LARGEST_SIDE))
+    return picture
+
+
+def caption(image_set: "ImageSet", image: "ShownImage", width: int) -> list[Content]:
+    return [
+        outcome_of(image),
+        paint.line(width, paint.plain(image.file_name, paint.MUTED), margin_cell(image)),
+        paint.plain(", ".join(image_set.groups(image)), paint.MUTED),
+    ]

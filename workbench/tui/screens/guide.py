@@ -31,6 +31,7 @@ _LEGEND = (
     ("slice", "Dev images that look alike to the model. It is never a claim about who someone is."),
     ("margin", "How far an image's class scores above the best other class. Below 0, it is wrong."),
     ("worth", "Dev images that are right with this descriptor, less those that are right without it."),
+    ("unread", "A descriptor that Improve added, and that nobody has kept or reworded yet."),
     ("!", "Lint has a remark; it is under the list."),
 )
 _MOST_CLASS_HITS = 20

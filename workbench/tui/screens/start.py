@@ -23,7 +23,7 @@ from workbench import pack_text
 from workbench.tui.kit import paint
 from workbench.tui.kit.bars import KeyBar, StatusLine
 from workbench.tui.kit.form import Choice, Field, Flag, Form, Lines, Text, Values
-from workbench.tui.kit.jobs import Jobs
+from workbench.tui.kit.jobs import Jobs, checkpoint
 from workbench.tui.kit.rows import Rows
 from workbench.tui.state import starting
 from workbench.tui.state.attachment import user_path
@@ -39,7 +39,7 @@ class _Way:
 
 
 _WAYS = (
-    _Way("d", "demo", "Try the demo", "emoji, two versions; needs no key and no data"),
+    _Way("d", "demo", "Try the demo", "find and mend failures; needs no key and no data"),
     _Way("i", "import", "Import a file", "a sheet, a pack, or published descriptors"),
     _Way("n", "new", "Start a new pack", "from class names"),
 )
@@ -75,7 +75,10 @@ class Start(Screen[None]):
 
     def action_demo(self) -> None:
         self._jobs.latest(
-            "open", partial(starting.set_up_demo, self._store), self._open_pack, title="Drawing the demo"
+            "open",
+            partial(starting.set_up_demo, self._store, None, checkpoint),
+            self._open_pack,
+            title="Drawing the demo",
         )
 
     def action_import(self) -> None:

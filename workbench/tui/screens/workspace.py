@@ -10,7 +10,7 @@ from textual.screen import Screen
 
 from descriptor_store import changes
 from descriptor_store.changes import Place
-from workbench.tui.dialogs import choosing, data, results
+from workbench.tui.dialogs import choosing, data, fitting, results
 from workbench.tui.dialogs.asking import Asking
 from workbench.tui.kit.bars import KeyBar, StatusLine
 from workbench.tui.kit.form import Form
@@ -21,6 +21,7 @@ from workbench.tui.panes.top_line import TABS, TopLine
 from workbench.tui.panes.weak_spots import SpotWanted
 from workbench.tui.screens.gallery import Gallery, Request
 from workbench.tui.screens.grid import Grid
+from workbench.tui.screens.unread import UnreadWalk
 from workbench.tui.state.attachment import Attachment
 from workbench.tui.state.session import Session, named
 from workbench.tui.tabs.audit import AuditTab
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
     from workbench.tui.state.image_sets import ImageSet
 
 _POLL_SECONDS = 0.5
-_LONG_WORK = ("llm", "tuning", "audit")
+_LONG_WORK = ("llm", "tuning", "improving", "audit")
 
 
 class Workspace(Screen[None]):
@@ -42,6 +43,8 @@ class Workspace(Screen[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("u,ctrl+z", "undo", "Undo", tooltip="Take back your last change"),
         Binding("U,ctrl+r", "redo", "Redo", show=False, tooltip="Redo what was undone"),
+        Binding("I", "improve", "Improve", tooltip="Mend the pack on dev, and audit it on the holdout"),
+        Binding("W", "unread", "Unread", show=False, tooltip="Walk through what Improve added"),
         Binding("g", "generate", "Generate", tooltip="Ask LLMs for descriptors"),
         Binding("x", "expand", "Expand", tooltip="Ask LLMs for variants, for the groups that a class misses"),
         Binding("S", "suggest", "Suggest", tooltip="Ask LLMs to mend the worst cells on dev"),
@@ -93,12 +96,17 @@ class Workspace(Screen[None]):
         session.watch("writing", shell.hold_paint)
         session.watch("settled", shell.release_paint)
         session.watch("settled", session.poll)
+        session.watch("figures", self._point_to_improve)
         self.set_interval(_POLL_SECONDS, session.poll)
         self.call_after_refresh(session.start, self._given)  # Loading NumPy must not delay the first paint.
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """A line that is being typed is not the pack's to undo."""
         return not isinstance(self.focused, Line) or action not in ("undo", "redo")
+
+    @property
+    def has_long_work(self) -> bool:
+        return any(self.session.jobs.is_busy(queue) for queue in _LONG_WORK)
 
     def action_tab(self, index: int) -> None:
         self.tab = self.tabs[index]
@@ -111,7 +119,7 @@ class Workspace(Screen[None]):
 
     def action_leave(self) -> None:
         """Quit. Every edit is saved already, so only long work that would be lost is a reason to ask."""
-        if any(self.session.jobs.is_busy(queue) for queue in _LONG_WORK):
+        if self.has_long_work:
             intro = (
                 "Work is still running, and will be stopped. Edits, and replies that have come in, are kept."
             )
@@ -158,7 +166,17 @@ class Workspace(Screen[None]):
 
     def action_tune(self) -> None:
         if data.is_measured(self.app, self.session):
-            results.tune(self.app, self.session)
+            fitting.tune(self.app, self.session)
+
+    def action_improve(self) -> None:
+        if data.is_measured(self.app, self.session):
+            fitting.improve(self.app, self.session, self._show_audit)
+
+    def action_unread(self) -> None:
+        if self.session.unread:
+            self.app.push_screen(UnreadWalk(self.session), self._grant)
+        else:
+            self.notify("No descriptor is unread. Improve (I) adds such ones.")
 
     def action_export(self) -> None:
         results.export(self.app, self.session)
@@ -242,6 +260,19 @@ class Workspace(Screen[None]):
         store, study = self.session.store, self.session.study
         self.session.say(f"Auditing {after}…")
         self.session.jobs.latest("audit", work, done, title="Auditing")
+
+    def _point_to_improve(self) -> None:
+        """Name the way on from the first figures, as a narrow footer has no room for its key."""
+        if self.session.fresh_figures and not self.session.said:
+            self.session.say("Press I to improve the pack on dev, and audit that on the holdout.")
+
+    def _show_audit(self, audit: "Audit") -> None:
+        """Go to an audit that long work ended in, unless that would cut off a line that is being typed."""
+        self.audits.show(audit)
+        if isinstance(self.focused, Line):
+            self.notify(f"The audit's verdict is {audit.verdict}: 4 shows it.")
+        else:
+            self.action_tab(3)
 
     def _browse(self, image_set: "ImageSet") -> None:
         if self.is_current:

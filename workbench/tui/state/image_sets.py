@@ -1,7 +1,7 @@
 """Sets of images to browse, with their explanations. This brings in NumPy, so only jobs import it."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 
 import numpy as np
@@ -11,16 +11,18 @@ from audits.arrays import Float32Array, Indices, Mask
 from audits.compare.findings import Audit
 from audits.engine import Engine
 from audits.holdout.collection import Collection
+from audits.holdout.dev import Scored
 from audits.improve.weak_slices import CAVEAT
 from audits.predict.explain import Explanation, explain_vectors
 from audits.reports.explain import sentences
 from audits.statistics.paired import BROKEN, FIXED, RIGHT, WRONG
 from audits.statistics.rows import Row, cell_name
 from audits.study import Study
+from descriptor_store.changes import Place
 from descriptor_store.pack import Pack
 from descriptor_store.refs import Resolved
 from workbench.tui.state import viewer
-from workbench.tui.state.live import LiveFigures
+from workbench.tui.state.live import LiveFigures, Measured
 from workbench.tui.state.weak_spots import Spot, live_margins, margins
 
 _KINDS = {BROKEN: "broken", FIXED: "fixed", WRONG: "wrong", RIGHT: "right"}
@@ -90,6 +92,16 @@ def of_live_figures(live: LiveFigures, row: Row) -> ImageSet:
 
 def of_spot(live: LiveFigures, spot: Spot) -> ImageSet:
     return _of_dev(live, spot.members, spot.title, [CAVEAT] if spot.found else [])
+
+
+def of_addition(live: LiveFigures, place: Place, without: Scored) -> ImageSet:
+    """The dev images that a descriptor moves or its variant takes, against the pack without it."""
+    now, figures = live.now.scored, live.dev.figures(without, live.now.scored)
+    [row] = [r for r in now.pack.rows() if (r.cls.name, r.variant.name) == (place.class_name, place.variant)]
+    chosen = (now.winners.rows == row.index) | (now.winners.classes != without.winners.classes)
+    other = Measured(Resolved(without.pack, "the pack without it"), without)
+    title = f"{place.title}: {place.text}"
+    return _of_dev(replace(live, reference=other, total=figures), np.flatnonzero(chosen), title, [])
 
 
 def _of_dev(live: LiveFigures, chosen: Indices, title: str, notes: list[str]) -> ImageSet:

@@ -7,6 +7,7 @@ from functools import cache, partial
 from typing import TYPE_CHECKING, Any, Literal
 
 from audits.options import ModelOptions
+from descriptor_store import changes
 from descriptor_store.authoring.proposal import Proposal
 from descriptor_store.authoring.queue import pending
 from descriptor_store.history import Store, Version
@@ -70,10 +71,13 @@ class Session:
         # Why there are no figures for the latest version.
         self.problem: str | None = None
         self.proposals: list[Proposal] = []
+        # Not stored, as an address in it may hold a secret.
+        self.typed_providers = ""
         self.said = ""
         self.is_started = False
         self._watchers: dict[Topic, list[Callable[[], object]]] = defaultdict(list)
         self._revision: int | None = None
+        self._unread: tuple[Pack | None, list[changes.Place]] = None, []
 
     @property
     def pack(self) -> Pack:
@@ -83,6 +87,13 @@ class Session:
     def version(self) -> Version:
         assert self.current.version
         return self.current.version
+
+    @property
+    def unread(self) -> list[changes.Place]:
+        """What `improve` added and nobody has read."""
+        if self._unread[0] is not self.pack:
+            self._unread = self.pack, changes.unread(self.pack)
+        return self._unread[1]
 
     @property
     def fresh_figures(self) -> "LiveFigures | None":
@@ -96,6 +107,9 @@ class Session:
 
     def watch(self, topic: Topic, callback: Callable[[], object]) -> None:
         self._watchers[topic].append(callback)
+
+    def unwatch(self, topic: Topic, callback: Callable[[], object]) -> None:
+        self._watchers[topic].remove(callback)
 
     def start(self, given: Attachment) -> None:
         if (attachment := given.over(self.attachment)).data:

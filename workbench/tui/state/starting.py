@@ -6,6 +6,7 @@ from pathlib import Path
 from audits.options import DataOptions
 from descriptor_store import changes
 from descriptor_store.common.errors import WorkbenchError, located
+from descriptor_store.common.progress import Progress, silent
 from descriptor_store.common.text import fold
 from descriptor_store.formats.class_ids import is_id
 from descriptor_store.formats.class_lists import check_class_names, read_class_names
@@ -14,7 +15,7 @@ from descriptor_store.pack import Pack
 from descriptor_store.sharing.importing import import_file
 from workbench.tui.state.attachment import Attachment, user_path
 
-DEMO_PACK = "emoji-demo"
+DEMO_PACK = "catalogue-demo"
 # No pack can have this name, so its settings are the app's own.
 APP_SETTINGS = ""
 
@@ -35,18 +36,18 @@ def list_packs(store: Store) -> list[Listed]:
     return sorted(found, key=lambda listed: listed.opened, reverse=True)
 
 
-def set_up_demo(store: Store, folder: Path | None = None) -> str:
-    """Store the demo: a narrow and an inclusive version, with their data. Edits to an earlier demo stay."""
-    from workbench.demo import prepare
+def set_up_demo(store: Store, folder: Path | None = None, progress: Progress = silent) -> str:
+    """Store the demo's starting pack with its data. An earlier demo stays as it is, edits and all."""
+    from workbench import demo
 
-    files = prepare(folder)
+    files = demo.prepare(folder, progress)
     with store.transaction():
-        if store.find(DEMO_PACK) is None:
-            for tag, path in (("narrow", files.narrow), ("inclusive", files.inclusive)):
-                store.tag(import_file(store, path, DEMO_PACK).version, tag)
+        if is_new := store.find(DEMO_PACK) is None:
+            import_file(store, files.start, DEMO_PACK)
             store.remember(DEMO_PACK, since=f"{DEMO_PACK}@1")
-        attachment = Attachment(str(files.manifest), (files.by,), files.cluster)
-        store.remember(DEMO_PACK, attachment=attachment.to_setting())
+        if is_new or folder:
+            attachment = Attachment(str(files.manifest.absolute()), (demo.BY,), demo.CLUSTER)
+            store.remember(DEMO_PACK, attachment=attachment.to_setting())
     return DEMO_PACK
 
 

@@ -1,4 +1,4 @@
-"""Proposals for one class at a time, a column for each provider, each with its effect on dev."""
+"""Proposals for one class or for all, a column for each provider, the best on dev first."""
 
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar
@@ -19,7 +19,7 @@ from workbench.tui.kit.form import Form, Text, Values
 from workbench.tui.kit.page import Page
 from workbench.tui.kit.rows import Rows
 from workbench.tui.panes.figures import FiguresLine
-from workbench.tui.panes.proposals import ProposalColumn, ProposalFindings, by_provider
+from workbench.tui.panes.proposals import ProposalColumn, ProposalFindings, by_provider, net_of
 from workbench.tui.state import inspecting
 from workbench.tui.state.controls import reword
 from workbench.tui.state.session import Session
@@ -36,6 +36,7 @@ class Review(Tab):
         Binding("r,delete", "reject", "Reject", tooltip="Reject the proposal, or this one descriptor of it"),
         Binding("]", "turn(1)", "Next class", tooltip="Next class with proposals"),
         Binding("[", "turn(-1)", "Previous class", show=False, tooltip="Previous class"),
+        Binding("v", "every_class", "All classes", tooltip="Show every class's proposals together, or one's"),
         Binding(
             "A", "accept_column", "Accept column", tooltip="Accept this column, but for what lint holds back"
         ),
@@ -52,6 +53,7 @@ class Review(Tab):
         self.class_name: str | None = None
         self.evidence = ProposalFindings()
         self._class_names: list[str] = []
+        self._every_class = False
         self._heading = Static(id="subject", markup=False)
         self._row = HorizontalScroll(id="columns", can_focus=False)
         self._all_columns = [ProposalColumn(session, self.evidence)]
@@ -84,6 +86,10 @@ class Review(Tab):
                 self._last_column = found[0]
                 break
         return self._last_column
+
+    @property
+    def _moves(self) -> int:
+        return sum(column.moves for column in self._all_columns)
 
     def action_accept(self) -> None:
         if entry := self._column.item:
@@ -126,8 +132,13 @@ class Review(Tab):
                 lambda lines: self.app.push_screen(Page.of_lines("Prompt and reply", lines)),
             )
 
+    def action_every_class(self) -> None:
+        self._every_class = not self._every_class
+        self._show(from_top=True)
+
     def action_turn(self, step: int) -> None:
         if self.class_name in (names := self._class_names):
+            self._every_class = False
             self.class_name = names[(names.index(self.class_name) + step) % len(names)]
             self._show(from_top=True)
 
@@ -143,7 +154,8 @@ class Review(Tab):
         self.session.write(action, self.session.load_proposals)
 
     def _shown(self) -> list[Proposal]:
-        return [proposal for proposal in self.session.proposals if proposal.class_name == self.class_name]
+        names = set(self._class_names if self._every_class else [self.class_name])
+        return [proposal for proposal in self.session.proposals if proposal.class_name in names]
 
     def _show(self, from_top: bool = False) -> None:
         if not self.display:
@@ -152,26 +164,34 @@ class Review(Tab):
         names = [name for name in self.session.pack.class_names if name in waiting]
         if self.class_name not in names:
             place = self._class_names.index(self.class_name) if self.class_name in self._class_names else 0
-            self.class_name, from_top = names[min(place, len(names) - 1)] if names else None, True
-        self._class_names, shown = names, self._shown()
-        offers = by_provider(shown)
-        sources = sorted(offers)
-        while len(self._all_columns) < len(sources):
+            self.class_name = names[min(place, len(names) - 1)] if names else None
+            from_top = from_top or not self._every_class
+        self._class_names = names
+        self._offer(from_top)
+        self._heading.display = bool(names)
+        if self.class_name:
+            title, place_text = self.class_name, ""
+            if self._every_class:
+                title = "All classes"
+            elif len(names) > 1:
+                place_text = f", class {names.index(self.class_name) + 1:,} of {len(names):,}"
+            count = paint.plain(f"  {counted(len(self._shown()), 'proposal')}{place_text}", paint.MUTED)
+            self._heading.update(paint.plain(title, "bold") + count)
+        self._measure()
+
+    def _offer(self, from_top: bool) -> None:
+        offers = by_provider(self.evidence.best_first(self._shown()))
+        titles = list(offers)
+        while len(self._all_columns) < len(titles):
             self._all_columns.append(ProposalColumn(self.session, self.evidence))
             self._row.mount(self._all_columns[-1])
         for index, column in enumerate(self._all_columns):
-            source = sources[index] if index < len(sources) else None
-            if column.has_focus and index and source is None:
-                self.screen.set_focus(self._all_columns[max(0, len(sources) - 1)])
-            column.display = index == 0 or source is not None
-            column.offer(source or "Proposals", offers.get(source or "", []), from_top=from_top)
-        self._heading.display = bool(shown)
-        if self.class_name:
-            position = names.index(self.class_name) + 1
-            place_text = f", class {position:,} of {len(names):,}" if len(names) > 1 else ""
-            count = paint.plain(f"  {counted(len(shown), 'proposal')}{place_text}", paint.MUTED)
-            self._heading.update(paint.plain(self.class_name, "bold") + count)
-        self._measure()
+            title = titles[index] if index < len(titles) else None
+            if column.has_focus and index and title is None:
+                self.screen.set_focus(self._all_columns[max(0, len(titles) - 1)])
+            column.display = index == 0 or title is not None
+            proposals = offers.get(title or "", [])
+            column.offer(title or "Proposals", proposals, from_top=from_top, every_class=self._every_class)
 
     def _measure(self) -> None:
         """Lint and measure the proposals, anew for each version: accepting one changes the others."""
@@ -180,7 +200,7 @@ class Review(Tab):
         if not self.display or not shown:
             session.jobs.drop("effects")
             return
-        pack, live, waiting = session.pack, session.fresh_figures, session.proposals
+        pack, live, waiting, moves = session.pack, session.fresh_figures, session.proposals, self._moves
 
         def work() -> None:
             names = set(pack.class_names)
@@ -194,8 +214,15 @@ class Review(Tab):
                 flips = inspecting.measure(live, apply(pack, proposal))
                 session.jobs.partly(partial(self._measured, proposal.id, flips))
 
+        def sort(_: None) -> None:
+            nets = {number: net_of(flips) for number, flips in self.evidence.flips.items() if flips}
+            is_first = not nets.keys() <= self.evidence.nets.keys()
+            self.evidence.nets |= nets
+            # Once a person has moved the cursor or decided, it stays with the proposal that they are reading.
+            self._offer(from_top=is_first and moves == self._moves)
+
         # It fails only if the pack has moved on from these proposals, and then a newer list is on its way.
-        session.jobs.latest("effects", work, failed=lambda _: None, afterwards=True)
+        session.jobs.latest("effects", work, sort, failed=lambda _: None, afterwards=True)
         self._redraw()
 
     def _linted(self, findings: dict[int, dict[int, list[LintFinding]]]) -> None:
