@@ -64,7 +64,8 @@ def differences(command, released, today, path="", exact=True):
 
 def agree(released, today, exact):
     if not exact:
-        return type(released) is type(today) or None in (released, today)
+        kinds = {type(released), type(today)}
+        return len(kinds) == 1 or kinds == {int, float} or None in (released, today)  # JSON has one number.
     if isinstance(released, float):
         return today == pytest.approx(released, abs=TOLERANCE)
     return type(released) is type(today) and released == today

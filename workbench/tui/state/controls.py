@@ -56,6 +56,7 @@ CONTROLS = {
     "--model gives both": ("the start-up option --model gives both", None),
     # These set a script's exit code. The app has none, and never meets their messages.
     "--allow-loss": ("the command line's --allow-loss", None),
+    "--gate": ("the command line's --gate", None),
     "--max-loss": ("the command line's --max-loss", None),
 }
 
