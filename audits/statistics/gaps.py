@@ -6,7 +6,7 @@ import numpy as np
 
 from audits.arrays import Float64Array, Indices
 from audits.statistics.clusters import ClusterCounts
-from audits.statistics.paired import ALPHA, BROKEN, FIXED, RIGHT
+from audits.statistics.paired import ALPHA, BROKEN, FIXED, RIGHT, tally
 from audits.statistics.rows import Interval, Row
 
 DRAWS = 2000
@@ -101,15 +101,22 @@ def _cluster_draws(clustered: ClusterCounts, kept: Indices, random: np.random.Ge
     """Counts with whole clusters reweighted (the Bayesian bootstrap, in which no group can vanish)."""
     from scipy import sparse
 
-    columns = (4 * clustered.rows[:, None] + np.arange(4)).ravel()
-    shape = (int(clustered.clusters.max()) + 1, 4 * clustered.row_count)
+    # The weights of k clusters of one image add up to a gamma, so those need no draw each.
+    is_single = np.bincount(clustered.clusters, clustered.counts.sum(axis=1))[clustered.clusters] == 1
+    singles = tally(
+        clustered.rows[is_single], clustered.counts[is_single].argmax(axis=1), clustered.row_count
+    )
+    larger, clusters = np.unique(clustered.clusters[~is_single], return_inverse=True)
+    columns = (4 * clustered.rows[~is_single, None] + np.arange(4)).ravel()
+    shape = (len(larger), 4 * clustered.row_count)
     counts = sparse.csr_array(
-        (clustered.counts.ravel(), (clustered.clusters.repeat(4), columns)), shape, float
+        (clustered.counts[~is_single].ravel(), (clusters.repeat(4), columns)), shape, float
     )
     counts.eliminate_zeros()
-    step = max(1, _WEIGHTS_AT_ONCE // shape[0])
+    step = max(1, _WEIGHTS_AT_ONCE // max(1, len(larger)))
     sizes = [min(step, DRAWS - start) for start in range(0, DRAWS, step)]
-    drawn = np.concatenate([random.standard_exponential((size, shape[0])) @ counts for size in sizes])
+    drawn = np.concatenate([random.standard_exponential((size, len(larger))) @ counts for size in sizes])
+    drawn += random.gamma(singles.ravel(), size=drawn.shape)
     # The prior counts in clusters too.
     mean_size = clustered.sums(clustered.counts.sum(axis=1))[kept] / clustered.per_row[kept]
     prior = random.gamma(_PRIOR / 2, size=(DRAWS, len(kept), 4)) * mean_size[:, None]

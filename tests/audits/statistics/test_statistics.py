@@ -168,6 +168,19 @@ def test_gap_intervals_cover_with_clusters():
     assert np.mean(hits, axis=0).min() > 0.9
 
 
+@pytest.mark.parametrize("in_pairs", [0, 2, 200])
+def test_clusters_of_one_image_give_the_gap_of_independent_images(in_pairs):
+    outcome, groups = np.random.default_rng(0).integers(0, 4, 3000), np.arange(3000) // 1000
+    clusters = np.arange(3000)
+    clusters[:in_pairs] //= 2
+    alone, clustered = (
+        measure_gap("g", images.rows(groups, [*"abc"]), images.by_cluster(groups, 3), 0)
+        for images in (Outcomes(outcome), Outcomes(outcome, clusters))
+    )
+    assert clustered.worst_change_interval == pytest.approx(alone.worst_change_interval, abs=0.006)
+    assert clustered.after.worst_interval == pytest.approx(alone.after.worst_interval, abs=0.006)
+
+
 def test_the_estimate_of_images_needed_gives_the_power_that_it_promises():
     needed = paired.images_to_confirm(fixed=9, broken=3, n=100, tests=1)
     counts = np.random.default_rng(0).multinomial(needed, [0.88, 0.09, 0.03], 2000)
