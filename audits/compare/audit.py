@@ -69,7 +69,9 @@ def run_audit(
         next_step=next_step(audit, invocation, slices=options.slices) if after.source.ref else None,
         store=store.path,
     )
-    version, summary = after.source.version, summarize(audit.to_json())
+    # A summary has no classes and no cells, of which there can be 100,000.
+    document = replace(audit, classes=[], cells=[]).to_json()
+    version, summary = after.source.version, summarize(document)
     others = [
         other for other in store.audits_of(audit.after.hash, version) if not is_same_audit(other, summary)
     ]
@@ -77,7 +79,7 @@ def run_audit(
         with store.transaction():
             keep_trial(store, trial, images.collection)
             if version:
-                store.record_audit(audit.to_json(), before.source.version, version)
+                store.record_audit(document, before.source.version, version)
     except WorkbenchError as error:  # A read-only store is no reason to withhold the result.
         audit = replace(audit, notes=[*audit.notes, f"This audit was not recorded: {error}"])
     return replace(audit, other_audits=others)
