@@ -7,11 +7,11 @@ from typing import Literal
 import numpy as np
 
 from audits.statistics.comparison import Comparison
-from audits.statistics.grouping import CROSS
+from audits.statistics.grouping import CROSS, NO_GROUP
 from audits.statistics.paired import ALPHA, mcnemar
 from audits.statistics.rows import Row
 from descriptor_store.common.errors import WorkbenchError
-from descriptor_store.common.text import did_you_mean, fold
+from descriptor_store.common.text import did_you_mean, fold, listing
 
 Kind = Literal["class", "group", "cell", "overall"]
 # The largest loss of each named row, from 0 to 1. The name None, or a number alone, stands for every class.
@@ -20,7 +20,10 @@ Allowed = float | Mapping[str | None, float]
 
 @dataclass(frozen=True)
 class Allowance:
-    """The largest loss that the gate lets pass in one row or, without a `name`, in any class."""
+    """The largest loss that the gate lets pass in one row or, without a `name`, in any class.
+
+    A name that several columns have is `COLUMN:NAME`.
+    """
 
     kind: Kind
     name: str | None
@@ -37,8 +40,8 @@ class Allowance:
         if self.kind == "class":
             return row.label is not None and self.name in (None, row.label)
         if self.kind == "group":
-            return row.by is not None and self.name == (row.group or row.title)
-        return (_kind(row), row.title) == (self.kind, self.name)
+            return row.by is not None and self.name in _names(row, row.group or NO_GROUP)
+        return _kind(row) == self.kind and self.name in _names(row, row.title)
 
 
 def allowances_in(rows: Comparison, allowed: Allowed | None) -> list[Allowance]:
@@ -52,14 +55,18 @@ def allowances_in(rows: Comparison, allowed: Allowed | None) -> list[Allowance]:
     ]
 
 
+def allowance_lines(allowances: list[Allowance]) -> list[str]:
+    return [f"The gate allows a loss of {listing([*map(str, allowances)], 20)}."] if allowances else []
+
+
 def is_allowed(row: Row, rows: Comparison, allowances: list[Allowance]) -> bool:
     """Whether an allowance covers a row that lost.
 
     Images without a group are no group: their loss is allowed where it is that of allowed classes.
     """
-    # A named class's own allowance stands in place of the one for any class.
-    has_own = any(allowance.kind == "class" and allowance.name == row.label for allowance in allowances)
-    if any(allowance.covers(row) for allowance in allowances if allowance.name or not has_own):
+    # A named class's allowance stands in place of the one for any class.
+    is_named = any(allowance.kind == "class" and allowance.name == row.label for allowance in allowances)
+    if any(allowance.covers(row) for allowance in allowances if allowance.name or not is_named):
         return True
     if not (excused := excused_cells(row, rows, allowances)):
         return False
@@ -82,16 +89,29 @@ def _kind(row: Row) -> Kind:
     return "group" if row.label is None else "cell"
 
 
-def _find(rows: Comparison, name: str) -> tuple[Kind, str]:
-    def spellings(row: Row) -> set[str]:
-        title = "overall" if row is rows.overall else row.title
-        return {fold(title), fold(title.replace(CROSS, " x ")), fold(f"{_kind(row)}:{row.title}")}
+def _names(row: Row, name: str) -> list[str]:
+    return [name, f"{row.by}:{name}"] if row.by else [name]
 
-    found = {(_kind(row), row.title) for row in rows.every_row if fold(name) in spellings(row)}
+
+def _find(rows: Comparison, name: str) -> tuple[Kind, str]:
+    def key(text: str) -> str:
+        return fold(text.replace(CROSS, " x "))
+
+    def is_called(row: Row) -> bool:
+        plain = ["overall"] if row is rows.overall else _names(row, row.title)
+        return wanted in map(key, [*plain, *(f"{_kind(row)}:{each}" for each in _names(row, row.title))])
+
+    wanted = key(name)
+    # There can be 100,000 cells.
+    found = [*filter(is_called, (*rows.classes, *rows.groups, rows.overall))] or [
+        *filter(is_called, rows.cells)
+    ]
     if not found:
         hint = did_you_mean(name, [row.title for row in (*rows.classes, *rows.groups)])
         raise WorkbenchError(f"--allow-loss: no audited class, group or cell is called {name!r}{hint}")
     if len(found) > 1:
-        choices = " or ".join(sorted(f"'{kind}:{name}'" for kind, _ in found))
+        choices = " or ".join(sorted(f"'{row.by or _kind(row)}:{row.title}'" for row in found))
         raise WorkbenchError(f"--allow-loss: several rows are called {name!r}; write {choices}")
-    return found.pop()
+    [row] = found
+    has_namesake = any(other.name == row.name and other.by != row.by for other in (*rows.groups, *rows.cells))
+    return _kind(row), _names(row, row.title)[-1] if has_namesake else row.title

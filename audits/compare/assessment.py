@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from audits.arrays import Indices
+from audits.arrays import Indices, Mask
 from audits.compare.allowances import Allowed, allowances_in
 from audits.compare.evidence import weigh
 from audits.compare.findings import Audit, EditedClass, Flow, OneSided, Totals
@@ -17,7 +17,7 @@ from audits.statistics.verdict import Edit, cautions
 from descriptor_store.pack import Pack, PackClass
 from descriptor_store.pack_json import pack_hash
 
-_MOST_FLOWS = 100
+_MOST_FLOWS, _FLOWS_OF_A_LOSER = 100, 5
 
 
 def assess(
@@ -29,8 +29,8 @@ def assess(
     edit = Edit(
         edited=frozenset(names[index] for index in edited),
         predictions_changed=int((images.before != images.after)[images.judged].sum()),
-        removed={label.name: label.n for label in one_sided if label.only_in == "before"},
-        added={label.name: label.n for label in one_sided if label.only_in == "after"},
+        removed=_unpaired_images(images, ~images.classes.in_after),
+        added=_unpaired_images(images, images.classes.in_after),
         earlier_packs=earlier_packs,
         drops_classes=not images.classes.in_after.all(),
     )
@@ -65,7 +65,7 @@ def assess(
         edited_classes=[
             EditedClass(names[index], taken_before[index], taken_after[index]) for index in edited
         ],
-        flows=_flows(images),
+        flows=_flows(images, rows),
         one_sided=one_sided,
         classes_without_images=[n for n, kept, seen in zip(names, in_after, has_images) if kept and not seen],
         removed_classes=[name for name, kept in zip(names, in_after) if not kept],
@@ -114,6 +114,12 @@ def _edited_classes(images: PerImage) -> list[int]:
     return [index for index in range(len(classes.names)) if images.changes_model or index not in alike]
 
 
+def _unpaired_images(images: PerImage, classes: Mask) -> dict[str, int]:
+    """The number of images, readable or not, of each of these classes that only one pack has."""
+    sizes = np.bincount(images.labels.classes[images.eligible & ~images.counted], minlength=len(classes))
+    return {images.classes.names[index]: int(sizes[index]) for index in np.flatnonzero(classes & (sizes > 0))}
+
+
 def _one_sided(images: PerImage) -> list[OneSided]:
     apart = images.judged & ~images.audited
     labels, right = images.labels.classes[apart], images.outcome[apart] > 0
@@ -149,12 +155,15 @@ def _add_precision(
         row.precision_before, row.precision_after = before[position[row.title]], after[position[row.title]]
 
 
-def _flows(images: PerImage) -> list[Flow]:
+def _flows(images: PerImage, rows: Comparison) -> list[Flow]:
+    """The largest flows of all, and the largest of each class that lost."""
     broken = images.audited & (images.outcome == BROKEN)
-    takers = images.packs[1].rows()
+    names, takers = images.classes.names, images.packs[1].rows()
     pairs = Counter(zip(images.labels.classes[broken].tolist(), images.winners.rows[broken].tolist()))
-    largest = sorted(pairs.items(), key=lambda item: (-item[1], item[0]))[:_MOST_FLOWS]
-    return [
-        Flow(images.classes.names[label], takers[row].cls.name, takers[row].variant.name, n)
-        for (label, row), n in largest
-    ]
+    room = Counter({row.title: _FLOWS_OF_A_LOSER for row in rows.losing_classes})
+    flows: list[Flow] = []
+    for (label, row), n in sorted(pairs.items(), key=lambda item: (-item[1], item[0])):
+        if len(flows) < _MOST_FLOWS or room[names[label]] > 0:
+            flows.append(Flow(names[label], takers[row].cls.name, takers[row].variant.name, n))
+            room[names[label]] -= 1
+    return flows

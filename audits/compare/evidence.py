@@ -28,6 +28,11 @@ class Count:
     paired: Comparison
     whole: Comparison
     earned: Comparison
+    # What to say before figures of this count, if the tables show another.
+    preface: str | None = None
+
+    def introduced(self, reasons: list[str]) -> list[str]:
+        return [self.preface, *reasons] if self.preface and reasons else reasons
 
     def verdict(self, edit: Edit) -> Verdict:
         verdict = decide(self.paired, edit)
@@ -61,8 +66,7 @@ class AuditEvidence:
         listed, once = (count.verdict(self.edit) for count in (self.counts[0], self.counts[-1]))
         if _BEST_FIRST.index(once.word) <= _BEST_FIRST.index(listed.word):
             return listed
-        reason = f"{counted(self.repeats, 'row repeats', 'rows repeat')} a file. With each file counted once:"
-        return replace(once, reasons=[reason, *once.reasons])
+        return replace(once, reasons=self.counts[-1].introduced(once.reasons))
 
 
 def weigh(images: PerImage, edit: Edit, seed: int) -> AuditEvidence:
@@ -70,17 +74,20 @@ def weigh(images: PerImage, edit: Edit, seed: int) -> AuditEvidence:
     counts = [_count(images, images.eligible, collection.clusters, seed)]
     files = first_alike(digest_words(collection.images.digests))
     is_repeat = images.judged & (files != np.arange(len(files)))
-    is_first = ~is_repeat
-    if is_repeat.any():
-        # One file under two labels or groups stays in both, as one cluster.
-        codes = [files, images.labels.cells, *(by.codes for by in collection.column_groupings)]
-        is_first = images.outcome < 0
-        is_first[np.unique(np.stack(codes, axis=1), axis=0, return_index=True)[1]] = True
-        is_tied = collection.cluster is not None or (is_repeat & is_first).any()
-        files = np.where(images.outcome < 0, np.arange(len(files)), files)
-        clusters = families(files, collection.cluster) if is_tied else None
-        counts.append(_count(images, images.eligible & is_first, clusters, seed))
-    return AuditEvidence(edit, counts, int(is_repeat.sum()), images.judged & ~is_first)
+    if not (repeats := int(is_repeat.sum())):
+        return AuditEvidence(edit, counts, repeats, is_repeat)
+    # One file under two labels or groups stays in both, as one cluster.
+    copies = np.flatnonzero(np.isin(files, files[is_repeat]) & (images.outcome >= 0))
+    columns = [files, images.labels.cells, *(by.codes for by in collection.column_groupings)]
+    firsts = np.unique(np.stack([codes[copies] for codes in columns], axis=1), axis=0, return_index=True)[1]
+    spare = np.zeros(len(files), bool)
+    spare[np.delete(copies, firsts)] = True
+    is_tied = collection.cluster is not None or (is_repeat & ~spare).any()
+    files = np.where(images.outcome < 0, np.arange(len(files)), files)
+    clusters = families(files, collection.cluster) if is_tied else None
+    once = _count(images, images.eligible & ~spare, clusters, seed)
+    preface = f"{counted(repeats, 'row repeats', 'rows repeat')} a file. With each file counted once:"
+    return AuditEvidence(edit, [*counts, replace(once, preface=preface)], repeats, spare & images.judged)
 
 
 def _count(images: PerImage, chosen: Mask, clusters: Indices | None, seed: int) -> Count:

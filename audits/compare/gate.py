@@ -2,11 +2,20 @@
 
 from collections.abc import Iterator
 
-from audits.compare.allowances import excused_cells, is_allowed
+from audits.compare.allowances import allowance_lines, excused_cells, is_allowed
 from audits.compare.findings import HARMED, INCONCLUSIVE, PASSED, Audit, GateResult
 from audits.statistics.comparison import Comparison
 from audits.statistics.rows import Finding, Row
-from audits.statistics.verdict import blind_spots, doubts, harms, has_gained, subject
+from audits.statistics.verdict import (
+    blind_spots,
+    confirmed_gains,
+    doubts,
+    fallen_worst,
+    harms,
+    has_gained,
+    incomparable,
+    subject,
+)
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.text import listing
 
@@ -20,63 +29,81 @@ def gate(
     max_loss: float | None = None,
 ) -> GateResult:
     """Pass or fail an audit. Floors are accuracies after the edit, and `max_loss` a change, from 0 to 1."""
-    if not all(
-        0 <= share <= 1 for share in (min_overall, min_worst, min_class, max_loss) if share is not None
-    ):
+    limits = (min_overall, min_worst, min_class, max_loss)
+    if not all(0 <= share <= 1 for share in limits if share is not None):
         raise WorkbenchError("the gate's floors and its largest loss must lie between 0 and 1")
-    counts, edit = audit.evidence.counts, audit.evidence.edit
-    if min_worst is not None and not counts[0].whole.named_groups and not audit.unaudited_groups:
+    if min_worst is not None and not audit.named_groups and not audit.unaudited_groups:
         raise WorkbenchError("a floor for the worst group needs groups; name their column with --by")
-    if not edit.edited:  # Packs that score alike can lose nothing.
+    if not audit.evidence.edit.edited:  # Packs that score alike can lose nothing.
         max_loss = None
-    verdict = [f"The verdict is {audit.verdict}."]
-    allowed = (
-        [f"The gate allows a loss of {listing([*map(str, audit.allowances)], 20)}."]
-        if audit.allowances
-        else []
+    unseen = [
+        *(audit.unaudited_groups if min_worst is not None or max_loss is not None else []),
+        *(audit.unaudited_classes if min_class is not None else []),
+    ]
+    result = (
+        _harm(audit, min_overall, min_worst, min_class)
+        or _obstacle(audit, unseen)
+        or (_gain(audit) if max_loss is None else _harmless(audit, max_loss))
     )
+    reasons = [f"The verdict is {audit.verdict}.", *allowance_lines(audit.allowances), *result.reasons]
+    return GateResult(result.exit_code, reasons)
 
-    def result(exit_code: int, reasons: list[str]) -> GateResult:
-        return GateResult(exit_code, [*verdict, *allowed, *reasons])
 
-    for count in counts:
+def _harm(audit: Audit, overall: float | None, group: float | None, cls: float | None) -> GateResult | None:
+    """A failure if a row lost more than is allowed, or is below its floor."""
+    for count in audit.evidence.counts:
         lost = _not_allowed(audit, count.paired, "lost")
-        missed = list(_missed_floors(count.whole, min_overall, min_worst, min_class))
+        missed = list(_missed_floors(count.whole, overall, group, cls))
         if lost or missed:
-            return result(HARMED, [*(harms(count.paired, lost) if allowed else []), *missed])
+            # Without allowances, the verdict has named these rows.
+            named = harms(count.paired, lost) if audit.allowances else []
+            return GateResult(HARMED, count.introduced([*named, *missed]))
+    return None
 
-    unseen = []
-    if min_worst is not None or max_loss is not None:
-        unseen += audit.unaudited_groups
-    if min_class is not None:
-        unseen += audit.unaudited_classes
+
+def _obstacle(audit: Audit, unseen: list[str]) -> GateResult | None:
+    """A failure if the data could not show a harm, or leaves one open."""
     if unseen:
-        return result(INCONCLUSIVE, [f"No image of {listing(unseen)} is left to check the limits on."])
-    for rows in (count.paired for count in counts):
-        if obstacles := [*doubts(rows, _not_allowed(audit, rows, "may have lost")), *blind_spots(rows, edit)]:
-            return result(INCONCLUSIVE, obstacles[:1])
+        return GateResult(INCONCLUSIVE, [f"No image of {listing(unseen)} is left to check the limits on."])
+    for count in audit.evidence.counts:
+        rows = count.paired
+        doubtful = _not_allowed(audit, rows, "may have lost")
+        if obstacles := [*doubts(rows, doubtful), *blind_spots(rows, audit.evidence.edit)]:
+            return GateResult(INCONCLUSIVE, count.introduced(obstacles[:1]))
+    return None
 
-    if max_loss is not None:
-        limit = f"a loss of over {100 * max_loss:g} points"
-        if unsure := [row.title for count in counts for row in _unbounded(audit, count.paired, max_loss)]:
-            return result(
-                INCONCLUSIVE, [f"For {listing([*dict.fromkeys(unsure)])}, {limit} is not ruled out."]
-            )
-        return result(
-            PASSED,
-            [
-                f"Otherwise, {limit} is ruled out for every group."
-                if allowed
-                else f"Nothing was harmed, and {limit} is ruled out for every group."
-            ],
-        )
+
+def _harmless(audit: Audit, max_loss: float) -> GateResult:
+    """A pass if a larger loss is ruled out, be there a gain or not."""
+    limit = f"a loss of over {100 * max_loss:g} points"
+    for count in audit.evidence.counts:
+        if unsure := dict.fromkeys(row.title for row in _unbounded(audit, count.paired, max_loss)):
+            reason = f"For {listing([*unsure])}, {limit} is not ruled out."
+            return GateResult(INCONCLUSIVE, count.introduced([reason]))
+    lead = "Otherwise," if audit.allowances else "Nothing was harmed, and"
+    where = "every group" if audit.groups else "the whole"
+    return GateResult(PASSED, [f"{lead} {limit} is ruled out for {where}."])
+
+
+def _gain(audit: Audit) -> GateResult:
+    """A pass if the verdict is good, or if a gain makes up for losses that are all allowed."""
+    counts, edit = audit.evidence.counts, audit.evidence.edit
     if audit.verdict in ("improved", "unchanged"):
-        return result(PASSED, [])
+        return GateResult(PASSED, [])
     if not any(count.paired.found("lost") or count.paired.found("may have lost") for count in counts):
-        return result(INCONCLUSIVE, [])
-    if all(any(has_gained(row, edit.earlier_packs) for row in count.earned.every_row) for count in counts):
-        return result(PASSED, ["Every loss is within that."])
-    return result(INCONCLUSIVE, ["Every loss is within that, but nothing clearly gained in return."])
+        return GateResult(INCONCLUSIVE, [])
+    within = "Every loss is within that"
+    if edit.added:
+        return GateResult(INCONCLUSIVE, [f"{within}.", incomparable(edit)])
+    for rows in (count.earned for count in counts):
+        if confirmed_gains(rows, edit.earlier_packs):
+            continue
+        if not any(has_gained(row, edit.earlier_packs) for row in rows.every_row):
+            return GateResult(INCONCLUSIVE, [f"{within}, but nothing clearly gained in return."])
+        if fell := [row.title for row in fallen_worst(rows) if not is_allowed(row, rows, audit.allowances)]:
+            reason = f"{within}, but the worst group fell by more than its noise: {listing(fell)}."
+            return GateResult(INCONCLUSIVE, [reason])
+    return GateResult(PASSED, [f"{within}."])
 
 
 def _not_allowed(audit: Audit, rows: Comparison, finding: Finding) -> list[Row]:

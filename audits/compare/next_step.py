@@ -1,6 +1,7 @@
 """The command to run after an audit, filled in."""
 
 from audits.compare.findings import Audit
+from audits.compare.gate import gate
 from audits.compare.invocation import Command, Invocation
 from audits.statistics.rows import LARGE_LOSS
 from audits.statistics.verdict import thinned
@@ -26,9 +27,7 @@ def next_step(audit: Audit, invocation: Invocation, *, slices: bool) -> Command 
             purpose, ["diff", before, after, *(["--store", invocation.store] if invocation.store else [])]
         )
     again = [*_same_audit(audit, data), *(["--slices"] if slices else [])]
-    bounds = [row.change_interval for row in rows.groups or [rows.overall]]
-    is_harmless = not audit.obstacles and all(bound and bound[0] >= -LARGE_LOSS for bound in bounds)
-    if is_harmless and "max_loss" not in audit.limits:
+    if "max_loss" not in audit.limits and gate(audit, **audit.limits, max_loss=LARGE_LOSS).passed:
         purpose = "If the edit only has to be harmless, gate on that:"
         return invocation.command(purpose, *again, "--max-loss", f"{LARGE_LOSS:.0%}")
     what = "the images that the reasons call for" if audit.obstacles else "images that no pack was tried on"

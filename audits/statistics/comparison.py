@@ -31,6 +31,10 @@ class Comparison:
         """The groups that have images. Images without a group are not one."""
         return [row for row in self.groups if row.n and row.name is not None]
 
+    @property
+    def losing_classes(self) -> list[Row]:
+        return [row for row in self.classes if row.finding in ("lost", "may have lost")]
+
     def found(self, finding: Finding) -> list[Row]:
         return [row for row in self.every_row if row.finding == finding]
 

@@ -78,20 +78,29 @@ def decide(rows: Comparison, edit: Edit) -> Verdict:
         "No group, class or cell lost by more than chance.",
     ]
     improved = Verdict("improved", _gain_headline(rows, gains), reasons, [])
-    if edit.added:
-        return improved.withheld(
-            f"Only the new pack has {_quoted(edit.added)}, so {counted(sum(edit.added.values()), 'image')} "
-            "cannot be compared. Audit the new class and the other edits one at a time."
-        )
-    return improved
+    return improved.withheld(incomparable(edit)) if edit.added else improved
+
+
+def incomparable(edit: Edit) -> str:
+    """Why an edit that adds a class with images shows no gain."""
+    return (
+        f"Only the new pack has {_quoted(edit.added)}, so {counted(sum(edit.added.values()), 'image')} "
+        "cannot be compared. Audit the new class and the other edits one at a time."
+    )
 
 
 def confirmed_gains(rows: Comparison, earlier_packs: int) -> list[Row]:
     """The groups that trailed and gained; or else the whole, if it gained and no worst group clearly fell."""
     trailing = [row for row in _trailing(rows) if has_gained(row, earlier_packs)]
-    if trailing or any(gap.worst_change_interval[1] < 0 for gap in rows.gaps):
+    if trailing or fallen_worst(rows):
         return trailing
     return [rows.overall] if has_gained(rows.overall, earlier_packs) else []
+
+
+def fallen_worst(rows: Comparison) -> list[Row]:
+    """The group that is now worst, of each grouping whose worst accuracy fell by more than its noise."""
+    fallen = {(gap.by, gap.after.worst_group) for gap in rows.gaps if gap.worst_change_interval[1] < 0}
+    return [row for row in rows.named_groups if (row.by, row.name) in fallen]
 
 
 def has_gained(row: Row, earlier_packs: int) -> bool:
@@ -110,7 +119,7 @@ def harms(rows: Comparison, lost: Sequence[Row]) -> list[str]:
 
 
 def doubts(rows: Comparison, doubtful: Sequence[Row]) -> list[str]:
-    return _say(rows, doubtful, "may have lost", lambda row: f"may have lost: it {_fell(row)}")
+    return _say(rows, doubtful, "may have lost", lambda row: f"may have lost: it {_movement(row)}")
 
 
 def blind_spots(rows: Comparison, edit: Edit) -> list[str]:
@@ -193,16 +202,14 @@ def _gain_headline(rows: Comparison, gains: list[Row]) -> str:
     return f"{headline} The gap {listing(widened, 2)}." if widened else headline
 
 
-def _fell(row: Row) -> str:
-    counts = f"from {row.correct_before:,} to {row.correct_after:,} of {row.n:,} right"
-    return f"fell {counts} ({100 * (row.change or 0):+.1f} points)"
+def _movement(row: Row, *more: str) -> str:
+    figures = ", ".join([f"{100 * (row.change or 0):+.1f} points", *more])
+    verb = "rose" if row.fixed > row.broken else "fell"
+    return f"{verb} from {row.correct_before:,} to {row.correct_after:,} of {row.n:,} right ({figures})"
 
 
 def _rose_or_fell(row: Row) -> str:
-    p = "p < 0.001" if row.p_holm < 0.001 else f"p = {row.p_holm:.3f}"
-    counts = f"from {row.correct_before:,} to {row.correct_after:,} of {row.n:,} right"
-    verb = "rose" if row.fixed > row.broken else "fell"
-    return f"{verb} {counts} ({100 * (row.change or 0):+.1f} points, {p})"
+    return _movement(row, "p < 0.001" if row.p_holm < 0.001 else f"p = {row.p_holm:.3f}")
 
 
 def _say(rows: Comparison, chosen: Sequence[Row], summary: str, predicate: Callable[[Row], str]) -> list[str]:

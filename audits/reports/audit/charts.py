@@ -11,6 +11,7 @@ from audits.statistics.rows import Finding, Row
 from descriptor_store.common.text import counted, listing
 
 _MOST_GROUPS, _MOST_CLASSES, _MOST_CELLS = 30, 14, 8
+_MOST_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ def sections(audit: Audit, everything: bool = False) -> list[Section]:
             section(f"By {by}", rows, _MOST_GROUPS, _balance_lines(rows) + _gap_lines(audit, by))
             for by, rows in groups
         ),
-        section("By class", by_change(audit.classes), _MOST_CLASSES, _cost_lines(audit)),
+        section("By class", by_change(audit.classes), _MOST_CLASSES, _cost_lines(audit, everything)),
         section("By class and group", audit.cells if everything else _telling_cells(audit), _MOST_CELLS, []),
     ]
     return [section for section in found if section.rows]
@@ -98,7 +99,7 @@ def _overall_lines(audit: Audit) -> list[str]:
 
 def _gap_lines(audit: Audit, by: str) -> list[str]:
     lines = [line for gap in audit.gaps if gap.by == by for line in _gap(gap)]
-    named = [row for row in audit.groups if row.by == by and row.n and row.name is not None]
+    named = [row for row in audit.named_groups if row.by == by]
     if len(named) > 1 and named[0].balanced_after is None:
         lines.append(
             "No class appears in every group, so the groups' figures also reflect their mix of classes."
@@ -126,25 +127,22 @@ def _gap(gap: Gap) -> list[str]:
     ]
 
 
-def _cost_lines(audit: Audit, most: int = 3) -> list[str]:
+def _cost_lines(audit: Audit, everything: bool) -> list[str]:
     """Who paid: the edited classes that take more wrong images than before, and where broken images went."""
     greedy = [cls for cls in audit.edited_classes if cls.false_positives_after > cls.false_positives_before]
     greedy.sort(key=lambda cls: cls.false_positives_before - cls.false_positives_after)
     counts = [
         f"{cls.name!r} {cls.false_positives_before:,} → {cls.false_positives_after:,}" for cls in greedy
     ]
-    lines = [f"False positives into edited classes rose: {listing(counts, most)}."] if counts else []
-    for row in losing_classes(audit)[:_MOST_CLASSES]:
-        if names := takers(audit, row, most):
-            lines.append(
-                f"The {counted(row.broken, 'broken image')} of {row.name!r} went to {names}. "
-                f"Its precision: {precision_change(row)}."
-            )
+    lines = [f"False positives into edited classes rose: {listing(counts, _MOST_NAMED)}."] if counts else []
+    losers = by_change(audit.losing_classes)
+    for row in losers if everything else losers[:_MOST_CLASSES]:
+        names = takers(audit, row, _MOST_NAMED)
+        lines.append(
+            f"The {counted(row.broken, 'broken image')} of {row.name!r} went to {names}. "
+            f"Its precision: {precision_change(row)}."
+        )
     return lines
-
-
-def losing_classes(audit: Audit) -> list[Row]:
-    return [row for row in by_change(audit.classes) if row.finding in ("lost", "may have lost")]
 
 
 def precision_change(row: Row) -> str:

@@ -52,7 +52,7 @@ def render(engine: Engine, audit: Audit, shown: Mask, file: ReportFile) -> str:
         sections=charts.sections(audit),
         every_class=charts.notable(charts.by_change(audit.classes), _MOST_ROWS),
         every_group=charts.notable(audit.groups, _MOST_ROWS),
-        harmed=charts.losing_classes(audit),
+        harmed=charts.by_change(audit.losing_classes),
         audit_line=audit_line,
         diff=diff_packs(*audit.images.packs),
         galleries=galleries,

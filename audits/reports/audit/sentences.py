@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import PureWindowsPath
 
+from audits.compare.allowances import allowance_lines
 from audits.compare.controls import PLAIN_PROMPT
 from audits.compare.findings import Audit
 from audits.statistics.rows import Interval
@@ -31,8 +32,8 @@ def beside_the_verdict(audit: Audit) -> list[str]:
     if audit.gate:
         limits = [f"{name.replace('_', ' ')} {100 * share:g}%" for name, share in audit.limits.items()]
         lines.append(f"{audit.gate} Its limits: {listing(limits)}." if limits else str(audit.gate))
-    elif audit.allowances:
-        lines.append(f"The gate allows a loss of {listing([*map(str, audit.allowances)], 20)}.")
+    else:
+        lines += allowance_lines(audit.allowances)
     if audit.verdict != "harmed" and any(other["verdict"] == "harmed" for other in audit.other_audits):
         lines.append("Another audit of this version, or of its content, found harm; it is listed below.")
     return lines

@@ -30,25 +30,33 @@ def sides(classes):
     return tuple(Resolved(pack, "made-up") for pack in packs)
 
 
-def audit_of(labels, groups, right_before, right_after, files=None, allow_loss=None):
-    """Classes are c0, c1, ... and groups g0, g1, ...; -1 is no group. Rows with one of the `files` repeat."""
+def grouping(title, groups):
+    names = [*(f"g{group}" for group in range(groups.max() + 1)), None]
+    return Grouping((title,), names, np.where(groups < 0, len(names) - 1, groups))
+
+
+def audit_of(labels, groups, right_before, right_after, files=None, added=False, **options):
+    """Classes are c0, c1, ... and groups g0, g1, ...; -1 is no group. Rows with one of the `files` repeat.
+
+    `groups` may be a dict of several columns. With `added`, the earlier pack lacks the last class.
+    """
     count, class_count = len(labels), labels.max() + 1
     digests = np.zeros((count, 4), np.uint64)
     digests[:, 0] = np.arange(count) if files is None else files
     embedded = EmbeddedImages.__new__(EmbeddedImages)  # An assessment reads no vector and no perceptual hash.
     vars(embedded).update(vectors=digests, digests=digests.view(np.uint8), failures={})
-    names = [*(f"g{group}" for group in range(groups.max() + 1)), None]
-    grouping = Grouping(("group",), names, np.where(groups < 0, len(names) - 1, groups))
+    columns = groups if isinstance(groups, dict) else {"group": groups}
+    earlier, later = sides(class_count - added)[0], sides(class_count)[1]
     data = Dataset(Path("made-up.csv"), [""] * count, [], Table([], [], []), ["label"])
     before, after = (
         np.where(right, labels, (labels + 1) % class_count) for right in (right_before, right_after)
     )
     images = PerImage(
-        collection=Collection(data, [grouping], None, embedded),
-        sides=sides(class_count),
+        collection=Collection(data, [grouping(*column) for column in columns.items()], None, embedded),
+        sides=(earlier, later),
         models=(MODEL, MODEL),
         precision="fp32",
-        classes=Classes(sides(class_count)[1].pack),
+        classes=Classes(later.pack, earlier.pack),
         labels=Labels("label", labels, labels, [[label] for label in range(class_count)], []),
         before=before,
         prototypes=None,
@@ -58,7 +66,7 @@ def audit_of(labels, groups, right_before, right_after, files=None, allow_loss=N
         data=MODEL,
         notes=[],
     )
-    return assess(images, allow_loss=allow_loss)
+    return assess(images, **options)
 
 
 @dataclass(frozen=True)

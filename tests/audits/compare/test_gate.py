@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from audits.compare.gate import gate
+from audits.reports.audit.charts import sections
 from descriptor_store.common.errors import WorkbenchError
-from tests.audits.compare.simulation import GAINS, HARMLESS, LOSSES, audit_of
+from tests.audits.compare.simulation import GAINS, HARMLESS, LOSSES, Truth, audit_of
 
 OUTCOMES = {"wrong": (0, 0), "fixed": (0, 1), "broken": (1, 0), "right": (1, 1)}
 
@@ -37,6 +38,26 @@ def test_a_planted_loss_is_stopped(truth):
     assert 1 - pass_rate(truth) >= LOSSES[truth] - 0.1
 
 
+@pytest.mark.parametrize(("size", "blocked"), [((4, 10, 1_500), 0.01), ((50, 10, 5_000), 0.15)])
+def test_noise_is_seldom_taken_for_a_possible_loss(size, blocked):
+    truth = Truth(*size, fixed=0.02, broken=0.02)
+    assert np.mean([bool(truth.audit(seed).obstacles) for seed in range(40)]) <= blocked + 0.1
+
+
+def test_the_best_of_many_useless_edits_is_no_improvement():
+    def best_of_100(seed):
+        random = np.random.default_rng(seed)
+        before = random.random(400) < 0.5
+        tries = before ^ (random.random((100, 400)) < 0.1)
+        return np.arange(400) % 2, np.zeros(400, int), before, tries[tries.sum(axis=1).argmax()]
+
+    def improved(earlier_packs):
+        results = (audit_of(*best_of_100(seed), earlier_packs=earlier_packs) for seed in range(20))
+        return sum(result.verdict == "improved" for result in results)
+
+    assert improved(0) >= 15 and improved(99) == 0
+
+
 GAIN = cell(0, 0, fixed=60, wrong=100, right=200) + cell(1, 1, right=400)
 
 
@@ -58,6 +79,7 @@ def test_repeated_rows_earn_no_pass_and_hide_no_harm():
     assert gate(repeated([], few, 50)).exit_code == 4
     padded = repeated(GAIN + cell(2, 1, wrong=10), cell(2, 1, right=1), 100)
     assert gate(padded, min_class=0.5).exit_code == 3
+    assert "With each file counted once: With 1 of 11 right" in str(gate(padded, min_class=0.5))
     assert repeated(GAIN + cell(2, 1, broken=20), cell(2, 1, fixed=1), 20).verdict == "harmed"
 
 
@@ -100,3 +122,52 @@ def test_an_allowance_leaves_the_other_limits_binding():
     assert gate(result, min_class=0.71).exit_code == 3
     with pytest.raises(WorkbenchError, match="no audited class, group or cell is called 'c9'"):
         audit(TRADE, allow_loss={"c9": 0.3})
+
+
+def test_an_allowance_passes_nothing_that_would_fail_without_the_loss():
+    def codes(images, **options):
+        loss = cell(1, -1, broken=30, right=70)
+        return [
+            gate(audit(images + more, allow_loss={"c1": 0.3}, **options)).exit_code for more in ([], loss)
+        ]
+
+    assert codes(GAIN) == [0, 0]
+    assert codes(GAIN + cell(2, 1, wrong=20), added=True) == [4, 4]
+    # The worst group's fall is confirmed by neither Holm's correction nor the rule for 5 points.
+    others = [image for group in range(1, 31) for image in cell(0, group, fixed=5, right=1000)]
+    fall = others + cell(1, 1, right=100) + cell(0, 0, broken=140, fixed=103, wrong=700, right=100)
+    assert codes(fall) == [4, 4]
+    assert gate(audit(fall + cell(1, -1, broken=30, right=70), allow_loss={"c1": 0.3, "g0": 0.05})).passed
+
+
+def test_an_allowance_for_a_group_spares_its_namesake_in_another_column():
+    def result(allowed):
+        rest = np.array(GAIN + cell(2, 2, broken=20, right=80) + cell(3, 3, broken=20, right=80)).T
+        labels, groups, before, after = rest
+        columns = {"hat": groups, "coat": np.array([0, 1, 3, 2])[groups]}
+        return audit_of(labels, columns, before > 0, after > 0, allow_loss={None: 0.2, **allowed})
+
+    with pytest.raises(WorkbenchError, match="write 'coat:g2' or 'hat:g2'"):
+        result({"g2": 0.2, "g3": 0.2})
+    allowed = {"hat:g2": 0.2, "coat:g3": 0.2, "hat:g3": 0.2}
+    assert "'g2' of coat was harmed" in str(gate(result(allowed)))
+    assert gate(result(allowed | {"group:coat:g2": 0.2})).passed
+
+
+def test_an_allowance_for_the_images_without_a_group_covers_their_cells():
+    images = GAIN + cell(2, -1, broken=15, right=85) + cell(2, 1, fixed=15, right=85)
+    assert gate(audit(images, allow_loss={"(no group)": 0.15})).passed
+
+
+def test_without_groups_the_gate_claims_nothing_about_groups():
+    labels, _, before, after = np.array(GAIN).T
+    result = gate(audit_of(labels, {}, before > 0, after > 0), max_loss=0.02)
+    assert result.reasons[-1].endswith("ruled out for the whole.")
+
+
+def test_every_harmed_class_shows_its_precision_and_takers():
+    images = [image for label in range(120) for image in cell(label, 0, broken=20, right=5)]
+    result = audit(images + cell(120, 0, broken=19))
+    lines = [line for section in sections(result, everything=True) for line in section.lines]
+    assert sum("Its precision" in line for line in lines) == 121
+    assert any("19 broken images of 'c120' went to 'c0' (19)" in line for line in lines)

@@ -174,3 +174,23 @@ def test_the_plain_prompt_stands_beside_the_controls(run, tiny_model):
 def test_slices_reach_the_audit(run, tiny_model):
     expected = workbench.audit("manifest.csv", "p@2", "p@1", by="home", slices=True).by
     assert json.loads(run(f"{AUDIT} --slices --json").out)["by"] == expected != ["home"]
+
+
+def test_removing_a_class_whose_images_were_skipped_earns_nothing(run):
+    for number in range(30, 40):
+        Path(f"images/{number}.png").unlink()
+    after = edits.remove_class(edits.set_offset(workbench.load_pack("p@2"), "cat", 9), "dog")
+    result = workbench.audit("manifest.csv", after, edits.set_offset(workbench.load_pack("p@1"), "eel", 9))
+    assert (result.verdict, workbench.gate(result, max_loss=1).exit_code) == ("inconclusive", 4)
+    assert "removed 'dog', so 10 images" in result.reasons[0]
+
+
+def test_the_next_step_offers_a_limit_only_where_it_would_pass(run):
+    rows = [("cat", "north"), ("dog", "north")] * 60
+    write_data(Path(), rows, ("label", "home"))
+    for line in ("edit p hen --offset 9", "edit p eel --offset 20", "edit p cat --offset 1"):
+        run(line)
+    audit = "audit manifest.csv --before p@3 --after p@5"
+    line = run(audit).out.splitlines()[-1].strip()
+    assert line.endswith("--max-loss 5%") and "Gate passed" in run(line.removeprefix("workbench")).err
+    assert "--max-loss" not in run(f"{audit} --min-overall 50%", code=3).out
