@@ -13,8 +13,8 @@ from descriptor_store.pack import Descriptor, Pack, PackRow, Variant
 DESCRIPTORS_A_VARIANT = 8
 _ROOM_IN_A_FULL_VARIANT = 2
 _LEAST_WEIGHT = 0.3
-# A new variant must save this much of the loss, which is about what one image is worth.
-_LEAST_SAVING = 1.5
+# A new variant must save this much of the loss, which is less than one image is worth.
+_LEAST_SAVING = 1.0
 
 
 def levelled(pack: Pack, earlier: Pack, lesson: Lesson) -> Pack:

@@ -14,7 +14,6 @@ from descriptor_store.pack import Descriptor, Origin, Pack, Variant
 from descriptor_store.prompts import spoken
 
 _MOST_SLICES = 150
-_FEWEST_WORDS = 2
 _ORIGIN = Origin("vocabulary", unread=True)
 
 
@@ -39,7 +38,7 @@ def with_slice_variants(
                 texts[word] = text
         taken = set(map(fold, cls.variant_names))
         names = [name for word in texts if fold(name := f"{cls.name} ({word})") not in taken]
-        if names and len(texts) >= _FEWEST_WORDS:
+        if names:
             variant = Variant(names[0], tuple(Descriptor(text, origin=_ORIGIN) for text in texts.values()))
             classes[found.label] = replace(cls, variants=(*cls.variants, variant))
             owners |= {wording(text): found.label for text in texts.values()}

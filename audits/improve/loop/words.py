@@ -1,56 +1,61 @@
 """The vocabulary's words that are true of a slice, as far as the model can tell."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from audits.arrays import Float32Array, Indices
 from audits.improve.naming import Namer
 from audits.improve.tuning.lesson import Lesson
-from audits.improve.vocabulary import ANY_KIND, FITTING_KINDS, Vocabulary, embed_words
+from audits.improve.vocabulary import ANY_KIND, FITTING_KINDS, Entry, Vocabulary, embed_words
+from audits.models.clip_tokenizer import clip_tokenizer
 from descriptor_store.common.text import fold
 from descriptor_store.prompts import spoken
 
 _TOP_OF_A_KIND, _TOP_COLOURS = 8, 2
 _LEAST_SHARE = 0.5
-_LEAST_CONTRAST = 0.0
 _MOST_THINGS = 3
+# The logits by which a word must improve a caption of the images, and the least part of the best word's gain.
+_LEAST_GAIN, _LEAST_GAIN_IF_DOUBTFUL, _LEAST_OF_THE_BEST = 0.3, 2.8, 0.35
 # A word that is this near to another class's name, and nearer than to its own, means that class.
 _SYNONYM = 0.88
 _IMAGES_ASKED = 200
 
 
-@dataclass(frozen=True)
-class _Seen:
-    index: int
-    share: float
-    contrast: float
-
-
 class Describer:
-    """Finds words for images of a lesson. No word is tried for its effect on the scores."""
+    """Finds words for images of a lesson. No word is tried for its effect on the predictions."""
 
     def __init__(self, vocabulary: Vocabulary, lesson: Lesson) -> None:
-        self._vocabulary, self._vectors = vocabulary, lesson.vectors
-        self._names = [fold(spoken(name)) for name in lesson.start.class_names]
-        self._class_vectors = embed_words(lesson.engine, [*map(spoken, lesson.start.class_names)])
+        self._vocabulary, self._engine, self._vectors = vocabulary, lesson.engine, lesson.vectors
+        self._names = [*map(spoken, lesson.start.class_names)]
+        self._folded_names = set(map(fold, self._names))
+        self._class_vectors = embed_words(lesson.engine, self._names)
         self._namer = Namer(vocabulary, lesson.vectors, lesson.labels.classes, self._class_vectors)
-        images = lesson.vectors.astype(np.float32)
-        self._mean = images.mean(axis=0)
-        images -= self._mean
-        spread = images.T @ images / len(images)
-        self._deviations = np.sqrt(((vocabulary.vectors @ spread) * vocabulary.vectors).sum(axis=1) + 1e-8)
+        self._mean = lesson.vectors.mean(axis=0, dtype=np.float32)
 
     def words(self, label: int, members: Indices) -> list[str]:
-        """What kind of its class the images show, and then their details. The surest is first in each."""
+        """The words that make "a photo of CLASS" a better caption of these images: things, then details."""
         images = self._vectors[members[:_IMAGES_ASKED]].astype(np.float32)
         thing_kind, *detail_kinds = FITTING_KINDS[self._namer.kind_of(label)]
-        things = [seen for seen in self._seen(images, thing_kind) if not self._is_a_class(seen.index, label)]
-        details = [seen for kind in (*detail_kinds, ANY_KIND) for seen in self._seen(images, kind)]
-        details.sort(key=lambda seen: -seen.share * seen.contrast)
-        return [self._vocabulary.entries[seen.index].text for seen in (*things[:_MOST_THINGS], *details)]
+        things = [index for index in self._seen(images, thing_kind) if not self._is_a_class(index, label)]
+        # Other things, such as the places that go with an activity, are mostly what the model associates.
+        kinds = [kind for kind in (*detail_kinds, ANY_KIND) if kind not in FITTING_KINDS]
+        details = [index for kind in kinds for index in self._seen(images, kind)]
+        entries = [self._vocabulary.entries[index] for index in (*things, *details)]
+        captions = embed_words(
+            self._engine, [f"{self._names[label]}, with {entry.text}" for entry in entries]
+        )
+        gains = self._engine.model.logit_scale * (captions - self._class_vectors[label]) @ images.mean(axis=0)
+        least = max(_LEAST_GAIN, _LEAST_OF_THE_BEST * gains.max(initial=0))
+        spare = {
+            entry.text: gain - (max(least, _LEAST_GAIN_IF_DOUBTFUL) if _is_doubtful(entry) else least)
+            for entry, gain in zip(entries, gains.tolist())
+        }
+        true = sorted((entry for entry in entries if spare[entry.text] > 0), key=lambda e: -spare[e.text])
+        return [
+            *[entry.text for entry in true if entry.kind == thing_kind][:_MOST_THINGS],
+            *[entry.text for entry in true if entry.kind != thing_kind],
+        ]
 
-    def _seen(self, images: Float32Array, kind: str) -> list[_Seen]:
+    def _seen(self, images: Float32Array, kind: str) -> list[int]:
         """The words of a kind that most of the images have among their best, and other images less."""
         chosen = np.flatnonzero(self._vocabulary.kinds == kind)
         if not len(chosen):
@@ -59,13 +64,22 @@ class Describer:
         top = min(_TOP_COLOURS if kind == "colour" else _TOP_OF_A_KIND, (len(chosen) + 1) // 2)
         best = np.argpartition(-images @ vectors.T, top - 1)[:, :top]
         shares = np.bincount(best.ravel(), minlength=len(chosen)) / len(images)
-        contrasts = vectors @ (images.mean(axis=0) - self._mean) / self._deviations[chosen]
-        true = np.flatnonzero((shares >= _LEAST_SHARE) & (contrasts > _LEAST_CONTRAST))
-        found = [_Seen(int(chosen[at]), float(shares[at]), float(contrasts[at])) for at in true]
-        return sorted(found, key=lambda seen: -seen.share * seen.contrast)
+        contrasts = vectors @ (images.mean(axis=0) - self._mean)
+        return chosen[(shares >= _LEAST_SHARE) & (contrasts > 0)].tolist()
 
     def _is_a_class(self, index: int, label: int) -> bool:
         """Whether the word only repeats a class's name, or means another class."""
         nearness = self._class_vectors @ self._vocabulary.vectors[index]
         means_another = nearness.max() > max(nearness[label], _SYNONYM)
-        return bool(means_another) or fold(self._vocabulary.entries[index].text) in self._names
+        return bool(means_another) or fold(self._vocabulary.entries[index].text) in self._folded_names
+
+
+def _is_doubtful(entry: Entry) -> bool:
+    """Whether it is a material, which a photo hardly shows, or holds a rare word.
+
+    A model knows little of a rare word but where it is from, and so calls any East African dress "kente".
+    CLIP's tokenizer tells which are rare: it gives each common word one token.
+    """
+    tokenize = clip_tokenizer()
+    is_rare = any(len(tokenize(word)) > len(tokenize("a")) for word in entry.text.replace("-", " ").split())
+    return entry.kind == "material" or (is_rare and entry.kind != ANY_KIND)
