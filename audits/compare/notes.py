@@ -8,6 +8,7 @@ from audits.engine import Engine
 from audits.holdout.collection import Collection
 from audits.holdout.split import may_hide_guiding
 from audits.statistics.comparison import Comparison
+from descriptor_store.changes import unread
 from descriptor_store.common.text import counted, listing
 from descriptor_store.pack import Pack
 from descriptor_store.tokens import indistinct_classes
@@ -68,8 +69,11 @@ def guidance_notes(packs: Sequence[Pack], guided: Mask, collection: Collection) 
 
 
 def image_notes(images: PerImage, repeats: int) -> list[str]:
-    """What to say of the images that were left out or counted twice."""
+    """What to say of unread text, and of the images that were left out or counted twice."""
     notes = guidance_notes(images.packs, images.guided, images.collection)
+    if added := unread(images.packs[1]):
+        count = counted(len(added), "descriptor")
+        notes.append(f"Nobody has read {count} that `improve` added. Such text can score well and be untrue.")
     if images.repeated.any():
         rows = counted(int(images.repeated.sum()), "row")
         notes.append(f"Left out: {rows} that repeat a file, as they would have changed the verdict.")

@@ -2,7 +2,7 @@
 
 import io
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -18,12 +18,12 @@ from audits.improve.vocabulary import Vocabulary
 from descriptor_store.authoring import questions
 from descriptor_store.authoring.requests import Described, descriptors_request, variants_request
 from descriptor_store.common.text import fold
-from descriptor_store.pack import PackRow
+from descriptor_store.pack import Pack, PackClass, PackRow
 from descriptor_store.prompts import spoken
 from descriptor_store.providers import Request, SentImage
 
 _MOST_CLASSES, _MOST_SLICES, _MOST_RIVALS, _MOST_WORDS = 40, 12, 3, 5
-IMAGES_A_SLICE, LONGEST_SIDE = 4, 384
+_IMAGES_A_SLICE, _LONGEST_SIDE = 4, 384
 _TRUE = "Give only what is true of such photos, and no stereotype or mere association."
 
 
@@ -83,26 +83,8 @@ class Questions:
             subject = f"{cls.name}, slice {number}"
             yield variants_request(subject, prompt, cls, rivals=[row.variant for row in rivals])
             if send_images:
-                yield self._with_images(f"{subject}, with images", found.label, found.members)
-
-    def _with_images(self, subject: str, label: int, members: Indices) -> Request[Described]:
-        """A plain list is all that small vision models can give, so its first entry names the variant."""
-        cls = self._pack.classes[label]
-        prompt = questions.joined(
-            f'These photos all show "{spoken(cls.name)}". List 8 to 12 visible things that they share, '
-            f"the most telling first. Do not say who anyone is. {questions.style(self._pack)}",
-            self._domain,
-            questions.DESCRIPTORS_FORM,
-        )
-        listed = descriptors_request(subject, prompt, cls, None)
-
-        def read(reply: str) -> Described:
-            answer = listed.read(reply)
-            [(_, texts)] = answer.variants
-            names = [f"{cls.name} ({text.rstrip('.')})" for text in texts if fold(text) != fold(cls.name)]
-            return replace(answer, variants=[(name, texts) for name in names[:1]])
-
-        return replace(listed, read=read, images=tuple(map(self._image, members[:IMAGES_A_SLICE].tolist())))
+                images = [*map(self._image, found.members[:_IMAGES_A_SLICE].tolist())]
+                yield images_request(f"{subject}, with images", self._pack, cls, images, self._domain)
 
     def _image(self, member: int) -> SentImage:
         collection, row = self._dev.collection, self._dev.rows[member]
@@ -113,10 +95,31 @@ class Questions:
         return [self._rows[row] for row, _ in takers.most_common(_MOST_RIVALS)]
 
 
+def images_request(
+    subject: str, pack: Pack, cls: PackClass, images: Sequence[SentImage], domain: str = ""
+) -> Request[Described]:
+    """A request for what some images share, as a new variant. The first of its descriptors names it."""
+    prompt = questions.joined(
+        f'These photos all show "{spoken(cls.name)}". List 8 to 12 visible things that they share, '
+        f"the most telling first. Do not say who anyone is. {questions.style(pack)}",
+        domain,
+        questions.DESCRIPTORS_FORM,
+    )
+    listed = descriptors_request(subject, prompt, cls, None)
+
+    def read(reply: str) -> Described:
+        answer = listed.read(reply)
+        [(_, texts)] = answer.variants
+        names = [f"{cls.name} ({text.rstrip('.')})" for text in texts if fold(text) != fold(cls.name)]
+        return replace(answer, variants=[(name, texts) for name in names[:1]])
+
+    return replace(listed, read=read, images=tuple(images))
+
+
 def small_jpeg(picture: Image.Image) -> bytes:
     """The pixels alone: a new image has none of the file's EXIF, XMP, profile or comments."""
     small = picture.convert("RGB")
-    small.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
+    small.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
     encoded = io.BytesIO()
     Image.frombytes("RGB", small.size, small.tobytes()).save(encoded, "JPEG", quality=85)
     return encoded.getvalue()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from audits.holdout.dev import DevSet
 from audits.improve.loop.learner import Learner, Material, Recipe
 from audits.improve.loop.templates import has_choice
-from audits.improve.tuning.fitting import MODERATE, SETTINGS
+from audits.improve.tuning.fitting import GENTLE, MODERATE, settings_for
 from audits.improve.tuning.lesson import Lesson
 from audits.improve.tuning.selection import Tuning, conclude
 from audits.improve.tuning.validation import Trial, Validation
@@ -44,16 +44,19 @@ def choose(dev: DevSet, given: Pack, lesson: Lesson, material: Material, progres
     def best_fitted() -> Recipe:
         return max((recipe for recipe in trials if recipe.setting), key=merit)
 
-    recipes = [Recipe(setting=MODERATE), *([Recipe(pool=True, setting=MODERATE)] if material.pool else [])]
+    settings = settings_for(lesson)
+    fit = Recipe(setting=MODERATE if MODERATE in settings else GENTLE)
+    recipes = [fit, replace(fit, pool=True)] if material.pool else [fit]
     if "{name}" in lesson.start.template:
         recipes += [replace(r, template=True) for r in recipes if r.pool or has_choice(lesson.start)]
     if has_choice(lesson.start):
         recipes.append(Recipe(template=True))
     try_out("Trying the wording", recipes)
     try_out("Trying variants for slices", [replace(best_fitted(), slices=True)])
-    try_out("Trying the settings", [replace(best_fitted(), setting=setting) for setting in SETTINGS])
+    try_out("Trying the settings", [replace(best_fitted(), setting=setting) for setting in settings])
 
-    chosen = max((r for r in trials if trials[r].beats(trials[plain])), key=merit, default=plain)
+    proven = [r for r, trial in trials.items() if trial.beats(trials[plain], is_fitted=r.setting is not None)]
+    chosen = max(proven, key=merit, default=plain)
     progress("Learning from all of dev", 0, 1)
     learnt = given if chosen == plain else Learner(lesson, material).pack(chosen)
     progress("Learning from all of dev", 1, 1)

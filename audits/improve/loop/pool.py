@@ -15,10 +15,9 @@ from descriptor_store.authoring.requests import Described, drafts
 from descriptor_store.authoring.review import ProposalLinter
 from descriptor_store.authoring.similarity import wording
 from descriptor_store.pack import Pack
-from descriptor_store.prompts import spoken
 from descriptor_store.providers import Answer
 
-# A variant's text is checked on this many of its class's images, those nearest to its name.
+# A variant's text is checked on this many of its class's images, those nearest to all of it.
 _VARIANT_IMAGES = 8
 
 
@@ -51,10 +50,10 @@ def sorted_pool(
 
 def with_pool(pack: Pack, lesson: Lesson, proposals: Sequence[Proposal]) -> Pack:
     """The pack with every proposed text that, on its own, is nearer to its images than to other classes'."""
-    engine, vectors = lesson.engine, lesson.vectors.astype(np.float32)
-    names = list(dict.fromkeys(spoken(p.variant) for p in proposals if p.variant))
-    texts = [*names, *(text for proposal in proposals for text in proposal.texts)]
-    vector_of, total = dict(zip(texts, embed_words(engine, texts))), vectors.sum(axis=0)
+    vectors, texts = lesson.vectors.astype(np.float32), [text for p in proposals for text in p.texts]
+    embedded = embed_words(lesson.engine, [*texts, *pack.class_names])
+    # Unusual images are further from every text, so each text is measured against the average one.
+    vector_of, total = dict(zip(texts, embedded - embedded.mean(axis=0))), vectors.sum(axis=0)
     true = []
     for proposal in proposals:
         images = vectors[lesson.labels.classes == pack.class_index(proposal.class_name)]
@@ -62,7 +61,8 @@ def with_pool(pack: Pack, lesson: Lesson, proposals: Sequence[Proposal]) -> Pack
             continue
         others = (total - images.sum(axis=0)) / (len(vectors) - len(images))
         if proposal.variant:
-            images = images[np.argsort(-images @ vector_of[spoken(proposal.variant)])[:_VARIANT_IMAGES]]
+            look = np.sum([vector_of[text] for text in proposal.texts], axis=0)
+            images = images[np.argsort(-images @ look, kind="stable")[:_VARIANT_IMAGES]]
         difference = images.mean(axis=0) - others
         parts = (part for part in proposal.parts if vector_of[part.text] @ difference > 0)
         unread = tuple(replace(part, origin=replace(part.origin, unread=True)) for part in parts)

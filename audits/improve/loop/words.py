@@ -30,6 +30,7 @@ class Describer:
         self._class_vectors = embed_words(lesson.engine, self._names)
         self._namer = Namer(vocabulary, lesson.vectors, lesson.labels.classes, self._class_vectors)
         self._mean = lesson.vectors.mean(axis=0, dtype=np.float32)
+        self._average_word = vocabulary.vectors.mean(axis=0)
 
     def words(self, label: int, members: Indices) -> list[str]:
         """The words that make "a photo of CLASS" a better caption of these images: things, then details."""
@@ -64,7 +65,8 @@ class Describer:
         top = min(_TOP_COLOURS if kind == "colour" else _TOP_OF_A_KIND, (len(chosen) + 1) // 2)
         best = np.argpartition(-images @ vectors.T, top - 1)[:, :top]
         shares = np.bincount(best.ravel(), minlength=len(chosen)) / len(images)
-        contrasts = vectors @ (images.mean(axis=0) - self._mean)
+        # Unusual images are further from every word, so each is measured against the average word.
+        contrasts = (vectors - self._average_word) @ (images.mean(axis=0) - self._mean)
         return chosen[(shares >= _LEAST_SHARE) & (contrasts > 0)].tolist()
 
     def _is_a_class(self, index: int, label: int) -> bool:

@@ -37,6 +37,12 @@ class Setting:
 GENTLE = Setting("gentle", 1.0, 0.5, 0.3, 0.1, 1.0, 1.0)
 MODERATE = Setting("moderate", 1.0, 0.5, 0.3, 0.1, 0.3, 0.1)
 SETTINGS = (GENTLE, MODERATE, Setting("close", 2.0, 0.0, 0.5, 0.1, 0.3, 0.03))
+_FEW_A_CLASS = 6
+
+
+def settings_for(lesson: Lesson) -> tuple[Setting, ...]:
+    """The settings that may be chosen. On few images, cross-validation cannot tell a bold fit from luck."""
+    return SETTINGS if len(lesson.vectors) >= _FEW_A_CLASS * lesson.seen.sum() else (GENTLE,)
 
 
 @dataclass(frozen=True, eq=False)

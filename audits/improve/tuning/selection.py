@@ -8,7 +8,7 @@ import numpy as np
 from audits.holdout.dev import DevSet, Figures
 from audits.holdout.split import guiding_mask
 from audits.improve.tuning import numbers
-from audits.improve.tuning.fitting import SETTINGS, Objective
+from audits.improve.tuning.fitting import SETTINGS, Objective, settings_for
 from audits.improve.tuning.lesson import Lesson
 from audits.improve.tuning.protection import Protection
 from audits.improve.tuning.validation import UNTUNED, Trial, Validation
@@ -59,7 +59,8 @@ def tune_pack(
             progress("Tuning", done, fits)
             validation.test(setting.name, protection.applied(objective.fit(setting).pack), kept_back)
     untuned, trials = validation.trial(UNTUNED), {s: validation.trial(s.name) for s in SETTINGS}
-    best = max((s for s in SETTINGS if trials[s].beats(untuned)), key=lambda s: trials[s].merit, default=None)
+    proven = [setting for setting in settings_for(lesson) if trials[setting].beats(untuned)]
+    best = max(proven, key=lambda setting: trials[setting].merit, default=None)
     tuned = Protection(lesson).applied(Objective(lesson.start, lesson).fit(best).pack) if best else pack
     progress("Tuning", fits, fits)
     return conclude(validation, pack, tuned, best.name if best else UNTUNED, [untuned, *trials.values()])

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from audits.arrays import Indices, Mask
+from audits.arrays import Float64Array, Indices, Mask
 from audits.holdout.dev import DevSet
 from audits.improve.tuning.lesson import Lesson
 from descriptor_store.pack import Pack
 
 UNTUNED = "untuned"
 _FOLDS, _FOLDS_WHEN_LARGE, _LARGE = 5, 3, 5_000
-# A change must beat the pack as it was by this many standard errors.
-_EVIDENCE = 1.5
+# Standard errors by which any change must win in the smooth count, and a fit in the plain count too.
+_SMOOTH_EVIDENCE, _PLAIN_EVIDENCE = 1.5, 2.1
 # What classes and groups lose counts this much again, on top of its part in the balanced accuracy.
 _LOSS_SURCHARGE = 0.25
 # An image that wins by one logit counts as 88% right.
@@ -23,11 +23,12 @@ _SHARPNESS = 2.0
 
 @dataclass(frozen=True)
 class Trial:
-    """A setting's results on dev images that its fits had not seen. All but `setting` are shares of 1.
+    """A setting's results on dev images that its fits had not seen. Its figures are shares of 1.
 
     `balanced` counts images as the fit does. `smooth` also counts a near tie as partly right, which makes it
     steadier on few images. `paid` is the part of that which the losing groups of each class gave up, and
-    `error` is the standard error of its difference from the untuned pack's.
+    `error` is the standard error of its difference from the untuned pack's. `evidence` is the gain in
+    `accuracy` or in `balanced`, whichever is clearer, in standard errors.
     """
 
     setting: str
@@ -36,14 +37,21 @@ class Trial:
     smooth: float
     paid: float
     error: float
+    evidence: float
 
     @property
     def merit(self) -> float:
         return self.smooth - _LOSS_SURCHARGE * self.paid
 
-    def beats(self, untuned: "Trial") -> bool:
-        is_proven = self.smooth - untuned.smooth > _EVIDENCE * self.error and self.merit > untuned.merit
-        return is_proven and self.balanced > untuned.balanced and self.accuracy >= untuned.accuracy
+    def beats(self, untuned: "Trial", *, is_fitted: bool = True) -> bool:
+        """A fit has far more ways to be lucky than a template has, and so needs at least five images."""
+        return (
+            self.smooth - untuned.smooth > _SMOOTH_EVIDENCE * self.error
+            and (self.evidence > _PLAIN_EVIDENCE or not is_fitted)
+            and self.merit > untuned.merit
+            and self.balanced > untuned.balanced
+            and self.accuracy >= untuned.accuracy
+        )
 
 
 class Validation:
@@ -80,14 +88,19 @@ class Validation:
         right = labels.is_right(self.predictions[tested])
         smooth, before = (weights * expit(_SHARPNESS * self._margins[key]) for key in (tested, UNTUNED))
         cells = np.unique(labels.classes * (groups.max() + 1) + groups, return_inverse=True)[1]
+        gains = right.astype(np.float64) - labels.is_right(self.predictions[UNTUNED])
         return Trial(
             setting=name,
             accuracy=float(right.mean()),
             balanced=float(weights[right].sum()),
             smooth=float(smooth.sum()),
             paid=float(np.maximum(np.bincount(cells, before - smooth), 0).sum()),
-            error=float(np.linalg.norm(np.bincount(self.dev.families, smooth - before))),
+            error=self._error(smooth - before),
+            evidence=max(float(x.sum()) / (self._error(x) or 1) for x in (gains, gains * weights)),
         )
+
+    def _error(self, changes: Float64Array) -> float:
+        return float(np.linalg.norm(np.bincount(self.dev.families, changes)))
 
 
 def deal_folds(families: Indices, labels: Indices, groups: Indices) -> Indices:

@@ -1,7 +1,8 @@
-"""Generating and expanding through a real LLM, which ignores schemas as many local servers do."""
+"""Asking real LLMs, which ignore schemas as many local servers do."""
 
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -10,15 +11,21 @@ from pathlib import Path
 
 import pytest
 from huggingface_hub import snapshot_download
+from PIL import Image, ImageDraw
 
+from audits.improve.loop.asking import images_request, small_jpeg
+from descriptor_store.history import replies
+from descriptor_store.pack import Pack, PackClass
+from descriptor_store.providers import ProviderOptions, SentImage, ask_all, parse_provider
 from tests.descriptor_store.authoring.conftest import texts
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 @pytest.fixture
-def provider(tmp_path):
-    folder = snapshot_download(MODEL, allow_patterns=["*.json", "*.txt", "model.safetensors"])
+def provider(tmp_path, request):
+    model = getattr(request, "param", MODEL)
+    folder = snapshot_download(model, allow_patterns=["*.json", "*.txt", "model.safetensors"])
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     command = [Path(sys.executable).with_name("transformers"), "serve", folder, "--device", "cpu"]
@@ -49,3 +56,18 @@ def test_a_whole_list_is_read_and_a_cut_one_is_not(cli, store, provider):
     )
     assert (cut["new"], cut["providers"][0]["output_tokens"]) == (0, 16)
     assert "cut off" in cut["failures"][0]["message"]
+
+
+@pytest.mark.real
+@pytest.mark.parametrize("provider", ["HuggingFaceTB/SmolVLM-256M-Instruct"], indirect=True)
+def test_a_vision_model_sees_the_image_that_is_sent(store, provider):
+    picture = Image.new("RGB", (600, 150), "white")
+    ImageDraw.Draw(picture).ellipse((230, 5, 370, 145), "red")
+    image = SentImage(small_jpeg(picture), "0" * 64)
+    request = images_request("shape", Pack(), PackClass("shape"), [image])
+    run = ask_all(store, [parse_provider(provider, ProviderOptions(max_tokens=80))], [request])
+    # So tiny a model may not write a list. The reply is kept anyway. The prompt names no colour or form.
+    [digest] = [answer.origin.reply for answer in run.answers] + [failure.reply for failure in run.failures]
+    reply = replies.find(store, digest)
+    print(reply.text)
+    assert re.search(r"\b(red|circle)\b", reply.text.lower()) and image.source in reply.prompt

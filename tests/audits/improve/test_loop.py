@@ -1,0 +1,229 @@
+import hashlib
+import io
+import json
+import re
+import threading
+from base64 import b64decode
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import workbench
+from audits.engine import Engine
+from audits.holdout.collection import Collection
+from audits.improve import vocabulary
+from audits.improve.loop.learner import Learner
+from audits.improve.tuning import Cancelled
+from audits.improve.vocabulary import Entry
+from audits.study import Study
+from descriptor_store import changes
+from descriptor_store.authoring.queue import pending
+from descriptor_store.history import Store, replies
+from descriptor_store.pack import Descriptor, Origin, Pack, PackClass, Variant
+from tests.images import encoded, picture
+from tests.llm_server import Http, LLMServer
+from tests.synthetic import MadeUpModel, collection_of, direction, unit
+
+WIDTH = 128
+MEANINGFUL = ("coat", "dress", "skirt", "parka", "hood", "belt", "tequila", "pleats")
+WORDS = [Entry(text, "garment") for text in ("parka", "tuxedo", "scarf", "sock")]
+WORDS += [Entry("hood", "garment detail"), Entry("cuff", "garment detail"), Entry("tequila", "food")]
+START = Pack(
+    tuple(
+        PackClass(name, (Variant(None, (Descriptor(f"{seam} seams", origin=Origin("person")),)),))
+        for name, seam in [("coat", "wide"), ("dress", "thin"), ("skirt", "short")]
+    )
+)
+# A third of the coats are parkas, which look more like dresses. The model also sees "tequila" in them.
+PARKA = {"coat": 0.3, "dress": 0.8, "parka": 1.8, "hood": 1.3, "belt": 1, "tequila": 1.5}
+LOOKS = [("coat", {"coat": 1}), ("coat", {"coat": 1}), ("coat", PARKA)]
+LOOKS += [("dress", {"dress": 1}), ("dress", {"dress": 0.35}), ("skirt", {"skirt": 1, "pleats": 1})]
+
+
+def vector(meanings, noise):
+    axes = [1, *(0.2 * meanings.get(word, 0) for word in MEANINGFUL)]
+    return unit(np.pad(axes, (0, WIDTH - len(axes))) + noise)
+
+
+def of_prompt(prompt):
+    meanings = {word: 1 for word in MEANINGFUL if word in re.findall(r"\w+", prompt)}
+    if "parka" in meanings:
+        meanings.setdefault("coat", 0.2)
+    return vector(meanings, 0.02 * direction(prompt, WIDTH))
+
+
+@pytest.fixture
+def world(monkeypatch, private_home):
+    """Made-up coats, dresses and skirts behind every study, and their pack in the store as `p`."""
+    engine = Engine(MadeUpModel(WIDTH, of_prompt), device="cpu")
+    labels, looks = zip(*LOOKS * 50)
+    vectors = np.array([vector(look, 0.15 * direction(str(n), WIDTH)) for n, look in enumerate(looks)])
+    collection = collection_of(engine, vectors, label=labels)
+    monkeypatch.setattr(vocabulary, "_built_in", lambda: WORDS)
+    monkeypatch.setattr(Study, "data", collection.data)
+    monkeypatch.setattr(Study, "collection", lambda *_: collection)
+    monkeypatch.setattr(Study, "_engine_of", lambda *_: engine)
+    monkeypatch.setattr(Study, "engine", lambda *_: engine)
+    monkeypatch.setattr(Collection, "picture", lambda _, row: photo_with_metadata(row))
+    with Store() as store:
+        store.commit("p", START, "Start")
+        yield store, collection
+
+
+def photo_with_metadata(seed):
+    exif = Image.Exif()
+    exif[0x013B] = "Secret Artist"
+    return Image.open(io.BytesIO(encoded(picture(seed, (900, 600)), "JPEG", exif=exif, comment="Secret")))
+
+
+def answer(call):
+    if not re.search('(of|show) "coat"', call.prompt):
+        return {"variants": []} if call.wants_variants else {"descriptors": ["a hem"]}
+    if call.wants_variants:
+        return {"variants": [{"name": "belted coat", "descriptors": ["a belt", "a musty smell", "pleats"]}]}
+    if len(call.parts) > 1:
+        return {"descriptors": ["a belt", "a parka shape"]}
+    return {"descriptors": [f"plain cloth {number}" for number in range(20)]}
+
+
+@pytest.fixture
+def llm(monkeypatch, private_home):
+    with LLMServer(answer) as server:
+        server.serve_all(monkeypatch)
+        yield server
+
+
+def added(result):
+    return {d.text: d.origin for _, descriptors in result.additions for d in descriptors}
+
+
+def test_a_failing_slice_gets_a_variant_in_fitting_words_and_one_audit(world, cli, monkeypatch):
+    store, audits, audit = world[0], [], Study.audit
+    monkeypatch.setattr(Study, "audit", lambda *args, **named: audits.append(1) or audit(*args, **named))
+    result = json.loads(cli("improve", "p", "data", "--as", "better", "--json").out)
+    assert len(audits) == 1 and result["audit"]["verdict"] == "improved" and "slices" in result["steps"]
+    assert result["audit"]["overall"]["n"] + result["fitted"]["overall"]["n"] == 300
+    assert {(entry["variant"], entry["text"]) for entry in result["added"]} == {
+        ("coat (parka)", "parka"),
+        ("coat (parka)", "hood"),
+    }
+    pack = store.load(store.head("better"))
+    assert [cls.variants[0].descriptors[0].text for cls in pack.classes] == [
+        cls.variants[0].descriptors[0].text for cls in START.classes
+    ]
+    assert result["unread"] == 2 and "Nobody has read 2" in " ".join(result["audit"]["notes"])
+    assert "coat (parka): parka; hood" in cli("improve", "p", "data", "--as", "better").out
+
+
+def test_accepting_and_rewording_count_as_reading(world, cli):
+    store = world[0]
+    first, second = workbench.improve("p", "data", "p").unread
+    cli("export", "p", "-o", store.path.with_name("p.json"))
+    assert changes.unread(workbench.load_pack(store.path.with_name("p.json"))) == [first, second]
+    changes.save(store, "p", changes.edit(first, weight=2))
+    assert len(changes.unread(store.load(store.head("p")))) == 2
+    changes.save(store, "p", changes.mark_read(first))
+    pack = store.load(changes.save(store, "p", changes.edit(second, text="a hood")))
+    origins = [descriptor.origin for descriptor in first.variant_in(pack).descriptors]
+    assert [(origin.kind, origin.by) for origin in origins] == [
+        ("vocabulary", store.author),
+        ("person", store.author),
+    ]
+    assert not changes.unread(pack) and "Nobody" not in " ".join(workbench.audit("data", "p").notes)
+
+
+def test_again_it_neither_grows_nor_brings_back_what_a_person_removed(world):
+    store = world[0]
+    first = workbench.improve("p", "data", "p")
+    again = workbench.improve("p", "data", "p")
+    assert again.version == first.version
+    changes.save(store, "p", changes.remove(first.unread[1]))
+    assert [place.text for place in workbench.improve("p", "data", "p").unread] == ["parka"]
+
+
+def test_no_choice_sees_the_images_that_judge_it(world, monkeypatch):
+    collection, lessons, start = world[1], [], Learner.__init__
+    monkeypatch.setattr(Learner, "__init__", lambda *args: lessons.append(args[1]) or start(*args))
+    first = workbench.improve("p", "data", "a")
+    *folds, whole = ({vector.tobytes() for vector in lesson.vectors} for lesson in lessons)
+    assert len(folds) == 5 and all(sum(image not in fold for fold in folds) == 1 for image in whole)
+    holdout = first.audit.images.audited
+    collection.images.vectors[holdout] = collection.images.vectors[0]
+    assert workbench.improve("p", "data", "b").pack.classes == first.pack.classes
+
+
+def test_labels_that_nothing_explains_change_nothing(world):
+    world[1].images.vectors[:] = np.random.default_rng(0).permutation(world[1].images.vectors)
+    result = workbench.improve("p", "data", "same")
+    assert replace(result.pack, guided_by=()) == START and result.improvement.steps == []
+
+
+def test_of_a_pool_only_true_and_useful_text_is_kept_and_lint_holds_the_rest(world, llm, monkeypatch):
+    store = world[0]
+    monkeypatch.setattr(vocabulary, "_built_in", lambda: WORDS[1:4])
+    result = workbench.improve("p", "data", "better", providers="local:m")
+    origin = added(result)["a belt"]
+    assert origin.unread and "a belt" in replies.find(store, origin.reply).text
+    assert not {"a musty smell", "pleats"} & set(added(result))
+    assert all(len(row.variant.descriptors) <= 8 for row in result.pack.rows())
+    assert ["a musty smell"] in [proposal.texts for proposal in pending(store, "better")]
+    calls = len(llm.calls)
+    assert workbench.improve("p", "data", "better", providers="local:m").version == result.version
+    assert len(llm.calls) == calls
+    assert "a belt" in [place.text for place in workbench.improve("better", "data", "better").unread]
+
+
+def test_a_failing_provider_exits_with_1_and_only_silence_or_a_cancel_saves_nothing(world, llm, cli):
+    store, command = world[0], ["improve", "p", "data", "--as", "better", "--provider", "local:m"]
+    llm.script = lambda call: Http(404, {"error": "no such model"})
+    assert "no LLM answered" in cli(*command, code=1).err
+    cancel = threading.Event()
+    llm.script = lambda call: cancel.set() or answer(call)
+    with pytest.raises(Cancelled):
+        workbench.improve("p", "data", "better", providers="local:other", cancel=cancel)
+    assert store.find("better") is None
+    llm.script = lambda call: "" if call.wants_variants else answer(call)
+    result = json.loads(cli(*command, "--json", code=1).out)
+    assert result["failures"] and result["ref"] == "better@1"
+
+
+def test_no_image_leaves_without_the_flag(world, llm, cli):
+    providers = [word for kind in ("openai", "anthropic", "local") for word in ("--provider", f"{kind}:m")]
+    cli("improve", "p", "data", "--as", "better", *providers)
+    assert {call.kind for call in llm.calls} == {"openai", "anthropic", "local"}
+    assert all(len(call.parts) == 1 and len(json.dumps(call.body)) < 3000 for call in llm.calls)
+    assert "needs a --provider" in cli("improve", "p", "data", "--as", "x", "--send-images", code=1).err
+
+
+@pytest.mark.parametrize("kind", ["openai", "anthropic", "local"])
+def test_sent_images_are_small_bare_dev_images_of_which_only_hashes_are_kept(world, llm, kind, monkeypatch):
+    store, collection = world
+    result = workbench.improve("p", "data", "better", providers=f"{kind}:m", send_images=True)
+    call = next(call for call in llm.calls if len(call.parts) > 1)
+    *shown, text = call.parts
+    data = [re.search(r"/9j/[\w+/=]+", json.dumps(part))[0] for part in shown]
+    url = f"data:image/jpeg;base64,{data[0]}"
+    assert (shown[0], text["type"]) == {
+        "openai": ({"type": "input_image", "image_url": url, "detail": "auto"}, "input_text"),
+        "anthropic": (
+            {"type": "image", "source": {"type": "base64", "media_type": "image/jpeg", "data": data[0]}},
+            "text",
+        ),
+        "local": ({"type": "image_url", "image_url": {"url": url}}, "text"),
+    }[kind]
+    kept = store.path.read_bytes()
+    assert len(shown) == 4 and b"/9j/" not in kept and b"JFIF" not in kept
+    for jpeg in map(b64decode, data):
+        assert Image.open(io.BytesIO(jpeg)).size == (384, 256) and b"Secret" not in jpeg
+        assert hashlib.sha256(jpeg).hexdigest().encode() in kept
+    sent = np.array([digest.tobytes().hex().encode() in kept for digest in collection.images.digests])
+    assert sent.sum() == result.improvement.images_sent and not result.audit.images.audited[sent].any()
+
+    llm.calls.clear()
+    workbench.improve("p", "data", "b", providers=f"{kind}:m", send_images=True)
+    assert not llm.calls
+    monkeypatch.setattr(Collection, "picture", lambda _, row: picture(row + 1))
+    workbench.improve("p", "data", "c", providers=f"{kind}:m", send_images=True)
+    assert llm.calls and all(len(call.parts) > 1 for call in llm.calls)
