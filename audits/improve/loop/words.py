@@ -67,7 +67,7 @@ class Describer:
         shares = np.bincount(best.ravel(), minlength=len(chosen)) / len(images)
         # Unusual images are further from every word, so each is measured against the average word.
         contrasts = (vectors - self._average_word) @ (images.mean(axis=0) - self._mean)
-        return chosen[(shares >= _LEAST_SHARE) & (contrasts > 0)].tolist()
+        return [*map(int, chosen[(shares >= _LEAST_SHARE) & (contrasts > 0)])]
 
     def _is_a_class(self, index: int, label: int) -> bool:
         """Whether the word only repeats a class's name, or means another class."""
