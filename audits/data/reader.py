@@ -15,7 +15,7 @@ from audits.data.frames import frame_layout, from_pandas
 from audits.data.label_names import class_numbers, read_label_names, with_names
 from audits.data.layouts import read_layout
 from audits.data.manifests import MANIFEST_SUFFIXES
-from audits.data.vectors import check_one_vector_each, read_vectors, rows_for, unit_vectors
+from audits.data.vectors import check_one_vector_each, check_same_index, read_vectors, rows_for, unit_vectors
 from audits.images.sources import Member
 from audits.options import DataOptions
 from descriptor_store.common import limits
@@ -103,6 +103,8 @@ def _with_options(origin: Path | str, data: Layout, options: DataOptions) -> Dat
     used, vectors = np.unique(firsts), None
     if options.vectors is not None:
         brought = read_vectors(options) if data.vectors is None else data.vectors
+        if origin == _DATA_FRAME and _is_a(options.vectors, "pandas", "Series", "DataFrame"):
+            check_same_index(options.vectors, data.index if len(brought) == listed else data.index[used])
         if len(brought) == listed and len(used) < len(kept):
             check_one_vector_each(brought, kept, firsts, data.table.column(data.path_column))
         vectors = unit_vectors(brought, rows_for(brought, listed, used), paths)

@@ -70,6 +70,14 @@ def check_one_vector_each(vectors: NDArray[Any], rows: Indices, firsts: Indices,
         raise WorkbenchError(f"two rows name {names[row]}, but their vectors differ; give each its own path")
 
 
+def check_same_index(vectors: Any, index: Any) -> None:
+    """Refuse a Series or frame of vectors that pandas would match to other rows than its order does."""
+    if len(vectors) == len(index) and not vectors.index.equals(index):
+        raise WorkbenchError(
+            "the vectors have another index; make them a column, or give an array in its order"
+        )
+
+
 def _matrix(given: Any) -> NDArray[Any]:
     try:
         array = np.asarray(given.tolist() if getattr(given, "ndim", 2) == 1 else given)

@@ -102,7 +102,7 @@ def class_scores(engine: Engine, pack: Pack, images: Gathered) -> tuple[Float32A
     """Each class's best score for each image, NaN for an unreadable one; and the hashes of the others."""
     prototypes = engine.prototypes(pack)
     embedded = engine.embed_images(images.sources, images.vectors)
-    if not embedded.readable.any():
+    if embedded.failures and not embedded.readable.any():
         raise WorkbenchError(f"no image could be read. The first, {images.paths[0]}: {embedded.failures[0]}")
     scores = np.maximum.reduceat(
         engine.columns(embedded.vectors, prototypes), prototypes.class_starts, axis=1

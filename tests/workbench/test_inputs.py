@@ -122,6 +122,10 @@ def test_class_scores_are_classifys_by_the_frames_index(frame):
     assert [*scores.dropna().idxmax(axis=1)] == [item.label for item in found[:-1]]
 
 
+def test_no_images_have_no_scores(model):
+    assert workbench.class_scores("p", []).shape == (0, 2)
+
+
 def test_a_pack_may_be_a_dict(model, cli):
     cli("export", "p", "-o", "p.json")
     assert workbench.load_pack(json.loads(Path("p.json").read_text())) == workbench.load_pack("p.json")
@@ -168,6 +172,7 @@ def test_wrong_vectors_are_refused(frame, vectors):
         "text.npy: not a readable": "text.npy",
         "objects.npy: not a readable": "objects.npy",
         "no column 'clip'": "clip",
+        "another index": pd.Series([*vectors], frame.index[::-1]),
     }
     for message, given in wrong.items():
         with pytest.raises(WorkbenchError, match=message):
