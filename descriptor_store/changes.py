@@ -69,7 +69,7 @@ def add(at: Place, texts: Sequence[str] = (), weight: float = 1.0, *, refuse_typ
     """Add descriptors, and their class and variant if those are missing."""
 
     def apply(pack: Pack) -> Pack:
-        pack = edits.ensure(pack, at.class_name, at.variant, unlike=refuse_typos)
+        pack = edits.ensure(pack, at.class_name, at.variant, refuse_typos=refuse_typos)
         for text in texts:
             pack = edits.add_descriptor(pack, at.class_name, text, variant=at.variant, weight=weight)
         return pack

@@ -49,7 +49,7 @@ def add_variant(pack: Pack, class_name: str, name: str) -> Pack:
 
 
 def rename_variant(pack: Pack, class_name: str, name: str, new_name: str) -> Pack:
-    place = _Place(pack, class_name, name)
+    place = _Slot(pack, class_name, name)
     if place.variant.name is None:
         raise WorkbenchError(
             f"the default variant goes by its class's name; rename the class {place.cls.name!r}"
@@ -60,7 +60,7 @@ def rename_variant(pack: Pack, class_name: str, name: str, new_name: str) -> Pac
 
 
 def remove_variant(pack: Pack, class_name: str, name: str) -> Pack:
-    place = _Place(pack, class_name, name)
+    place = _Slot(pack, class_name, name)
     if place.variant.name is None:
         raise WorkbenchError(f"the default variant of {place.cls.name!r} can only go with its class")
     variants = _without(place.cls.variants, place.variant_index)
@@ -68,19 +68,19 @@ def remove_variant(pack: Pack, class_name: str, name: str) -> Pack:
 
 
 def set_offset(pack: Pack, class_name: str, offset: float, *, variant: str | None = None) -> Pack:
-    place = _Place(pack, class_name, variant)
+    place = _Slot(pack, class_name, variant)
     return place.with_variant(replace(place.variant, offset=offset))
 
 
-def ensure(pack: Pack, class_name: str, variant: str | None = None, *, unlike: bool = False) -> Pack:
-    """Add the class and the variant if they are missing. With `unlike`, refuse what looks like a typo."""
+def ensure(pack: Pack, class_name: str, variant: str | None = None, *, refuse_typos: bool = False) -> Pack:
+    """Add the class and the variant if they are missing."""
     if not _has(class_name, pack.class_names):
-        if unlike:
+        if refuse_typos:
             _check_no_typo(class_name, pack.class_names, "class")
         pack = add_class(pack, class_name)
     names = pack.classes[pack.class_index(class_name)].variant_names
     if variant is not None and not _has(variant, names):
-        if unlike:
+        if refuse_typos:
             _check_no_typo(variant, names, "variant")
         pack = add_variant(pack, class_name, variant)
     return pack
@@ -96,41 +96,35 @@ def add_descriptor(
     origin: Origin | None = None,
 ) -> Pack:
     """Append a descriptor to a variant that exists (see `ensure`). Its origin defaults to the user."""
-    place = _Place(pack, class_name, variant)
+    place = _Slot(pack, class_name, variant)
     place.check_new(text)
     return place.with_descriptors((*place.descriptors, Descriptor(text.strip(), weight, origin or person())))
 
 
 def edit_descriptor(
-    pack: Pack,
-    class_name: str,
-    which: Which,
-    text: str,
-    *,
-    variant: str | None = None,
-    origin: Origin | None = None,
+    pack: Pack, class_name: str, which: Which, text: str, *, variant: str | None = None
 ) -> Pack:
     """Reword a descriptor. It keeps its place and weight, and becomes the user's work."""
-    place = _Place(pack, class_name, variant)
+    place = _Slot(pack, class_name, variant)
     index = place.index(which)
     old = place.descriptors[index]
     if text.strip() == old.text:
         return pack
     place.check_new(text)
-    return place.with_descriptor(index, Descriptor(text.strip(), old.weight, origin or person()))
+    return place.with_descriptor(index, Descriptor(text.strip(), old.weight, person()))
 
 
 def set_weight(
     pack: Pack, class_name: str, which: Which, weight: float, *, variant: str | None = None
 ) -> Pack:
-    place = _Place(pack, class_name, variant)
+    place = _Slot(pack, class_name, variant)
     index = place.index(which)
     return place.with_descriptor(index, replace(place.descriptors[index], weight=weight))
 
 
 def mark_read(pack: Pack, class_name: str, which: Which, *, variant: str | None = None) -> Pack:
     """Record that the user has read and accepted a descriptor that `improve` added."""
-    place = _Place(pack, class_name, variant)
+    place = _Slot(pack, class_name, variant)
     index = place.index(which)
     old = place.descriptors[index]
     if old.origin is None or not old.origin.unread:
@@ -160,7 +154,7 @@ def without_unread(pack: Pack, spared: Collection[tuple[str, str | None, str | N
 
 
 def remove_descriptor(pack: Pack, class_name: str, which: Which, *, variant: str | None = None) -> Pack:
-    place = _Place(pack, class_name, variant)
+    place = _Slot(pack, class_name, variant)
     return place.with_descriptors(_without(place.descriptors, place.index(which)))
 
 
@@ -175,16 +169,16 @@ def move_descriptor(
     position: int | None = None,
 ) -> Pack:
     """Move a descriptor, with its weight and origin, to `position` (default: last) in `to_variant`."""
-    source = _Place(pack, class_name, variant)
+    source = _Slot(pack, class_name, variant)
     index = source.index(which)
     moved = source.descriptors[index]
-    target = _Place(pack, to_class or class_name, to_variant)
+    target = _Slot(pack, to_class or class_name, to_variant)
     if (target.class_index, target.variant_index) == (source.class_index, source.variant_index):
         others = _without(source.descriptors, index)
     else:
         target.check_new(moved.text)
         pack = source.with_descriptors(_without(source.descriptors, index))
-        target = _Place(pack, target.cls.name, to_variant)
+        target = _Slot(pack, target.cls.name, to_variant)
         others = target.descriptors
     at = len(others) if position is None else max(position, 0)
     return target.with_descriptors((*others[:at], moved, *others[at:]))
@@ -193,7 +187,7 @@ def move_descriptor(
 def shift_descriptor(
     pack: Pack, class_name: str, which: Which, step: int, *, variant: str | None = None
 ) -> Pack:
-    position = _Place(pack, class_name, variant).index(which) + step
+    position = _Slot(pack, class_name, variant).index(which) + step
     return move_descriptor(pack, class_name, which, variant=variant, to_variant=variant, position=position)
 
 
@@ -209,7 +203,7 @@ def set_normalize(pack: Pack, normalize: bool) -> Pack:
     return replace(pack, normalize=normalize)
 
 
-class _Place:
+class _Slot:
     """A variant's place in a pack. The `with_` methods return the whole pack, changed there."""
 
     def __init__(self, pack: Pack, class_name: str, variant: str | None) -> None:

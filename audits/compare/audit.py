@@ -18,7 +18,7 @@ from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.limits import CONTROLS, check_limit
 from descriptor_store.common.local_paths import without_folders
 from descriptor_store.history import Store
-from descriptor_store.history.data_sets import Trial
+from descriptor_store.history.data_sets import AuditedPair
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def run_audit(
 ) -> Audit:
     """Compare two packs in the light of those that the store has seen tried, and record that there."""
     images = predict(before, after)
-    trial = Trial(before.hashes, after.hashes, images.data.hash)
+    trial = AuditedPair(before.hashes, after.hashes, images.data.hash)
     audit = assess(
         images,
         seed=options.seed,

@@ -9,14 +9,14 @@ from audits.compare.predictions import PerImage, Side
 from audits.holdout.collection import Collection
 from audits.holdout.split import is_listed, listed
 from descriptor_store.history import Store, data_sets
-from descriptor_store.history.data_sets import Trial
+from descriptor_store.history.data_sets import AuditedPair
 from descriptor_store.history.database import ReadOnlyStore
 
 # In place of the pack before, so that no later audit is taken for a repeat, which would count no rival.
 _CANDIDATE = "candidate"
 
 
-def earlier_packs(store: Store, trial: Trial, images: PerImage) -> int:
+def earlier_packs(store: Store, trial: AuditedPair, images: PerImage) -> int:
     """The other packs that were tried on any of these images before this pair first was."""
     digests = images.collection.images.digests[images.judged]
 
@@ -34,7 +34,7 @@ def earlier_packs(store: Store, trial: Trial, images: PerImage) -> int:
     return len(tried - {trial.after})
 
 
-def keep_trial(store: Store, trial: Trial, collection: Collection) -> None:
+def keep_trial(store: Store, trial: AuditedPair, collection: Collection) -> None:
     with store.transaction():
         data_sets.keep_images(store, trial.data, listed(collection.readable_digests))
         data_sets.keep_trial(store, trial)
@@ -45,6 +45,6 @@ def keep_candidates(store: Store, sides: Sequence[Side]) -> None:
     collection = sides[0].collection
     data = hashlib.sha256(listed(collection.readable_digests)).hexdigest()
     with suppress(ReadOnlyStore), store.transaction():
-        keep_trial(store, Trial(_CANDIDATE, sides[0].hashes, data), collection)
+        keep_trial(store, AuditedPair(_CANDIDATE, sides[0].hashes, data), collection)
         for side in sides[1:]:
-            data_sets.keep_trial(store, Trial(_CANDIDATE, side.hashes, data))
+            data_sets.keep_trial(store, AuditedPair(_CANDIDATE, side.hashes, data))

@@ -16,7 +16,7 @@ from descriptor_store.common.results import Result
 from descriptor_store.common.text import listing
 from descriptor_store.formats import writing
 from descriptor_store.history import Store
-from descriptor_store.history.proposals import classes_ever_held
+from descriptor_store.history.blame import classes_ever_held
 from descriptor_store.pack import Pack
 from descriptor_store.pack_json import Document
 from descriptor_store.refs import Resolved

@@ -7,6 +7,7 @@ from descriptor_store.authoring.similarity import wording
 from descriptor_store.formats.pack_file import PackFile
 from descriptor_store.history import Store, Version
 from descriptor_store.history import proposals as rows
+from descriptor_store.history.blame import classes_ever_held
 from descriptor_store.history.lineage import Lineage, record_import
 from descriptor_store.history.proposals import Offer
 from descriptor_store.import_origins import as_imported
@@ -39,7 +40,7 @@ def _decided(store: Store, version: Version) -> list[Offer]:
 def _held(store: Store, pack_name: str, up_to: int | None = None) -> set[tuple[str | None, str]]:
     return {
         (descriptor.get("origin", {}).get("reply"), wording(descriptor["text"]))
-        for cls in rows.classes_ever_held(store, pack_name, up_to)
+        for cls in classes_ever_held(store, pack_name, up_to)
         for variant in cls["variants"]
         for descriptor in variant["descriptors"]
     }

@@ -11,6 +11,7 @@ from descriptor_store.authoring.similarity import gist, wording
 from descriptor_store.common.text import counted, fold
 from descriptor_store.history import Store, Version
 from descriptor_store.history import proposals as rows
+from descriptor_store.history.blame import classes_ever_held
 from descriptor_store.history.proposals import Offer, Status
 from descriptor_store.pack import DevRecord, PackClass
 from descriptor_store.pairing import pair_classes, pair_variants
@@ -214,7 +215,7 @@ class _Settled:
         self._variants -= {offer_key(offer)[:2] for offer in queue.offers if offer.status == "pending"}
         self._replies: set[tuple[str, str | None]] = set()
         today = {former: cls.name for cls in queue.pack.classes for former in cls.former_names}
-        for document in rows.classes_ever_held(store, queue.head.pack):
+        for document in classes_ever_held(store, queue.head.pack):
             name = document["name"]
             if name not in queue.classes:
                 name = today.get(name, name)

@@ -81,12 +81,14 @@ class Guard:
         receipt = self._receipt(output)
         try:
             old = read_bytes(output.path, limits.TABLE_FILE_BYTES)
+            if not old.strip():
+                return False
             if receipt and os.path.isfile(receipt):
-                is_earlier = sha256(old).hexdigest() in receipt.read_text()
+                is_earlier = sha256(old).hexdigest().encode() in read_bytes(receipt, limits.TABLE_FILE_BYTES)
             else:
-                is_earlier = bool(old.strip()) and output.looks_earlier(old)
-            return bool(old.strip()) and not is_earlier and not output.holds_nothing_new(old)
-        except WorkbenchError:  # It cannot be read as that kind of file.
+                is_earlier = output.looks_earlier(old)
+            return not is_earlier and not output.holds_nothing_new(old)
+        except WorkbenchError:  # It, or its receipt, cannot be read as that kind of file.
             return True
 
 

@@ -1,4 +1,4 @@
-"""Each descriptor's origin, and the version in which it entered its class."""
+"""All that a pack's classes have ever held, and the version in which each descriptor entered its class."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from descriptor_store.history.objects import new_classes
 from descriptor_store.history.store import Store
 from descriptor_store.history.versions import Version
 from descriptor_store.pack import Descriptor, Origin, Pack, PackClass
-from descriptor_store.pack_json import class_from_document
+from descriptor_store.pack_json import Document, class_from_document
 
 _VERSIONS_A_READ = 200  # Writers wait while a read lasts.
 
@@ -26,10 +26,13 @@ def blame(store: Store, pack: Pack, version: Version | None, class_name: str | N
     """Each descriptor's blame. A rewording makes one new; a new weight, a rename or a revert does not."""
     classes = pack.classes if class_name is None else (pack.classes[pack.class_index(class_name)],)
     first: dict[tuple[str, str, Origin | None], Version] = {}
-    for seen_in, cls in _distinct_classes(store, version) if version else ():
-        for variant in cls.variants:
-            for d in variant.descriptors:
-                first.setdefault((cls.name, d.text, d.origin), seen_in)
+    if version:
+        numbered = {each.number: each for each in store.log(version.pack)}
+        for number, document in _class_states(store, version.pack, version.number):
+            cls = class_from_document(document)
+            for variant in cls.variants:
+                for d in variant.descriptors:
+                    first.setdefault((cls.name, d.text, d.origin), numbered[number])
 
     def since(cls: PackClass, d: Descriptor) -> Version | None:
         found = (first.get((name, d.text, d.origin)) for name in (cls.name, *cls.former_names))
@@ -38,12 +41,18 @@ def blame(store: Store, pack: Pack, version: Version | None, class_name: str | N
     return [Blame(c.name, v.name, d, since(c, d)) for c in classes for v in c.variants for d in v.descriptors]
 
 
-def _distinct_classes(store: Store, last: Version) -> Iterator[tuple[Version, PackClass]]:
-    """Every state that any class has had up to `last`, once, with the first version that had it."""
-    versions = [version for version in reversed(store.log(last.pack)) if version.number <= last.number]
+def classes_ever_held(store: Store, pack: str, up_to: int | None = None) -> list[Document]:
+    return [document for _, document in _class_states(store, pack, up_to)]
+
+
+def _class_states(store: Store, pack: str, up_to: int | None) -> Iterator[tuple[int, Document]]:
+    """Every state that any class has had, once, with the number of the first version that had it."""
+    query = "SELECT number, hash FROM versions WHERE pack = ? AND number <= coalesce(?, number)"
+    with store.read() as db:
+        roots = sorted(db.execute(query, (pack, up_to)))
     seen: set[str] = set()
-    for start in range(0, len(versions), _VERSIONS_A_READ):
+    for start in range(0, len(roots), _VERSIONS_A_READ):
         with store.read() as db:
-            batch = versions[start : start + _VERSIONS_A_READ]
-            documents = [(version, cls) for version in batch for cls in new_classes(db, version.hash, seen)]
-        yield from ((version, class_from_document(document)) for version, document in documents)
+            batch = roots[start : start + _VERSIONS_A_READ]
+            states = [(number, cls) for number, root in batch for cls in new_classes(db, root, seen)]
+        yield from states

@@ -6,21 +6,21 @@ from descriptor_store.history.store import Store
 from descriptor_store.pack_json import Document
 
 
-class Trial(NamedTuple):
-    """A pair of packs that was audited. A side is a pack's hash, a space and its model's hash."""
+class AuditedPair(NamedTuple):
+    """One trial of two packs on a data set. A side is a pack's hash, a space and its model's hash."""
 
     before: str
     after: str
     data: str
 
 
-def trial_of(audit: Document) -> Trial | None:
+def trial_of(audit: Document) -> AuditedPair | None:
     """The trial behind an audit's summary, if that names its packs, model and data."""
     if not {"before", "after", "model", "data"} <= audit.keys():
         return None
     model_before = audit.get("model_before") or audit["model"]
     before = f"{audit['before']['hash']} {model_before['hash']}"
-    return Trial(before, f"{audit['after']['hash']} {audit['model']['hash']}", audit["data"]["hash"])
+    return AuditedPair(before, f"{audit['after']['hash']} {audit['model']['hash']}", audit["data"]["hash"])
 
 
 def keep_images(store: Store, data: str, images: bytes) -> None:
@@ -35,12 +35,12 @@ def images_of(store: Store, data: str) -> bytes:
     return bytes(row[0]) if row else b""
 
 
-def keep_trial(store: Store, trial: Trial) -> None:
+def keep_trial(store: Store, trial: AuditedPair) -> None:
     with store.transaction() as db:
         db.execute("INSERT OR IGNORE INTO trials (before, after, data) VALUES (?, ?, ?)", trial)
 
 
-def trials(store: Store) -> list[Trial]:
+def trials(store: Store) -> list[AuditedPair]:
     """The first comes first."""
     with store.read() as db:
-        return [Trial(*row) for row in db.execute("SELECT before, after, data FROM trials ORDER BY id")]
+        return [AuditedPair(*row) for row in db.execute("SELECT before, after, data FROM trials ORDER BY id")]

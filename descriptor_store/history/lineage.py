@@ -30,13 +30,17 @@ class Base:
 
 
 class _Import(NamedTuple):
+    """A file that a version took in. 0002_lineage.sql describes the fields."""
+
     number: int
     hash: str
-    lineage: frozenset[Mark]
+    lineage: set[Mark]
     is_copy: bool
 
 
 class _Ancestor(NamedTuple):
+    """A stored state that a file descends from, with the marks that the two share."""
+
     ids: set[str]
     label: str
     state: Version
@@ -46,21 +50,9 @@ class Lineage:
     """The marks of a stored pack, up to a version."""
 
     def __init__(self, store: Store, last: Version) -> None:
-        self._store, self._last = store, last
-        query = (
-            "SELECT number, hash, lineage, is_copy FROM imports WHERE pack = ? AND number <= ? ORDER BY id"
-        )
-        with store.read() as db:
-            self._versions = store.log(last.pack)[::-1][: last.number]
-            self._imports = [
-                _Import(
-                    number,
-                    key,
-                    frozenset(Mark(m["class_name"], m["id"]) for m in json.loads(marks)),
-                    bool(is_copy),
-                )
-                for number, key, marks, is_copy in db.execute(query, (last.pack, last.number))
-            ]
+        self._store = store
+        self._versions = store.log(last.pack)[::-1][: last.number]
+        self._imports = _imports(store, last)
         copies = {each.number for each in self._imports if each.is_copy}
         self._ids: dict[Version, str] = {}
         chained = ""  # A revert repeats a version's hash, and must not repeat its mark.
@@ -96,10 +88,9 @@ class Lineage:
         for other in ancestors[1:]:
             if other.ids - covered:  # Files that crossed leave two latest states, whose merge is the base.
                 below = self._base(covered & other.ids, places)
+                start = below.pack if below else Pack()
                 with suppress(Conflict):  # What they clash on is then left to the merge itself.
-                    both = merge(
-                        below.pack if below else Pack(), base.pack, self._store.load(other.state), ""
-                    )
+                    both = merge(start, base.pack, self._store.load(other.state), "")
                     base, covered = Base(f"{base.label} and {other.label}", both, None), covered | other.ids
         return base
 
@@ -115,9 +106,17 @@ class Lineage:
             if each.is_copy:
                 yield _Ancestor(common, version.ref, version)
             else:
-                yield _Ancestor(
-                    common, f"the file imported at {version.ref}", replace(version, hash=each.hash)
-                )
+                label = f"the file imported at {version.ref}"
+                yield _Ancestor(common, label, replace(version, hash=each.hash))
+
+
+def _imports(store: Store, last: Version) -> list[_Import]:
+    query = "SELECT number, hash, lineage, is_copy FROM imports WHERE pack = ? AND number <= ? ORDER BY id"
+    with store.read() as db:
+        return [
+            _Import(number, key, {Mark(m["class_name"], m["id"]) for m in json.loads(marks)}, bool(is_copy))
+            for number, key, marks, is_copy in db.execute(query, (last.pack, last.number))
+        ]
 
 
 def record_import(store: Store, file: PackFile, head: Version | None, version: Version) -> None:

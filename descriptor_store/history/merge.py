@@ -171,11 +171,9 @@ class _Merger:
         first, second = list(their_items), list(your_items)
         if pairing.is_reordered(your_pairs):
             first, second = second, first
-            shared = your_items.keys() & their_items.keys()
-            orders_differ = [key for key in first if key in shared] != [
-                key for key in second if key in shared
-            ]
-            if orders_differ and pairing.is_reordered(their_pairs):
+            your_order = [key for key in your_items if key in their_items]
+            their_order = [key for key in their_items if key in your_items]
+            if your_order != their_order and pairing.is_reordered(their_pairs):
                 orders = (listing([_label(item) for item in side], 20) for side in (base, yours, theirs))
                 self.clashes.append(Clash(f"{within}the {level.noun} order", *orders))
 

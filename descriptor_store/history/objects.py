@@ -11,7 +11,7 @@ from typing import Any, Generic, TypeVar
 
 from descriptor_store import pack_json
 from descriptor_store.history import damage
-from descriptor_store.pack import DevRecord, Pack, PackClass
+from descriptor_store.pack import Pack, PackClass
 
 _MEAN_RUN = 32
 T = TypeVar("T")
@@ -103,13 +103,11 @@ class _Interned(Generic[T]):
 
 
 class Objects:
-    """Saves and loads packs and dev records. Their keys are their hashes."""
+    """Saves and loads packs, and dev records through `records`. Their keys are their hashes."""
 
     def __init__(self) -> None:
         self._classes = _Interned(pack_json.class_to_document, pack_json.class_from_document, _CLASS)
-        self._records = _Interned(
-            pack_json.dev_record_to_document, pack_json.dev_record_from_document, RECORD
-        )
+        self.records = _Interned(pack_json.dev_record_to_document, pack_json.dev_record_from_document, RECORD)
         self._runs: dict[str, list[str]] = {}
 
     def save(self, db: sqlite3.Connection, pack: Pack) -> str:
@@ -117,7 +115,7 @@ class Objects:
             "template": pack.template,
             "model": pack.model,
             "normalize": pack.normalize,
-            "guided_by": [self._records.save(db, record) for record in pack.guided_by],
+            "guided_by": [self.records.save(db, record) for record in pack.guided_by],
             "runs": [self._save_run(db, run) for run in _runs(pack.classes)],
         }
         return _put(db, root)
@@ -128,14 +126,8 @@ class Objects:
             if run not in self._runs:
                 self._runs[run] = fetch(db, run, _RUN)
         classes = tuple(self._classes.load(db, cls) for run in root["runs"] for cls in self._runs[run])
-        records = tuple(self._records.load(db, record) for record in root["guided_by"])
+        records = tuple(self.records.load(db, record) for record in root["guided_by"])
         return Pack(classes, root["template"], root["model"], root["normalize"], records)
-
-    def save_record(self, db: sqlite3.Connection, record: DevRecord) -> str:
-        return self._records.save(db, record)
-
-    def load_record(self, db: sqlite3.Connection, key: str) -> DevRecord:
-        return self._records.load(db, key)
 
     def _save_run(self, db: sqlite3.Connection, run: list[PackClass]) -> str:
         keys = [self._classes.key(cls) for cls in run]

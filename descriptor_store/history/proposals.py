@@ -4,10 +4,9 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from descriptor_store.history import Store, Version, damage
-from descriptor_store.history.objects import RECORD, new_classes
+from descriptor_store.history.objects import RECORD
 from descriptor_store.pack import DevRecord, Origin
 from descriptor_store.pack_json import (
-    Document,
     canonical_json,
     content_hash,
     dev_record_from_document,
@@ -77,15 +76,6 @@ def set_place(store: Store, version: Version, proposal: int, class_name: str, va
             "UPDATE offers SET version = ?, class_name = ?, variant = ? WHERE pack = ? AND proposal = ?",
             (version.number, class_name, variant, version.pack, proposal),
         )
-
-
-def classes_ever_held(store: Store, pack: str, up_to: int | None = None) -> list[Document]:
-    """Every state that any class of the pack has been in, each read once however long the history."""
-    query = "SELECT DISTINCT hash FROM versions WHERE pack = ? AND number <= coalesce(?, number)"
-    seen: set[str] = set()
-    with store.read() as connection:
-        roots = connection.execute(query, (pack, up_to)).fetchall()
-        return [cls for (root,) in roots for cls in new_classes(connection, root, seen)]
 
 
 def set_measure(store: Store, pack: str, proposal: int, effect: str | None, dev_record: str | None) -> None:

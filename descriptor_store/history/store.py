@@ -19,8 +19,6 @@ from descriptor_store.origins import current_author
 from descriptor_store.pack import DevRecord, Pack, merged_records
 from descriptor_store.pack_json import Document
 
-Change = Callable[[Pack], Pack]
-
 _VERSIONS = """
 SELECT pack, number, hash, message, author, time,
     (SELECT json_group_array(name) FROM tags t WHERE t.pack = v.pack AND t.number = v.number)
@@ -97,7 +95,7 @@ class Store(Database):
     def edit(
         self,
         name: str,
-        change: Change,
+        change: Callable[[Pack], Pack],
         message: str,
         *,
         guided_by: DevRecord | None = None,
@@ -150,7 +148,7 @@ class Store(Database):
     def mark_guided(self, name: str, *records: DevRecord) -> None:
         """Note that someone saw these images' figures, so that the pack's next version records them."""
         with self.transaction() as db:
-            keys = [(name, self._objects.save_record(db, record)) for record in records]
+            keys = [(name, self._objects.records.save(db, record)) for record in records]
             db.executemany("REPLACE INTO guidance VALUES (?, ?)", keys)
 
     def seen(self, name: str) -> tuple[DevRecord, ...]:
@@ -163,7 +161,7 @@ class Store(Database):
         """The records that the pack's next version will gain."""
         with self.read() as db:
             keys = db.execute("SELECT record FROM guidance WHERE pack = ?", (name,)).fetchall()
-            return [self._objects.load_record(db, key) for (key,) in keys]
+            return [self._objects.records.load(db, key) for (key,) in keys]
 
     def undo(self, version: Version, message: str | None = None) -> Version:
         """Take back one version's change and keep the later ones. Undoing the result redoes it."""

@@ -56,9 +56,9 @@ def test_typos_are_told_from_new_names():
     pack = pack_of(**{"Japanese wedding": [], "dog": [], "cat": [], "type 1": [], "sea lion": []})
     for typo in ("Japanse wedding", "dgo", "dogs", "sealion"):
         with pytest.raises(WorkbenchError, match="did you mean"):
-            edits.ensure(pack, typo, unlike=True)
+            edits.ensure(pack, typo, refuse_typos=True)
     for name in ("Chinese wedding", "bat", "type 2", "hot dog"):
-        assert edits.ensure(pack, name, unlike=True).class_names[-1] == name
+        assert edits.ensure(pack, name, refuse_typos=True).class_names[-1] == name
 
 
 def test_diff_names_each_change():

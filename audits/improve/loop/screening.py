@@ -8,7 +8,7 @@ from descriptor_store.authoring.lint.linter import Linter
 from descriptor_store.authoring.queue import Queue
 from descriptor_store.authoring.similarity import wording
 from descriptor_store.history import Store
-from descriptor_store.history.proposals import classes_ever_held
+from descriptor_store.history.blame import classes_ever_held
 from descriptor_store.pack import Pack
 
 # A class's name, and the `wording` of a descriptor.
