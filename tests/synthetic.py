@@ -11,7 +11,7 @@ from audits.data.groups import column_groups, groupings
 from audits.embedding.images import EmbeddedImages
 from audits.engine import Engine
 from audits.holdout.collection import Collection
-from audits.models.clip_tokenizer import clip_tokenizer
+from audits.models.clip_tokenizer import clip_tokens
 from audits.models.preprocessing import Preprocessing
 from descriptor_store.common.tables import Table
 from descriptor_store.pack import Descriptor, Pack, PackClass, Variant
@@ -37,7 +37,7 @@ class MadeUpModel:
         self.prompts, self.image_batches = [], []
 
     def tokenize(self, prompt):
-        return clip_tokenizer()(prompt)
+        return clip_tokens(prompt)
 
     def encode_images(self, pixels, runtime):
         self.image_batches.append(len(pixels))

@@ -5,13 +5,14 @@ import html
 import re
 from functools import cache, lru_cache
 from itertools import islice, pairwise
-from pathlib import Path
 
 import regex
 
 from audits.models.checkpoint import open_clip_file
 
+_MERGES_FILE = "bpe_simple_vocab_16e6.txt.gz"
 _MERGES = 48_894
+_START, _END = 49_406, 49_407  # They follow the vocabulary.
 _WORD_END = "</w>"
 _PIECES = regex.compile(r"'(?:s|t|re|ve|m|ll|d)|\p{L}+|\p{N}|[^\s\p{L}\p{N}]+", regex.IGNORECASE)
 _NEEDS_REPAIR = re.compile(r"[^ -~]|&")
@@ -21,46 +22,37 @@ _SYMBOLS = {byte: chr(byte) for byte in _VISIBLE}
 _SYMBOLS |= {byte: chr(256 + rank) for rank, byte in enumerate(sorted(set(range(256)) - set(_VISIBLE)))}
 
 
-class ClipTokenizer:
-    def __init__(self, merges_file: Path) -> None:
-        with gzip.open(merges_file, "rt", encoding="utf-8", newline="\n") as file:
-            merges = [line.rstrip("\n") for line in islice(file, 1, 1 + _MERGES)]
-        self._ranks = {merge: rank for rank, merge in enumerate(merges)}
-        symbols = list(_SYMBOLS.values())
-        vocabulary = [
-            *symbols,
-            *(s + _WORD_END for s in symbols),
-            *(merge.replace(" ", "") for merge in merges),
-        ]
-        self._ids = {token: index for index, token in enumerate(vocabulary)}
-        self._start, self._end = len(vocabulary), len(vocabulary) + 1
-        self._piece_ids = lru_cache(maxsize=1 << 16)(self._merged)
+def clip_tokens(text: str) -> list[int]:
+    """All the tokens, between the start and end marks."""
+    if _NEEDS_REPAIR.search(text):
+        import ftfy
 
-    def __call__(self, text: str) -> list[int]:
-        """All the tokens, between the start and end marks."""
-        if _NEEDS_REPAIR.search(text):
-            import ftfy
+        text = html.unescape(html.unescape(ftfy.fix_text(text)))
+    pieces = _PIECES.findall(" ".join(text.split()).lower())
+    return [_START, *(token for piece in pieces for token in _merged(piece)), _END]
 
-            text = html.unescape(html.unescape(ftfy.fix_text(text)))
-        pieces = _PIECES.findall(" ".join(text.split()).lower())
-        return [self._start, *(token for piece in pieces for token in self._piece_ids(piece)), self._end]
 
-    def _merged(self, piece: str) -> list[int]:
-        parts = [_SYMBOLS[byte] for byte in piece.encode()]
-        parts[-1] += _WORD_END
-        while len(parts) > 1:
-            rank, at = min(
-                (self._ranks.get(f"{a} {b}", _MERGES), at) for at, (a, b) in enumerate(pairwise(parts))
-            )
-            if rank == _MERGES:
-                break
-            parts[at : at + 2] = [parts[at] + parts[at + 1]]
-        return [self._ids[part] for part in parts]
+@lru_cache(maxsize=1 << 16)
+def _merged(piece: str) -> list[int]:
+    ranks, ids = _vocabulary()
+    parts = [_SYMBOLS[byte] for byte in piece.encode()]
+    parts[-1] += _WORD_END
+    while len(parts) > 1:
+        rank, at = min((ranks.get(f"{a} {b}", _MERGES), at) for at, (a, b) in enumerate(pairwise(parts)))
+        if rank == _MERGES:
+            break
+        parts[at : at + 2] = [parts[at] + parts[at + 1]]
+    return [ids[part] for part in parts]
 
 
 @cache
-def clip_tokenizer() -> ClipTokenizer:
-    return ClipTokenizer(open_clip_file("bpe_simple_vocab_16e6.txt.gz"))
+def _vocabulary() -> tuple[dict[str, int], dict[str, int]]:
+    """Each merge's rank, and each token's id."""
+    with gzip.open(open_clip_file(_MERGES_FILE), "rt", encoding="utf-8", newline="\n") as file:
+        merges = [line.rstrip("\n") for line in islice(file, 1, 1 + _MERGES)]
+    symbols = list(_SYMBOLS.values())
+    tokens = [*symbols, *(s + _WORD_END for s in symbols), *(merge.replace(" ", "") for merge in merges)]
+    return {merge: rank for rank, merge in enumerate(merges)}, {token: at for at, token in enumerate(tokens)}
 
 
 def as_text(prompt: str) -> str:

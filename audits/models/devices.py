@@ -15,6 +15,8 @@ DECODERS = ("pillow", "mixed")
 
 @dataclass(frozen=True)
 class Runtime:
+    """A device, the precision of the image tower there, and who decodes JPEG files."""
+
     device: str
     precision: str
     decoder: str = "pillow"

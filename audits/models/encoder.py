@@ -41,8 +41,7 @@ class Encoder:
         self._dtype = _DTYPES[runtime.precision]
         self._loading = threading.RLock()
         self._most_images: int | None = None
-        mean, std = (torch.tensor(checkpoint.preprocess[key], device=self._device) for key in ("mean", "std"))
-        self._scale, self._shift = 1 / (255 * std), -mean / std
+        self._normalise = _Normalise(checkpoint).to(self._device)
 
     def encode_images(self, pixels: UInt8Array | Tensor) -> Float32Array:
         """Embed (images, height, width, 3) bytes, in smaller parts if the device runs out of memory."""
@@ -50,8 +49,8 @@ class Encoder:
             tower = self._image_tower
 
         def embed(part: UInt8Array | Tensor) -> Tensor:
-            values = torch.as_tensor(part).to(self._device, non_blocking=self._device.type == "cuda").float()
-            return tower(values.mul_(self._scale).add_(self._shift))
+            pixels = torch.as_tensor(part).to(self._device, non_blocking=self._device.type == "cuda")
+            return tower(self._normalise(pixels))
 
         parts, done = [], 0
         while done < len(pixels):
@@ -89,7 +88,7 @@ class Encoder:
     @cached_property
     def _image_tower(self) -> Callable[[Tensor], Tensor]:
         if ImageTower.serves(self._checkpoint.config):
-            return ImageTower(Weights(self._state, "", self._device, self._dtype), self._checkpoint.config)
+            return ImageTower(Weights(self._state, self._device, self._dtype), self._checkpoint.config)
         plain = self._plain
 
         def run(pixels: Tensor) -> Any:
@@ -101,17 +100,13 @@ class Encoder:
     @cached_property
     def _text_tower(self) -> TextTower | None:
         if TextTower.serves(self._checkpoint.config):
-            return TextTower(Weights(self._state, "", self._device, torch.float32), self._checkpoint.config)
+            return TextTower(Weights(self._state, self._device, torch.float32), self._checkpoint.config)
         _ = self._plain  # Loaded here, under the lock.
         return None
 
     @cached_property
     def _state(self) -> Mapping[str, Tensor]:
-        return (
-            load_file(self._checkpoint.weights)
-            if self._checkpoint.mappable
-            else dict(self._plain.state_dict())
-        )
+        return load_file(self._checkpoint.weights) if self._checkpoint.mappable else self._plain.state_dict()
 
     @cached_property
     def _plain_tokenizer(self) -> Any:
@@ -121,8 +116,34 @@ class Encoder:
 
     @cached_property
     def _plain(self) -> Any:
-        from audits.models.loading import load_plain
+        return _plain_model(self._checkpoint).to(self._device)
 
-        return load_plain(
-            self._checkpoint.architecture, self._checkpoint.config, self._checkpoint.weights
-        ).to(self._device)
+
+class ImageModule(torch.nn.Module):
+    """The image tower in a form that can be traced: features of bytes, in float32 on the CPU."""
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        super().__init__()
+        self.normalise, self.visual = _Normalise(checkpoint), _plain_model(checkpoint).visual
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        features: Tensor | tuple[Tensor, ...] = self.visual(self.normalise(pixels).permute(0, 3, 1, 2))
+        return features[0] if isinstance(features, tuple) else features  # CoCa's also gives its tokens.
+
+
+class _Normalise(torch.nn.Module):
+    """Turns (images, height, width, 3) bytes into the floats that the model was trained on."""
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        super().__init__()
+        mean, std = (torch.tensor(checkpoint.preprocess[key]) for key in ("mean", "std"))
+        self.scale, self.shift = torch.nn.Buffer(1 / (255 * std)), torch.nn.Buffer(-mean / std)
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        return pixels.float().mul_(self.scale).add_(self.shift)
+
+
+def _plain_model(checkpoint: Checkpoint) -> Any:
+    from audits.models.loading import load_plain
+
+    return load_plain(checkpoint.architecture, checkpoint.config, checkpoint.weights)

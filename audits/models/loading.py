@@ -13,7 +13,6 @@ from typing import Any
 import open_clip
 import torch
 from open_clip.pretrained import download_pretrained_from_hf
-from safetensors import safe_open
 from safetensors.torch import load_file
 
 from audits.models.checkpoint import HUB_PREFIX, Checkpoint, file_state, open_clip_file
@@ -54,11 +53,10 @@ def inspect_checkpoint(name: str) -> Checkpoint:
         tokenizer_files = [
             p for p in sources if re.search(r"token|vocab|merges|\.model$", p.name) and p.is_file()
         ]
-        shapes = {key: list(value.shape) for key, value in skeleton.state_dict().items()}
-        mappable = _shapes(weights) == shapes
-        state = (
-            load_file(weights) if mappable else load_plain(architecture, config, str(weights)).state_dict()
-        )
+        state = load_file(weights) if weights.suffix == ".safetensors" else {}  # Mapped, not read.
+        mappable = _shapes(state) == _shapes(skeleton.state_dict())
+        if not mappable:
+            state = load_plain(architecture, config, str(weights)).state_dict()
         if architecture.startswith(LOCAL_MODEL):
             _check_activation(config, state, name)
         return Checkpoint(
@@ -113,10 +111,7 @@ def _known_name(name: str) -> tuple[str, str]:
     if tag not in tags:
         choices = listing([f"{architecture}/{known}" for known in tags], 20) or "none"
         raise WorkbenchError(f"open_clip has no weights {tag!r} for {architecture}; it has {choices}")
-    if (
-        _activation(architecture, tag).get("quick_gelu")
-        and f"{architecture}-quickgelu" in architectures.values()
-    ):
+    if _activation(architecture, tag) and f"{architecture}-quickgelu" in architectures.values():
         architecture += "-quickgelu"
     return architecture, tag
 
@@ -177,11 +172,8 @@ def _preprocess_in(config_file: Path) -> dict[str, Any]:
     return dict(json.loads(config_file.read_bytes()).get("preprocess_cfg", {}))
 
 
-def _shapes(weights: Path) -> dict[str, list[int]]:
-    if weights.suffix != ".safetensors":
-        return {}
-    with safe_open(weights, "pt") as file:
-        return {key: file.get_slice(key).get_shape() for key in file.keys()}  # noqa: SIM118 (no dict)
+def _shapes(state: dict[str, torch.Tensor]) -> dict[str, torch.Size]:
+    return {key: value.shape for key, value in state.items()}
 
 
 def _sha256(path: Path) -> str:

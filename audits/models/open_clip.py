@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from audits.arrays import Float32Array, UInt8Array
 from audits.cache import entry_folder, write_entry
 from audits.models.checkpoint import HUB_PREFIX, Checkpoint
-from audits.models.clip_tokenizer import as_text, clip_tokenizer
+from audits.models.clip_tokenizer import as_text, clip_tokens
 from audits.models.devices import Runtime
 from audits.models.preprocessing import Preprocessing
 from descriptor_store.common.local_paths import LOCAL_MODEL, anchored_model
@@ -52,7 +52,7 @@ class OpenClipModel:
         return self._encoder(runtime).encode_text(prompts, tokens)
 
     def image_module(self) -> "nn.Module":
-        from audits.models.image_module import ImageModule
+        from audits.models.encoder import ImageModule
 
         return ImageModule(self.checkpoint)
 
@@ -69,7 +69,7 @@ class OpenClipModel:
         text_config = self.checkpoint.config.get("text_cfg", {})
         is_siglip = "siglip" in self.checkpoint.architecture.lower()
         if text_config and not is_siglip and not any("tokenizer" in key for key in text_config):
-            return clip_tokenizer()
+            return clip_tokens
         from audits.models.loading import load_tokenizer
 
         tokenizer = load_tokenizer(self.checkpoint)

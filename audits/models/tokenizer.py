@@ -1,7 +1,7 @@
 """A model's tokenizer, for checks that need no weights."""
 
 from audits.models.backend import ModelChoice, find_model
-from audits.models.clip_tokenizer import clip_tokenizer
+from audits.models.clip_tokenizer import clip_tokens
 from descriptor_store.tokens import Tokenizer
 
 
@@ -9,9 +9,7 @@ class _DefaultTokenizer:
     """The default model's tokenizer, for which the model need not be downloaded."""
 
     context = 77
-
-    def tokenize(self, prompt: str) -> list[int]:
-        return clip_tokenizer()(prompt)
+    tokenize = staticmethod(clip_tokens)
 
 
 def tokenizer_for(model: ModelChoice = None) -> Tokenizer:

@@ -32,12 +32,8 @@ class ImageTower:
     @staticmethod
     def serves(config: dict[str, Any]) -> bool:
         settings = config["vision_cfg"]
-        sizes = (settings.get(key, 1) for key in ("layers", "patch_size"))
-        return (
-            set(config) <= _MODEL_KEYS
-            and set(settings) <= _IMAGE_KEYS
-            and all(type(size) is int for size in sizes)
-        )
+        is_resnet = any(type(settings.get(key, 1)) is not int for key in ("layers", "patch_size"))
+        return set(config) <= _MODEL_KEYS and set(settings) <= _IMAGE_KEYS and not is_resnet
 
     def __init__(self, weights: Weights, config: dict[str, Any]) -> None:
         tower = weights.under("visual.")
@@ -48,11 +44,8 @@ class ImageTower:
         )
         self._start = tower["positional_embedding"].clone()
         self._start[0] += tower["class_embedding"]
-        self._norm_in, self._norm_out, self._projection = (
-            tower.norm("ln_pre"),
-            tower.norm("ln_post"),
-            tower["proj"],
-        )
+        self._norm_in, self._norm_out = tower.norm("ln_pre"), tower.norm("ln_post")
+        self._projection = tower["proj"]
         settings = config["vision_cfg"]
         heads = width // settings.get("head_width", 64)
         self._transformer = Transformer(
@@ -70,7 +63,7 @@ class ImageTower:
 
 
 @dataclass
-class _Strip:
+class _TokenStrip:
     """Prompts laid out as a tree of tokens, in which a shared beginning stands once."""
 
     tokens: list[int] = field(default_factory=list)
@@ -116,7 +109,7 @@ class TextTower:
         return self._norm_out(outputs[tensor(ends >= 0)]) @ self._projection
 
 
-def _even_strips(prompts: Sequence[Sequence[int]]) -> list[_Strip]:
+def _even_strips(prompts: Sequence[Sequence[int]]) -> list[_TokenStrip]:
     """Strips are padded to the longest, so take the shortest limit that needs no more of them."""
     strips = list(_strips(prompts, _STRIP_TOKENS))
     mean = sum(len(strip.tokens) for strip in strips) // len(strips)
@@ -124,15 +117,15 @@ def _even_strips(prompts: Sequence[Sequence[int]]) -> list[_Strip]:
     return next((layout for layout in evener if len(layout) <= len(strips)), strips)
 
 
-def _strips(prompts: Sequence[Sequence[int]], limit: int) -> Iterator[_Strip]:
-    strip = _Strip()
+def _strips(prompts: Sequence[Sequence[int]], limit: int) -> Iterator[_TokenStrip]:
+    strip = _TokenStrip()
     previous: Sequence[int] = ()
     for prompt in prompts:
         differences = (index for index, (a, b) in enumerate(zip(previous, prompt)) if a != b)
         shared = next(differences, min(len(previous), len(prompt)))
         if strip.paths and len(strip.tokens) + len(prompt) - shared > limit:
             yield strip
-            strip, shared = _Strip(), 0
+            strip, shared = _TokenStrip(), 0
         fresh = range(len(strip.tokens), len(strip.tokens) + len(prompt) - shared)
         strip.paths.append([*(strip.paths[-1][:shared] if shared else ()), *fresh])
         strip.tokens += prompt[shared:]

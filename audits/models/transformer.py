@@ -1,7 +1,7 @@
 """The standard CLIP transformer for inference only: in-place updates, and no work on unread tokens."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import cast
 
@@ -15,7 +15,7 @@ _FEW_ROWS = 96
 
 
 def prefers_onednn() -> bool:
-    """torch's default, MKL, leaves AVX-512 unused on AMD processors. With AVX2 alone it is the faster."""
+    """Whether oneDNN wins on many rows: torch's default, MKL, leaves AVX-512 unused on AMD processors."""
     return bool(torch.backends.cpu.get_cpu_capability() == "AVX512")
 
 
@@ -44,27 +44,19 @@ class Weights:
     """The tensors under one prefix of a state dict, moved to where they will be used."""
 
     state: Mapping[str, Tensor]
-    prefix: str
     device: torch.device
     dtype: torch.dtype
+    prefix: str = ""
 
     def __getitem__(self, name: str) -> Tensor:
         return self.state[self.prefix + name].to(self.device, torch.float32)
 
     def under(self, prefix: str) -> "Weights":
-        return Weights(self.state, self.prefix + prefix, self.device, self.dtype)
+        return replace(self, prefix=self.prefix + prefix)
 
-    def norm(self, name: str) -> "Norm":
-        return Norm(self[f"{name}.weight"], self[f"{name}.bias"])
-
-
-@dataclass(frozen=True)
-class Norm:
-    weight: Tensor
-    bias: Tensor
-
-    def __call__(self, x: Tensor) -> Tensor:
-        return F.layer_norm(x, self.weight.shape, self.weight, self.bias)
+    def norm(self, name: str) -> Callable[[Tensor], Tensor]:
+        weight, bias = self[f"{name}.weight"], self[f"{name}.bias"]
+        return lambda x: F.layer_norm(x, weight.shape, weight, bias)
 
 
 class Linear:
@@ -149,6 +141,8 @@ class Block:
 
 
 class Transformer:
+    """The layers of one tower."""
+
     def __init__(self, weights: Weights, layers: int, heads: int, quick_gelu: bool) -> None:
         self._blocks = [
             Block(weights.under(f"transformer.resblocks.{layer}."), heads, quick_gelu, layer == layers - 1)
