@@ -69,13 +69,13 @@ class Engine:
 
     def prototypes(self, pack: Pack) -> Prototypes:
         """The pack's matrix."""
-        if not pack.classes:
-            raise WorkbenchError("the pack has no classes")
-        self.check_distinct(pack)
+        self.check_classes(pack)
         return self.assemble(pack, self.pack_texts(pack))
 
-    def check_distinct(self, pack: Pack) -> None:
-        """Refuse classes that the model cannot tell apart. A baseline's names may be alike."""
+    def check_classes(self, pack: Pack) -> None:
+        """Refuse no classes, and classes that the model cannot tell apart. A baseline's may be alike."""
+        if not pack.classes:
+            raise WorkbenchError("the pack has no classes")
         if not pack.is_baseline and (groups := indistinct_classes(pack, self.model)):
             others = f"; lint lists {counted(len(groups) - 1, 'more such set')}" if len(groups) > 1 else ""
             raise IndistinctClasses(
@@ -92,6 +92,7 @@ class Engine:
 
     @staticmethod
     def assemble(pack: Pack, texts: Float32Array) -> Prototypes:
+        """The pack's matrix from `texts`, which has a vector for each of its prompts."""
         rows = pack.rows()
         return Prototypes(
             weighted_means(texts, [row.weights for row in rows], pack.normalize),

@@ -1,18 +1,17 @@
 """Vectors that users bring, in place of ours. They are checked against the model, and never cached."""
 
 import hashlib
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
 from audits.arrays import Float16Array, Indices, UInt8Array, UInt64Array
 from audits.cache import ShardTable, entry_folder, keys_from_digests
-from audits.embedding.images import EmbeddedImages, embed_images
-from audits.images.batches import picture_of
+from audits.embedding.images import EmbeddedImages, embed_images, paired_cosines
+from audits.images.batches import in_batches, picture_of
 from audits.images.phash import HASHER, phashes_of
 from audits.images.sources import DIGEST_BYTES, Source, identify, readable_mask
 from audits.models.backend import Model
-from audits.models.devices import Runtime, cores
+from audits.models.devices import Runtime
 from audits.scoring.numpy_backend import widen
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.progress import Progress, silent
@@ -85,10 +84,8 @@ def _phashes(
     sources: list[Source], digests: UInt8Array, rows: Indices, progress: Progress
 ) -> tuple[UInt64Array, dict[int, str]]:
     """The perceptual hashes of these rows, which the split needs, and why some files have none."""
-    table, keys = (
-        ShardTable(entry_folder("files", "phashes", HASHER), (np.uint64, 2)),
-        keys_from_digests(digests),
-    )
+    table = ShardTable(entry_folder("files", "phashes", HASHER), (np.uint64, 2))
+    keys = keys_from_digests(digests)
     phashes, found = table.get(keys)
     failures: dict[int, str] = {}
 
@@ -99,13 +96,11 @@ def _phashes(
             failures[row] = str(error)
         return row not in failures
 
-    missing = rows[~found[rows]]
-    with ThreadPoolExecutor(cores()) as pool:
-        for start in range(0, len(missing), _BATCH):
-            batch = missing[start : start + _BATCH]
-            good = batch[list(pool.map(work_out, batch.tolist()))]
-            table.put(keys[good], phashes[good])
-            progress("Decoding images", start + len(batch), len(missing))
+    missing, done = rows[~found[rows]], 0
+    for batch, is_decoded in in_batches(work_out, missing, _BATCH):
+        table.put(keys[batch[is_decoded]], phashes[batch[is_decoded]])
+        done += len(batch)
+        progress("Decoding images", done, len(missing))
     return phashes, failures
 
 
@@ -117,7 +112,7 @@ def _check_model(
         return [f"Without files, nothing shows that the vectors are those of {model.name}."]
     sample = rows[np.unique(np.linspace(0, len(rows) - 1, _SAMPLES).astype(np.int64))]
     ours = embed_images([sources[row] for row in sample], model, runtime, silent)
-    cosines = np.einsum("ij,ij->i", widen(ours.vectors), widen(vectors[sample]))
+    cosines = paired_cosines(ours.vectors, vectors[sample])
     unlike = int((cosines < _LEAST_COSINE).sum())
     finding = (
         f"{unlike} of {len(sample)} sampled vectors are not what {model.name} makes of their images "

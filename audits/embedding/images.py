@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from audits.arrays import Float16Array, Indices, Mask, UInt8Array, UInt64Array
+from audits.arrays import Float16Array, Float32Array, Indices, Mask, UInt8Array, UInt64Array
 from audits.cache import KEY_BYTES, ShardTable, entry_folder, keys_from_digests
 from audits.images.batches import Loader
-from audits.images.copies import link_copies
+from audits.images.copies import first_alike, link_copies
 from audits.images.phash import HASHER
 from audits.images.sources import Source, identify, readable_mask
 from audits.models.backend import Model
@@ -44,10 +44,13 @@ def picture_ids(images: EmbeddedImages) -> Indices:
     """A number for each image, which its copies share. Every unreadable image has its own."""
 
     def confirm(left: Indices, right: Indices) -> Mask:
-        cosines = np.einsum("ij,ij->i", widen(images.vectors[left]), widen(images.vectors[right]))
-        return np.asarray(cosines >= _LEAST_COSINE_OF_COPIES)
+        return paired_cosines(images.vectors[left], images.vectors[right]) >= _LEAST_COSINE_OF_COPIES
 
     return link_copies(images.digests, images.phashes, images.readable, confirm)
+
+
+def paired_cosines(left: Float16Array, right: Float16Array) -> Float32Array:
+    return np.asarray(np.einsum("ij,ij->i", widen(left), widen(right)))
 
 
 def image_table(model: Model, runtime: Runtime) -> ShardTable:
@@ -63,14 +66,14 @@ def embed_images(sources: list[Source], model: Model, runtime: Runtime, progress
     records, found = table.get(keys)
     found[list(failures)] = True
     missing = np.flatnonzero(~found)
-    contents = keys[missing].view(f"V{KEY_BYTES}").ravel()
-    _, first, copy_of = np.unique(contents, return_index=True, return_inverse=True)
-    originals = missing[first]
+    first = missing[first_alike(keys[missing].view(f"V{KEY_BYTES}").ravel())]
+    is_copy = first != missing
+    originals = missing[~is_copy]
 
     done, embedded = len(sources) - len(originals), 0
     if len(originals):
         progress("Embedding images", done, len(sources))
-    for batch in Loader(sources, digests, model.preprocessing, runtime).batches(np.sort(originals)):
+    for batch in Loader(sources, digests, model.preprocessing, runtime).batches(originals):
         failures |= batch.failures
         if len(batch.rows):
             records["vector"][batch.rows] = model.encode_images(batch.pixels, runtime)
@@ -79,8 +82,7 @@ def embed_images(sources: list[Source], model: Model, runtime: Runtime, progress
         done, embedded = done + len(batch.rows) + len(batch.failures), embedded + len(batch.rows)
         progress("Embedding images", done, len(sources))
 
-    is_copy = missing != originals[copy_of]
-    for copy, original in zip(missing[is_copy].tolist(), originals[copy_of][is_copy].tolist()):
+    for copy, original in zip(missing[is_copy].tolist(), first[is_copy].tolist()):
         records[copy] = records[original]
         if original in failures:
             failures[copy] = failures[original]

@@ -5,13 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from audits.arrays import Float64Array, Indices, Mask
+from audits.arrays import Float64Array, Indices, Mask, positions_by_value
 from audits.data.groups import column_groups
 from audits.data.labels import Classes, Labels, match_labels
 from audits.engine import Engine
 from audits.holdout.collection import Collection, cluster_codes
 from audits.holdout.split import choose_rule, dev_mask, dev_record
-from audits.images.copies import connected, digest_words
+from audits.images.copies import digest_words, tied
 from audits.scoring.prototypes import Prototypes
 from audits.scoring.scores import Winners
 from audits.statistics.paired import outcomes
@@ -65,11 +65,11 @@ class DevSet:
     @property
     def notes(self) -> list[str]:
         """What reading the data changed or left out."""
-        skipped = self.collection.skipped
-        return self.collection.notes + [
-            f"Skipped {counted(len(skipped), 'image')}. The first, {first['path']}: {first['reason']}"
-            for first in skipped[:1]
-        ]
+        notes = self.collection.notes
+        if skipped := self.collection.skipped:
+            path, reason = skipped[0]["path"], skipped[0]["reason"]
+            notes.append(f"Skipped {counted(len(skipped), 'image')}. The first, {path}: {reason}")
+        return notes
 
     @cached_property
     def families(self) -> Indices:
@@ -79,9 +79,8 @@ class DevSet:
         ties = [collection.pictures[self.rows], *([] if self.clusters is None else [self.clusters])]
         if rule.by == "cluster" and rule.column:
             ties.append(cluster_codes(column_groups(collection.data, rule.column))[self.rows])
-        rank = np.argsort(np.argsort(words, kind="stable"))
-        firsts = [first[position] for _, first, position in (np.unique(tie, True, True) for tie in ties)]
-        return connected(len(rank), np.tile(rank, len(ties)), rank[np.concatenate(firsts)])[rank]
+        order = np.argsort(words, kind="stable")
+        return tied(*(tie[order] for tie in ties))[np.argsort(order)]
 
     def match(self, after: Pack, before: Pack | None = None) -> tuple[Classes, Labels]:
         """The packs' classes, and the dev images' labels among them."""
@@ -89,11 +88,8 @@ class DevSet:
         matched = self._matched
         if matched is None or matched[0] != key:
             classes = Classes(after, before)
-            matched = self._matched = (
-                key,
-                classes,
-                match_labels(self.collection.data, classes).take(self.rows),
-            )
+            labels = match_labels(self.collection.data, classes).take(self.rows)
+            matched = self._matched = key, classes, labels
         return matched[1:]
 
     def score(self, pack: Pack, since: Scored | None = None) -> Scored:
@@ -101,11 +97,10 @@ class DevSet:
         if since is None or (pack.template, pack.normalize) != (since.pack.template, since.pack.normalize):
             prototypes = self.engine.prototypes(pack)
             return Scored(pack, prototypes, self.engine.top1(self.vectors, prototypes))
-        self.engine.check_distinct(pack)
+        self.engine.check_classes(pack)
         prototypes = self._updated_prototypes(pack, since)
-        return Scored(
-            pack, prototypes, self.engine.top1(self.vectors, prototypes, (since.prototypes, since.winners))
-        )
+        winners = self.engine.top1(self.vectors, prototypes, (since.prototypes, since.winners))
+        return Scored(pack, prototypes, winners)
 
     def figures(self, before: Scored, after: Scored) -> "Figures":
         return Figures(self, before.pack, after.pack, before.winners.classes, after.winners.classes)
@@ -115,13 +110,13 @@ class DevSet:
         classes, labels = self.match(scored.pack)
         wrong = np.flatnonzero(~labels.is_right(scored.winners.classes))
         pairs = labels.classes[wrong] * len(scored.prototypes) + scored.winners.rows[wrong]
-        order = np.argsort(pairs, kind="stable")
-        present, starts = np.unique(pairs[order], return_index=True)
         pack_rows, found = scored.pack.rows(), []
-        for pair, rows in zip(present.tolist(), np.split(self.rows[wrong[order]], starts[1:])):
+        for pair, images in positions_by_value(pairs).items():
             label, winner = divmod(pair, len(pack_rows))
             taker = pack_rows[winner]
-            found.append(Mistake(classes.names[label], taker.cls.name, taker.variant.name, rows))
+            found.append(
+                Mistake(classes.names[label], taker.cls.name, taker.variant.name, self.rows[wrong[images]])
+            )
         return sorted(found, key=lambda mistake: -len(mistake.rows))
 
     def _updated_prototypes(self, pack: Pack, since: Scored) -> Prototypes:
@@ -138,7 +133,7 @@ class DevSet:
                 start, next_row = next_row, next_row + len(cls.variants)
             rows += range(start, start + len(cls.variants))
         parts = [since.prototypes]
-        if changed or not pack.classes:
+        if changed:
             parts.append(self.engine.prototypes(replace(pack, classes=tuple(changed))))
         return Prototypes(
             np.concatenate([part.vectors for part in parts])[rows],

@@ -10,7 +10,7 @@ from audits.arrays import Indices, Mask, UInt8Array, UInt64Array
 from audits.data.groups import column_groups
 from audits.embedding.brought import PICTURE_BIT, vector_hashes
 from audits.holdout.collection import Collection, cluster_codes
-from audits.images.copies import connected, digest_words, first_alike, resembling
+from audits.images.copies import digest_words, resembling, tied
 from audits.statistics.grouping import Grouping
 from descriptor_store.common.errors import WorkbenchError, located
 from descriptor_store.common.text import fold, listing
@@ -44,10 +44,8 @@ def dev_mask(collection: Collection, rule: SplitRule) -> Mask:
     with located(collection.data.origin):
         column = column_groups(collection.data, rule.column) if rule.column else None
         if rule.by == "column" and column:
-            return (
-                _spread(_column_dev(column), families(collection.pictures, collection.cluster))
-                & images.readable
-            )
+            family = families(collection.pictures, collection.cluster)
+            return _spread(_column_dev(column), family) & images.readable
     words = digest_words(images.digests)
     if column:
         words = np.where(column.codes == column.blank, words, _name_words(column)[column.codes])
@@ -110,12 +108,7 @@ def is_listed(digests: UInt8Array, images: bytes) -> Mask:
 
 def families(pictures: Indices, cluster: Grouping | None) -> Indices:
     """A number for each image, which its copies and its cluster share."""
-    if cluster is None:
-        return pictures
-    every = np.arange(len(pictures))
-    return connected(
-        len(every), np.tile(every, 2), np.concatenate([pictures, first_alike(cluster_codes(cluster))])
-    )
+    return pictures if cluster is None else tied(pictures, cluster_codes(cluster))
 
 
 def _cluster_column(collection: Collection, rule: SplitRule) -> Grouping | None:

@@ -1,49 +1,18 @@
-"""Feeding a model that outruns Pillow: worker processes, a quicker resize, and the GPU JPEG decoder."""
+"""Feeding a model that outruns Pillow: a quicker resize, and the GPU JPEG decoder."""
 
-import shutil
-import sys
-import threading
 import warnings
-from collections.abc import Callable, Iterable
-from typing import Any, TypeVar, cast
+from collections.abc import Iterable
 
 import numpy as np
 import torch
 import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor
-from torch.utils.data import DataLoader, Dataset
 
-from audits.arrays import Indices, UInt8Array, UInt64Array
+from audits.arrays import UInt8Array, UInt64Array
 from audits.images.decode import fit, is_simple_fit, placement
 from audits.images.phash import SIDE, centre_square, thumbnail_phash
-from audits.models.devices import cores
 from audits.models.preprocessing import Preprocessing
-
-_FEWEST_BATCHES = 8
-_Batch = TypeVar("_Batch")
-
-
-def in_processes(
-    make: Callable[[Indices], _Batch], parts: list[Indices], preprocessing: Preprocessing, device: str
-) -> Iterable[_Batch] | None:
-    """A batch for each part, from processes that share no interpreter lock. None where threads must do."""
-    # Only forked workers spare a user's script a main guard, and only the main thread may safely fork.
-    may_fork = sys.platform == "linux" and threading.current_thread() is threading.main_thread()
-    if not may_fork or len(parts) < _FEWEST_BATCHES:
-        return None
-    workers = min(cores(), len(parts))
-    batch_bytes = len(parts[0]) * preprocessing.height * preprocessing.width * 3
-    if shutil.disk_usage("/dev/shm").free < 4 * workers * batch_bytes:  # Containers have 64 MB.
-        return None
-    return DataLoader(
-        cast(Dataset[_Batch], parts),
-        batch_size=None,
-        num_workers=workers,
-        collate_fn=cast(Any, make),
-        pin_memory=device == "cuda",
-        multiprocessing_context="fork",
-    )
 
 
 def fit_quickly(picture: Image.Image, preprocessing: Preprocessing) -> UInt8Array:

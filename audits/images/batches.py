@@ -1,11 +1,14 @@
 """From files to batches of model input, made while the model works on the batch before."""
 
 import hashlib
+import shutil
+import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 from PIL import Image
@@ -22,6 +25,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 _CPU_BATCH, _GPU_BATCH = 32, 128
+_FEWEST_BATCHES_TO_FORK = 8
 # An image's pixels and perceptual hashes; or a JPEG file for the device to decode; or why there is neither.
 Item = tuple[UInt8Array, Phashes] | bytes | str
 
@@ -48,7 +52,7 @@ class Loader:
     def batches(self, rows: Indices) -> Iterator[Batch]:
         size = _CPU_BATCH if self.runtime.device == "cpu" else _GPU_BATCH
         made: Iterable[Batch] = (collate(*pair) for pair in in_batches(self.load, rows, size))
-        if self.runtime.device.startswith("cuda") and len(rows):
+        if self.runtime.device.startswith("cuda"):
             made = self.in_processes(rows, size) or made
         for batch in made:
             yield batch
@@ -56,16 +60,30 @@ class Loader:
                 yield self._decode_on_device(batch.jpegs)
 
     def in_processes(self, rows: Indices, size: int) -> Iterable[Batch] | None:
+        """Batches from processes that share no interpreter lock. None where threads must do."""
+        parts = np.split(rows, range(size, len(rows), size))
+        # Only forked workers spare a user's script a main guard, and only the main thread may safely fork.
+        may_fork = sys.platform == "linux" and threading.current_thread() is threading.main_thread()
+        if not may_fork or len(parts) < _FEWEST_BATCHES_TO_FORK:
+            return None
+        workers = min(cores(), len(parts))
+        batch_bytes = size * self.preprocessing.height * self.preprocessing.width * 3
+        if shutil.disk_usage("/dev/shm").free < 4 * workers * batch_bytes:  # Containers have 64 MB.
+            return None
         import torch
 
-        from audits.images.accelerated import in_processes
-
-        def make(part: Indices) -> Batch:
+        def make(part: Any) -> Batch:
             batch = collate(part, [*map(self.load, part.tolist())])
             return batch._replace(pixels=torch.as_tensor(batch.pixels))  # Tensors travel in shared memory.
 
-        parts = np.split(rows, range(size, len(rows), size))
-        return in_processes(make, parts, self.preprocessing, self.runtime.device)
+        return torch.utils.data.DataLoader(
+            cast(Any, parts),
+            batch_size=None,
+            collate_fn=make,  # Without a batch size, a worker calls it on each part.
+            num_workers=workers,
+            pin_memory=self.runtime.device == "cuda",
+            multiprocessing_context="fork",
+        )
 
     def load(self, row: int, may_defer: bool = True) -> Item:
         try:

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 from itertools import combinations
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from audits.arrays import Indices, Mask, UInt8Array, UInt64Array
 
@@ -24,14 +26,14 @@ def link_copies(
     """Equal files are copies, and so are pairs with like perceptual hashes that `confirm` agrees to."""
     rows = np.flatnonzero(readable)
     _, first, file_of = np.unique(digest_words(digests)[rows], return_index=True, return_inverse=True)
-    originals = rows[first]
+    originals = rows[first]  # In the order of their content, so that the rows' order changes no link.
     left, right = (originals[side] for side in _similar_phashes(phashes[originals]))
     alike = np.zeros(len(left), bool)
     for start in range(0, len(left), 4096):
         span = slice(start, start + 4096)
         alike[span] = confirm(left[span], right[span])
     links = np.concatenate([rows, left[alike]]), np.concatenate([originals[file_of], right[alike]])
-    return connected(len(readable), *links)
+    return _connected(len(readable), *links)
 
 
 def resembling(phashes: UInt64Array, known: UInt64Array) -> Mask:
@@ -46,13 +48,19 @@ def resembling(phashes: UInt64Array, known: UInt64Array) -> Mask:
     return is_known[position[: len(phashes)]]
 
 
-def first_alike(values: Indices | UInt64Array) -> Indices:
+def first_alike(values: NDArray[Any]) -> Indices:
     """For each value, the first position that holds it."""
     _, first, position = np.unique(values, return_index=True, return_inverse=True)
     return np.asarray(first[position])
 
 
-def connected(count: int, left: Indices, right: Indices) -> Indices:
+def tied(*ties: Indices) -> Indices:
+    """For each item, the first that shares a value of any of the `ties` with it, directly or not."""
+    every = np.arange(len(ties[0]))
+    return _connected(len(every), np.tile(every, len(ties)), np.concatenate([*map(first_alike, ties)]))
+
+
+def _connected(count: int, left: Indices, right: Indices) -> Indices:
     """For each of `count` items, the lowest item that it is linked with, directly or not."""
     lowest = np.arange(count)
     while (apart := lowest[left] != lowest[right]).any():

@@ -10,7 +10,7 @@ from audits.data.gathering import Gathered
 from audits.engine import Engine
 from audits.images.crops import Box
 from audits.images.sources import NO_PIXELS
-from audits.predict.regions import find_classes
+from audits.predict.regions import Find, find_classes
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.results import Result
 from descriptor_store.pack import Pack
@@ -49,9 +49,11 @@ class Prediction:
 
     def to_json(self) -> dict[str, Any]:
         fields = vars(self) | {"others": [*map(vars, self.others)]}
-        if fields.pop("objects") is None:
-            return fields
-        return fields | {"objects": [vars(o) | {"region": o.region._asdict()} for o in self.objects or ()]}
+        if self.objects is None:
+            del fields["objects"]
+        else:
+            fields["objects"] = [vars(o) | {"region": o.region._asdict()} for o in self.objects]
+        return fields
 
 
 class Predictions(list[Prediction], Result):
@@ -76,6 +78,10 @@ def classify_images(
     def guess(row: int, score: float) -> Guess:
         return Guess(pack_rows[row].cls.name, pack_rows[row].variant.name, score)
 
+    def sighting(find: Find) -> Sighting:
+        row = pack_rows[find.row]
+        return Sighting(row.cls.name, row.variant.name, find.score, find.region)
+
     predictions = Predictions()
     ranked = zip(paths, winners.rows.reshape(shape).tolist(), winners.scores.reshape(shape).tolist())
     for index, (path, rows, scores) in enumerate(ranked):
@@ -91,10 +97,7 @@ def classify_images(
             if isinstance(finds, str):
                 predictions[index] = Prediction(paths[index], error=finds, objects=())
             else:
-                objects = (
-                    Sighting(**vars(guess(find.row, find.score)), region=find.region) for find in finds
-                )
-                predictions[index] = replace(predictions[index], objects=tuple(objects))
+                predictions[index] = replace(predictions[index], objects=tuple(map(sighting, finds)))
     return predictions, embedded.digests[readable]
 
 

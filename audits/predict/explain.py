@@ -7,10 +7,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from audits.arrays import Float16Array, Indices
+from audits.arrays import Float16Array, Indices, positions_by_value
 from audits.engine import Engine
 from audits.scoring.prototypes import Prototypes
-from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.results import Result
 from descriptor_store.pack import Pack
 
@@ -100,8 +99,7 @@ def explain_vectors(
 
     Where there is none, the rival is the class that bare names would pick, else the runner-up.
     """
-    if not pack.classes:
-        raise WorkbenchError("the pack has no classes")
+    engine.check_classes(pack)
     if not len(vectors):
         return []
     weigher = _Weigher(engine, pack)
@@ -137,14 +135,13 @@ class _Weigher:
 
     def __init__(self, engine: Engine, pack: Pack) -> None:
         self._engine, self._pack = engine, pack
-        engine.check_distinct(pack)
         self._texts = engine.pack_texts(pack)
         self._rows = pack.rows()
         self.prototypes = engine.assemble(pack, self._texts)
 
     def evidence_for(self, vectors: Float16Array, classes: Indices) -> list[Evidence]:
         rows, scores = np.empty(len(vectors), np.int64), np.empty(len(vectors))
-        for cls, images in _members(classes):
+        for cls, images in positions_by_value(classes).items():
             variants = np.flatnonzero(self.prototypes.classes == cls)
             best = self._engine.top1(vectors[images], self.prototypes.take(variants))
             rows[images], scores[images] = variants[best.rows], best.scores
@@ -152,7 +149,7 @@ class _Weigher:
 
     def evidence(self, vectors: Float16Array, rows: Indices, scores: list[float]) -> list[Evidence]:
         found: dict[int, Evidence] = {}
-        for row, images in _members(rows):
+        for row, images in positions_by_value(rows).items():
             cls, variant = self._rows[row].cls, self._rows[row].variant
             texts = self._texts[self._rows[row].prompts]
             prompts, weights = zip(*self._pack.prompts(cls, variant))
@@ -169,10 +166,3 @@ class _Weigher:
                     cls.name, variant.name, scores[image], variant.offset, stretch, tuple(parts)
                 )
         return [found[image] for image in range(len(rows))]
-
-
-def _members(codes: Indices) -> list[tuple[int, Indices]]:
-    """Each distinct code with the positions that hold it."""
-    order = np.argsort(codes, kind="stable")
-    values, starts = np.unique(codes[order], return_index=True)
-    return list(zip(values.tolist(), np.split(order, starts[1:])))

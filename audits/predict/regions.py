@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -40,22 +41,22 @@ def find_classes(
     # An offset that all classes share changes no prediction, so it must not change this either.
     lead = _BACKGROUND_LEAD + float(np.median(prototypes.offsets))
 
-    def report(done: int) -> None:
+    def report(start: int, done: int) -> None:
         engine.progress("Embedding regions", start + done, len(sources))
 
     for start in range(0, len(sources), _IMAGES_AT_ONCE):
         span = slice(start, start + _IMAGES_AT_ONCE)
-        embedded = engine.embed_windows(sources[span], digests[span], report)
+        embedded = engine.embed_windows(sources[span], digests[span], partial(report, start))
         readable = [windows.vectors for windows in embedded if isinstance(windows, Windows)]
         vectors = np.concatenate(readable or [prototypes.vectors[:0]])
         winners = engine.topk(vectors, prototypes, _CANDIDATES)
         background = engine.top1(vectors, nothing).scores + lead
-        first = 0
+        rows = slice(0, 0)
         for windows in embedded:
             if isinstance(windows, str):
                 yield windows
                 continue
-            rows = slice(first, first := first + len(windows.boxes))
+            rows = slice(rows.stop, rows.stop + len(windows.boxes))
             candidates = Winners._make(part[rows] for part in winners)
             yield elect(windows.boxes, candidates, background[rows], engine.model.logit_scale)
 

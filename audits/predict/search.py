@@ -204,5 +204,10 @@ def _left_out(guided: int, unlabelled: int) -> list[str]:
 
 
 def _shares(grouping: Grouping, parts: Sequence[Indices | Mask]) -> list[Share]:
+    """Each group's count among the `parts`: the hits, the bare name's hits, the matches and all searched."""
     counts = [np.bincount(grouping.codes[rows], minlength=len(grouping.names)).tolist() for rows in parts]
-    return [Share(grouping.title, name, *tally) for name, *tally in zip(grouping.names, *counts) if tally[-1]]
+    return [
+        Share(grouping.title, name, hits, by_name, matches, n)
+        for name, hits, by_name, matches, n in zip(grouping.names, *counts)
+        if n
+    ]

@@ -44,7 +44,8 @@ def _wrapped(text: str, font: FreeTypeFont, width: int) -> list[str]:
         if font.getlength(joined) <= width:
             lines[-1] = joined
             continue
-        lines += [""] if lines[-1] else []
+        if lines[-1]:
+            lines.append("")
         for letter in word:
             if lines[-1] and font.getlength(lines[-1] + letter) > width:
                 lines.append("")

@@ -20,7 +20,7 @@ WIDTH = 4
 def exact_dev(pack):
     """Small whole numbers over 4, so that sums are exact and different rows often tie."""
     engine = Engine(MadeUpModel(WIDTH, lambda text: np.round(2 * direction(text, WIDTH)) / 4), device="cpu")
-    engine.check_distinct = lambda pack: None  # Whole classes may tie here too.
+    engine.check_classes = lambda pack: None  # Whole classes may tie here too.
     rng = np.random.default_rng(0)
     labels = rng.choice(["a", "b", "c", "d", "['a', 'c']"], 300)
     vectors = rng.integers(-1, 2, (300, WIDTH)) / 4
