@@ -39,7 +39,7 @@ def _known_groups(data: Dataset, column: str) -> Grouping:
 
 
 def _group_key(cell: str) -> str:
-    """The cell as it is compared: 2.50 is 2.5."""
+    """The cell as it is compared: 2.50 is 2.5. `--map` tells them apart, for codes such as 1.1 and 1.10."""
     return re.sub(r"^([+-]?\d+)[.,]([1-9])0?$", r"\1.\2", value_key(cell))
 
 

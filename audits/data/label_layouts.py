@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 
 from audits.data.labels import label_cell, label_items
 from audits.images.sources import Source
@@ -16,13 +16,9 @@ LABEL_COLUMNS = (
 )
 _YES, _NO = {"1", "true", "yes", "x"}, {"0", "-1", "false", "no", ""}
 _MOST_SPELLINGS = 10
-_FLAG = r"""["']?(-?1|0|true|false)(?:\.0*)?["']?"""
-_PLACE = rf'(?:{_FLAG}|""|nan|none|null)'
-_PLACES = rf"{_PLACE}(?:[\s,;]+{_PLACE})+"
-# In brackets, as Python, NumPy and torch print it, or bare with spaces: a bare `1,0` may be the number 1.
-_VECTOR = re.compile(
-    rf"(?:tensor|array)?[\[(]+\s*{_PLACES}\s*[\])]+|{_FLAG}(?:[,;]? +{_FLAG})+", re.IGNORECASE
-)
+_BITS, _GAPS = {"1", "0", "-1", "true", "false"}, {'""', "nan", "none", "null"}
+# What stands between the brackets, quotes and separators with which Python, NumPy and torch print a vector.
+_PLACE = re.compile(r"""[^\s,;\[\]()"']+|"{2}""")
 # Beside a row's label, such a column says whether the image has it, as Open Images' `Confidence` does.
 _PRESENCE = re.compile(r"confidence|value|answer|(is )?(present|positive)|presence")
 
@@ -63,17 +59,27 @@ def _is_set(column: str, cell: str) -> bool:
     return _flag_key(cell) in _YES
 
 
+@lru_cache(maxsize=256)
 def _flag_key(cell: str) -> str:
-    return re.sub(r"(?<=\d)([.,]0+)?(e\+?0+)?$", "", fold(cell))
+    return re.sub(r"^\+|(?<=\d)([.,]0*)?(e\+?0+)?$", "", fold(cell))
+
+
+def _vector(cell: str) -> list[str]:
+    """The cell's values if it has one for each class, as `[0, 1, 0]` and `[0, 5, 0]` do; else nothing."""
+    places = [*map(_flag_key, _PLACE.findall(cell.removeprefix("tensor").removeprefix("array")))]
+    if len(places) < 2 or re.fullmatch(r"\d,\d", cell):  # A bare `1,0` may be the number 1.
+        return []
+    are_counts = all(map(str.isdecimal, places)) and places.count("0") > 1
+    return places if are_counts or {*places} <= _BITS | _GAPS else []
 
 
 def without_vectors(table: Table, column: str, numbers: list[str]) -> Table:
     """The table with one-hot labels such as `[0, 1, 0]` as the classes' `numbers`, else as positions."""
     counts = {cell: count for cell, count in Counter(table.column(column)).items() if label_items(cell)}
-    vectors = [cell for cell in counts if _VECTOR.fullmatch(cell)]
+    vectors = {cell: places for cell in counts if (places := _vector(cell))}
     lengths = Counter[int]()
-    for cell in vectors:
-        lengths[len(re.findall(_FLAG, cell.lower()))] += counts[cell]
+    for cell, places in vectors.items():
+        lengths[len(places)] += counts[cell]
     # Lists of class numbers may hold a few that look one-hot, but they differ in length.
     if not vectors or (len(vectors) < len(counts) and 2 * max(lengths.values()) <= sum(counts.values())):
         return table
@@ -82,9 +88,11 @@ def without_vectors(table: Table, column: str, numbers: list[str]) -> Table:
     def ones(cell: str) -> str:
         if cell not in counts:
             return ""
-        if not _VECTOR.fullmatch(cell):
-            raise WorkbenchError(f"the label {cell} is not one-hot, as most are; write all in one way")
-        flags = re.findall(_FLAG, cell.lower())
+        flags = [place for place in vectors.get(cell, ()) if place not in _GAPS]
+        if not flags or not {*flags} <= _BITS:
+            raise WorkbenchError(
+                f"the label {cell} is not one-hot; write 1 or 0 for each class, or give every label by name"
+            )
         if len(flags) != len(numbers):
             raise WorkbenchError(
                 f"the one-hot label {cell} has {len(flags)} values for {len(numbers)} classes"

@@ -10,10 +10,8 @@ from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.local_paths import expanded
 from descriptor_store.common.tables import Table
 from descriptor_store.common.text import fold, listing, natural_key
-from descriptor_store.formats.class_ids import ListedClass
+from descriptor_store.formats.class_ids import LEADING_CODE, ListedClass
 from descriptor_store.formats.class_lists import read_class_list, repeats
-
-_CODE = re.compile(r"^[a-zA-Z]?\d+(?:[\W_]+|$)")
 
 
 def read_label_names(given: str | Path) -> list[ListedClass]:
@@ -53,7 +51,7 @@ def with_names(table: Table, column: str, classes: list[ListedClass]) -> tuple[T
     def candidates(label: str) -> set[str]:
         if _key(label) in by_key or _key(label).isdecimal():
             return by_key.get(_key(label), set())
-        uncoded = _CODE.sub("", label)
+        uncoded = LEADING_CODE.sub("", label)
         return by_words.get(_letters(label)) or by_words.get(_letters(uncoded), set())
 
     names = {label: min(found) for label in labels if len(found := candidates(label)) == 1}
@@ -62,7 +60,7 @@ def with_names(table: Table, column: str, classes: list[ListedClass]) -> tuple[T
         notes.append(f"Labels that share a name count as one class: {listing(shared, 20)}.")
     # Loaders number coded folders in their sorted order, and a bare list of names follows that.
     in_order = dict(zip(labels, (entry.name for entry in named)))
-    are_coded = all(_CODE.match(label) and any(map(str.isalpha, label)) for label in labels)
+    are_coded = all(LEADING_CODE.match(label) and any(map(str.isalpha, label)) for label in labels)
     is_bare = not any(entry.codes for entry in named)
     has_one_order = labels == sorted(labels)  # Loaders put c10 before c2, and people after it.
     is_whole = is_bare and len(labels) == len(named)

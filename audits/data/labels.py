@@ -13,6 +13,7 @@ from audits.arrays import Indices, Mask
 from audits.data.dataset import Dataset, factorize
 from descriptor_store.common.errors import WorkbenchError, located
 from descriptor_store.common.text import counted, fold, listing, near_matches, printable
+from descriptor_store.formats.class_ids import has_code
 from descriptor_store.pack import Pack
 from descriptor_store.pairing import pair_classes
 
@@ -125,11 +126,9 @@ def label_column(data: Dataset, classes: Classes | None) -> str | None:
         known = [bool(classes and classes_in(value, classes)) for value in values]
         return int(np.array(known)[cells].sum())
 
-    return (
-        max(data.label_columns, key=matches)
-        if len(data.label_columns) > 1
-        else next(iter(data.label_columns), None)
-    )
+    if len(data.label_columns) > 1:
+        return max(data.label_columns, key=matches)
+    return next(iter(data.label_columns), None)
 
 
 def match_labels(data: Dataset, classes: Classes) -> Labels:
@@ -187,7 +186,7 @@ def _no_match_message(unknown: list[UnknownLabel], column: str) -> str:
         lines.append(f"  and {len(unknown) - _SHOWN:,} more")
     if not any(entry.label for entry in unknown):
         advice = f"Label those images, or leave them out with --where '{column}!='."
-    elif all(re.match(r"[a-z]?\d", item) for entry in unknown for item in label_items(entry.label)):
+    elif all(has_code(item) for entry in unknown for item in label_items(entry.label)):
         advice = "Give the names of these numbers or codes with --label-names."
     else:
         advice = (

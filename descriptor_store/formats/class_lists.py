@@ -210,10 +210,10 @@ def _from_document(document: Any) -> list[ListedClass]:
     rows: list[Any] = []  # Each is some ids, then a name.
     if isinstance(document, list):
         rows = [[item.get("id"), item.get("name")] if isinstance(item, dict) else [item] for item in document]
-    elif isinstance(document, dict) and all(map(has_code, document)):
-        rows = [[key, *value] if isinstance(value, list) else [key, value] for key, value in document.items()]
     elif isinstance(document, dict):
-        rows = [[code, name] for name, code in document.items()]
+        is_by_id = all(has_code(key) and not isinstance(value, int) for key, value in document.items())
+        pairs = document.items() if is_by_id else zip(document.values(), document)
+        rows = [[key, *value] if isinstance(value, list) else [key, value] for key, value in pairs]
     entries = []
     for number, (*ids, name) in enumerate(rows, start=1):
         codes = tuple(str(code) if isinstance(code, str | int) else "" for code in ids if code is not None)

@@ -180,7 +180,13 @@ def labelled(tmp_path, cells, **options):
     return read(tmp_path, f"path\tlabel\n{rows}", "a.tsv", **options)
 
 
-@pytest.mark.parametrize("form", ["{} {} {}", "{}, {}, {}", "[[{}, {}, {}]]", "tensor([{}., {}., {}.])"])
+@pytest.mark.parametrize(
+    "form",
+    [
+        *("{} {} {}", "{}, {}, {}", "{},{},{}", "[[{}, {}, {}]]", "[[{}], [{}], [{}]]", "[+{}, {}, {},]"),
+        *("tensor([{}., {}., {}.])", "[{}.0e+00, {}.0e+00, {}.0e+00]"),
+    ],
+)
 def test_one_hot_vectors_as_programs_print_them(tmp_path, form):
     cells = [form.format(*flags) for flags in ("100", "010", "001")]
     assert lists_of(labelled(tmp_path, cells, label_names="a,b,c")) == [["a"], ["b"], ["c"]]
@@ -190,6 +196,16 @@ def test_one_hot_vectors_as_programs_print_them(tmp_path, form):
 def test_a_stray_cell_does_not_turn_one_hot_vectors_into_lists(tmp_path, stray):
     with pytest.raises(WorkbenchError, match=r"line 4: the label .* is not one-hot"):
         labelled(tmp_path, ["[1, 0, 0]", "[0, 1, 0]", stray], label_names="a,b,c")
+
+
+def test_counts_of_votes_are_not_lists_of_class_numbers(tmp_path):
+    with pytest.raises(WorkbenchError, match=r"line 2: the label \[2, 0, 0\] is not one-hot"):
+        labelled(tmp_path, ["[2, 0, 0]", "[0, 2, 0]", "[0, 1, 1]"], label_names="a,b,c")
+
+
+def test_a_decimal_comma_and_a_box_are_no_vectors(tmp_path):
+    assert lists_of(labelled(tmp_path, ['[{"x": 0, "y": 0, "labels": ["dog"]}]'])) == [["dog"]]
+    assert lists_of(labelled(tmp_path, ["1,0", "0,0"], label_names="a,b")) == [["b"], ["a"]]
 
 
 def test_one_hot_vectors_under_names_that_count_from_1(tmp_path):

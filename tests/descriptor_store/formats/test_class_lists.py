@@ -83,6 +83,7 @@ WITH_IDS = {
     "clsidx.txt": "{0: 'hen',\n 1: \"barn owl\",\n 2: 'no'}",
     "config.json": '{"size": 224, "id2label": {"0": "hen", "1": "barn owl", "2": "no"}}',
     "label2id.json": '{"no": 2, "hen": 0, "barn owl": 1}',
+    "class_to_idx.json": '{"001.hen": 0, "002.barn_owl": 1, "003.no": 2}',
     "coco.json": json.dumps(
         {
             "images": [],
