@@ -79,8 +79,8 @@ def _found_in_text(text: str, field: str, from_prose: Callable[[str], list[Any]]
     if _ERROR.match(text) and not prose.ITEM.match(text) and not _JSON_START.match(text):
         raise ProviderError(f"the reply is an error: {text.splitlines()[0][:200]}")
     try:
-        if _JSON_START.search(text):
-            return _json_answer(text)
+        if match := _JSON_START.search(text):
+            return _json_answer(text, match.start())
         if thinks_aloud(text):
             raise WorkbenchError("it holds reasoning, and nothing marks where the answer starts")
         if not (found := from_prose(text)):
@@ -90,26 +90,16 @@ def _found_in_text(text: str, field: str, from_prose: Callable[[str], list[Any]]
     return found
 
 
-def _json_answer(text: str) -> Any:
-    """The JSON value that is the answer: the one that ends the text, or its only one. Others are drafts."""
-    spans: list[tuple[int, int]] = []
-    while match := _JSON_START.search(text, spans[-1][1] if spans else 0):
-        start = match.end() - len(match[0].lstrip())
-        try:
-            spans.append((start, json.JSONDecoder().raw_decode(text, start)[1]))
-        except json.JSONDecodeError as error:  # What it read up to the fault is no value of its own.
-            spans.append((start, max(error.pos, start + 1)))
-        except (ValueError, RecursionError):
-            spans.append((start, len(text)))
-    start, end = spans[-1]
-    value = parse_json(text[start:end])
-    before, after = text[spans[-2][1] if len(spans) > 1 else 0 : start], text[end:]
-    if len(spans) > 1:
-        is_answer = _has_words(before) and not _has_words(after)
-    else:
-        has_rival = _has_words(before) and prose.ITEM.search(after)
-        is_answer = not _has_words(after) or not (has_rival or thinks_aloud(before + after))
-    if not is_answer:
+def _json_answer(text: str, start: int) -> Any:
+    """The text's one JSON value. Of two, or of one in the midst of reasoning, either may be a draft."""
+    before, rest = text[:start], text[start:].lstrip()
+    try:
+        end = json.JSONDecoder().raw_decode(rest)[1]
+    except (ValueError, RecursionError):
+        end = len(rest)  # `parse_json` says what is wrong.
+    value, after = parse_json(rest[:end]), rest[end:]
+    has_rival = _JSON_START.search(after) or (_has_words(before) and prose.ITEM.search(after))
+    if has_rival or (_has_words(after) and thinks_aloud(before + after)):
         raise WorkbenchError(
             "it holds JSON beside other lists or reasoning, and nothing says which is the answer"
         )
