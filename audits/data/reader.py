@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 Data: TypeAlias = "str | Path | pd.DataFrame | datasets.Dataset"
 _DATA_FRAME = "the DataFrame"
 _HUB_KINDS = ("Dataset", "DatasetDict", "IterableDataset", "IterableDatasetDict")
-_DECIMAL_MARKS = {None: None, "point": ".", ".": ".", "comma": ",", ",": ","}
+_DECIMAL_MARKS = {None: None, "point": ".", "comma": ","}
 
 
 def is_data_set(path: str | Path) -> bool:
