@@ -6,7 +6,7 @@ from audits.arrays import Float32Array, Indices
 from audits.improve.naming import Namer
 from audits.improve.tuning.lesson import Lesson
 from audits.improve.vocabulary import ANY_KIND, FITTING_KINDS, Entry, Vocabulary, embed_words
-from audits.models.clip_tokenizer import clip_tokenizer
+from audits.models.clip_tokenizer import clip_tokens
 from descriptor_store.common.text import fold
 from descriptor_store.prompts import spoken
 
@@ -82,6 +82,6 @@ def _is_doubtful(entry: Entry) -> bool:
     A model knows little of a rare word but where it is from, and so calls any East African dress "kente".
     CLIP's tokenizer tells which are rare: it gives each common word one token.
     """
-    tokenize = clip_tokenizer()
+    tokenize = clip_tokens
     is_rare = any(len(tokenize(word)) > len(tokenize("a")) for word in entry.text.replace("-", " ").split())
     return entry.kind == "material" or (is_rare and entry.kind != ANY_KIND)
