@@ -41,6 +41,15 @@ def entry_folder(section: str, *identity: object) -> Path:
     return cache_folder() / section / f"wb-{content_hash(identity)[:24]}"
 
 
+def file_state(path: str | Path) -> str:
+    """A text that changes whenever the file does. ctime catches an edit that restored the size and mtime."""
+    try:
+        stat = Path(path).stat()
+    except OSError:
+        return "missing"
+    return f"{stat.st_ino} {stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
+
+
 def cache_sizes() -> dict[str, int]:
     """The bytes in each section."""
     files = {section: (cache_folder() / section).glob("wb-*/*") for section in SECTIONS}

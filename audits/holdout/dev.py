@@ -6,11 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from audits.arrays import Float64Array, Indices, Mask, positions_by_value
-from audits.data.groups import column_groups
 from audits.data.labels import Classes, Labels, match_labels
 from audits.engine import Engine
 from audits.holdout.collection import Collection, cluster_codes
-from audits.holdout.split import choose_rule, dev_mask, dev_record
+from audits.holdout.split import choose_rule, cluster_column, dev_mask, dev_record
 from audits.images.copies import digest_words, tied
 from audits.scoring.prototypes import Prototypes
 from audits.scoring.scores import Winners
@@ -74,13 +73,12 @@ class DevSet:
     @cached_property
     def families(self) -> Indices:
         """A number for each image, shared by its copies and its cluster, whatever the order of the rows."""
-        collection, rule = self.collection, self.rule
-        words = digest_words(collection.images.digests[self.rows])
-        ties = [collection.pictures[self.rows], *([] if self.clusters is None else [self.clusters])]
-        if rule.by == "cluster" and rule.column:
-            ties.append(cluster_codes(column_groups(collection.data, rule.column))[self.rows])
-        order = np.argsort(words, kind="stable")
-        return tied(*(tie[order] for tie in ties))[np.argsort(order)]
+        collection = self.collection
+        ties = [collection.pictures]
+        for column in filter(None, [collection.cluster, cluster_column(collection, self.rule)]):
+            ties.append(cluster_codes(column))
+        order = np.argsort(digest_words(collection.images.digests[self.rows]), kind="stable")
+        return tied(*(tie[self.rows[order]] for tie in ties))[np.argsort(order)]
 
     def match(self, after: Pack, before: Pack | None = None) -> tuple[Classes, Labels]:
         """The packs' classes, and the dev images' labels among them."""
@@ -93,7 +91,7 @@ class DevSet:
         return matched[1:]
 
     def score(self, pack: Pack, since: Scored | None = None) -> Scored:
-        """With an earlier result, only what the difference between the packs can affect is done again."""
+        """Score a pack. With an earlier result, only what the packs' difference can affect is done again."""
         if since is None or (pack.template, pack.normalize) != (since.pack.template, since.pack.normalize):
             prototypes = self.engine.prototypes(pack)
             return Scored(pack, prototypes, self.engine.top1(self.vectors, prototypes))

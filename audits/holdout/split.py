@@ -59,7 +59,7 @@ def dev_mask(collection: Collection, rule: SplitRule) -> Mask:
 def dev_record(collection: Collection, rule: SplitRule, dev: Mask, label_column: str) -> DevRecord:
     images = collection.images
     words, first = np.unique(digest_words(images.digests[dev]) >> _SHIFT, return_index=True)
-    column = _cluster_column(collection, rule)
+    column = cluster_column(collection, rule)
     names = _name_words(column)[np.setdiff1d(column.codes[dev], column.blank)] if column else words[:0]
     phashes, clusters = images.phashes[dev][first].astype(">u8").tobytes(), _packed(np.sort(names) >> _SHIFT)
     return DevRecord(
@@ -78,7 +78,7 @@ def guiding_mask(collection: Collection, records: Iterable[DevRecord]) -> Mask:
             known = np.frombuffer(record.phashes, ">u8")[gone].astype(np.uint64)
             seen |= resembling(images.phashes, known) | resembling(images.whole_phashes, known)
             seen |= resembling(vector_hashes(images.vectors), known)  # They may have been vectors alone.
-        if column := _cluster_column(collection, record.rule):
+        if column := cluster_column(collection, record.rule):
             seen |= np.isin(_name_words(column) >> _SHIFT, _unpacked(record.clusters))[column.codes]
         guiding |= _spread(seen & images.readable, families(collection.pictures, column))
     return _spread(guiding, families(collection.pictures, collection.cluster)) if guiding.any() else guiding
@@ -111,7 +111,8 @@ def families(pictures: Indices, cluster: Grouping | None) -> Indices:
     return pictures if cluster is None else tied(pictures, cluster_codes(cluster))
 
 
-def _cluster_column(collection: Collection, rule: SplitRule) -> Grouping | None:
+def cluster_column(collection: Collection, rule: SplitRule) -> Grouping | None:
+    """The column by whose clusters the rule splits, if the data has it."""
     found = collection.data.table.find(rule.column) if rule.by == "cluster" and rule.column else None
     return column_groups(collection.data, found) if found else None
 

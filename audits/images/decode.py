@@ -178,7 +178,7 @@ def _eight_bits(image: Image.Image) -> Image.Image:
 
 @lru_cache(maxsize=16)
 def _to_srgb(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
-    """None for a profile that is sRGB already, damaged or for another mode: viewers ignore those."""
+    """The profile's conversion. None if it is sRGB, damaged or for another mode: viewers ignore those."""
     try:
         source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
         if "srgb" in ImageCms.getProfileDescription(source).lower():

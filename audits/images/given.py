@@ -66,7 +66,7 @@ def _open_file(image: Image.Image, name: str) -> InMemory | None:
 
 
 def _is_untouched(image: Image.Image) -> bool:
-    """Pillow keeps an opened image read-only until it loads the pixels. `draft` and `seek` need none."""
+    """Whether it is as opened. Pillow keeps it read-only until it loads; `draft` and `seek` do not load."""
     is_unloaded = isinstance(image, ImageFile.ImageFile) and image.readonly and not image.decoderconfig
     return bool(is_unloaded) and image.tell() == 0
 

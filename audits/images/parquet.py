@@ -11,6 +11,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
+from audits.cache import file_state
 from descriptor_store.common.errors import WorkbenchError
 
 _BUFFER_BYTES = 2**20
@@ -56,9 +57,7 @@ def cell_batches(file: Any, column: str, group: int) -> Iterator[list[bytes | No
 
 def read_cell(cell: ParquetCell) -> bytes:
     with parquet_errors():
-        status = Path(cell.file).stat()
-        state = (os.getpid(), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-        return _cursor(cell.file, cell.column, state).read(cell.row)
+        return _cursor(cell.file, cell.column, file_state(cell.file), os.getpid()).read(cell.row)
 
 
 class _Cursor:
@@ -97,6 +96,6 @@ class _Cursor:
 
 
 @lru_cache(maxsize=2)
-def _cursor(path: str, column: str, state: tuple[int, ...]) -> _Cursor:
-    """`state` keeps a changed file, or a forked process, from getting an old cursor."""
+def _cursor(path: str, column: str, state: str, process: int) -> _Cursor:
+    """The column's cursor. A changed file, or a forked process, gets a new one."""
     return _Cursor(path, column)

@@ -1,11 +1,11 @@
 """The files and settings of an open_clip model."""
 
 import importlib.util
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from audits.cache import file_state
 from descriptor_store.common.errors import WorkbenchError
 
 HUB_PREFIX = "hf-hub:"
@@ -33,15 +33,6 @@ class Checkpoint:
 
     def is_current(self) -> bool:
         return all(file_state(path) == state for path, state in self.watched.items())
-
-
-def file_state(path: str) -> str:
-    """Changes whenever the file does. ctime catches an edit that restored the size and mtime."""
-    try:
-        stat = os.stat(path)  # noqa: PTH116
-    except OSError:
-        return "missing"
-    return f"{stat.st_ino} {stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
 
 
 def open_clip_file(name: str) -> Path:

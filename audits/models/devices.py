@@ -29,7 +29,7 @@ class Runtime:
 def choose_runtime(
     device: str | None = None, precision: str | None = None, decoder: str | None = None
 ) -> Runtime:
-    """By default: the best device there is, with float16 on CUDA and float32 elsewhere."""
+    """Check the choices. The default is the best device, with float16 on CUDA and float32 elsewhere."""
     device = _best_device() if device in (None, "auto") else _checked(str(device).lower())
     if device == "cuda" and "LOCAL_RANK" in os.environ:
         import torch

@@ -15,7 +15,8 @@ import torch
 from open_clip.pretrained import download_pretrained_from_hf
 from safetensors.torch import load_file
 
-from audits.models.checkpoint import HUB_PREFIX, Checkpoint, file_state, open_clip_file
+from audits.cache import file_state
+from audits.models.checkpoint import HUB_PREFIX, Checkpoint, open_clip_file
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.local_paths import LOCAL_MODEL
 from descriptor_store.common.text import did_you_mean, listing
@@ -36,9 +37,7 @@ def inspect_checkpoint(name: str) -> Checkpoint:
     with _explained(name):
         architecture, tag = (name, None) if name.startswith((LOCAL_MODEL, HUB_PREFIX)) else _known_name(name)
         weights, preprocess, sources = _files(architecture, tag)
-        watched = {
-            str(path): file_state(str(path)) for path in [weights, open_clip_file("version.py"), *sources]
-        }
+        watched = {str(path): file_state(path) for path in [weights, open_clip_file("version.py"), *sources]}
         config = open_clip.get_model_config(architecture) | _activation(architecture, tag)
         if "vision_cfg" not in config:
             raise WorkbenchError(f"the model {name} does not read images")
@@ -117,7 +116,7 @@ def _known_name(name: str) -> tuple[str, str]:
 
 
 def _activation(architecture: str, tag: str | None) -> dict[str, bool]:
-    """open_clip only warns when weights that were trained with QuickGELU are run without it."""
+    """The setting for weights that were trained with QuickGELU. Without it, open_clip only warns."""
     quick = tag and open_clip.get_pretrained_cfg(architecture, tag).get("quick_gelu")
     return {"quick_gelu": True} if quick else {}
 

@@ -110,7 +110,7 @@ class TextTower:
 
 
 def _even_strips(prompts: Sequence[Sequence[int]]) -> list[_TokenStrip]:
-    """Strips are padded to the longest, so take the shortest limit that needs no more of them."""
+    """The prompts in strips as short as can be without needing more, as all are padded to the longest."""
     strips = list(_strips(prompts, _STRIP_TOKENS))
     mean = sum(len(strip.tokens) for strip in strips) // len(strips)
     evener = (list(_strips(prompts, limit)) for limit in range(mean + 2, _STRIP_TOKENS, 3))

@@ -104,7 +104,7 @@ def explain_vectors(
         return []
     weigher = _Weigher(engine, pack)
     best = engine.top1(vectors, weigher.prototypes)
-    winners = weigher.evidence(vectors, best.rows, best.scores.tolist())
+    winners = weigher.for_rows(vectors, best.rows, best.scores.tolist())
     if len(pack.classes) == 1:
         return [Explanation(winner) for winner in winners]
 
@@ -126,7 +126,7 @@ def explain_vectors(
             kinds[index] = "bare names" if differs else "runner-up"
     return [
         Explanation(winner, rival, kind, max(0.0, winner.score - rival.score))
-        for winner, rival, kind in zip(winners, weigher.evidence_for(vectors, classes), kinds)
+        for winner, rival, kind in zip(winners, weigher.for_classes(vectors, classes), kinds)
     ]
 
 
@@ -139,15 +139,15 @@ class _Weigher:
         self._rows = pack.rows()
         self.prototypes = engine.assemble(pack, self._texts)
 
-    def evidence_for(self, vectors: Float16Array, classes: Indices) -> list[Evidence]:
+    def for_classes(self, vectors: Float16Array, classes: Indices) -> list[Evidence]:
         rows, scores = np.empty(len(vectors), np.int64), np.empty(len(vectors))
         for cls, images in positions_by_value(classes).items():
             variants = np.flatnonzero(self.prototypes.classes == cls)
             best = self._engine.top1(vectors[images], self.prototypes.take(variants))
             rows[images], scores[images] = variants[best.rows], best.scores
-        return self.evidence(vectors, rows, scores.tolist())
+        return self.for_rows(vectors, rows, scores.tolist())
 
-    def evidence(self, vectors: Float16Array, rows: Indices, scores: list[float]) -> list[Evidence]:
+    def for_rows(self, vectors: Float16Array, rows: Indices, scores: list[float]) -> list[Evidence]:
         found: dict[int, Evidence] = {}
         for row, images in positions_by_value(rows).items():
             cls, variant = self._rows[row].cls, self._rows[row].variant

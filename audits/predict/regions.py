@@ -62,7 +62,7 @@ def find_classes(
 
 
 def elect(boxes: list[Box], winners: Winners, background: Float32Array, logit_scale: float) -> list[Find]:
-    """From each window's best classes and its score as background. If none wins, the top score does."""
+    """The classes that win ground, else the top score's, from each window's classes and background score."""
     logits = logit_scale * np.column_stack([winners.scores, background]).astype(np.float64)
     odds = np.exp(logits - logits.max(axis=1, keepdims=True))
     chances = (odds / odds.sum(axis=1, keepdims=True))[:, :-1]
@@ -89,7 +89,7 @@ def elect(boxes: list[Box], winners: Winners, background: Float32Array, logit_sc
 
 
 def _spots(boxes: Indices) -> tuple[Mask, Float64Array]:
-    """The windows' edges cut the image into spots. Which of them each window covers, and their areas."""
+    """Which spots each window covers, and their areas. The windows' edges cut the image into spots."""
     inside, lengths = [], []
     for starts, ends in (boxes[:, 0::2].T, boxes[:, 1::2].T):
         edges = np.unique([starts, ends])

@@ -29,7 +29,7 @@ def keep_images(store: Store, data: str, images: bytes) -> None:
 
 
 def images_of(store: Store, data: str) -> bytes:
-    """Empty for a data set that was split in another store."""
+    """The data set's images as a dev record lists them. Empty if it was split in another store."""
     with store.read() as db:
         row = db.execute("SELECT images FROM data_sets WHERE hash = ?", (data,)).fetchone()
     return bytes(row[0]) if row else b""
@@ -41,6 +41,6 @@ def keep_trial(store: Store, trial: AuditedPair) -> None:
 
 
 def trials(store: Store) -> list[AuditedPair]:
-    """The first comes first."""
+    """Every trial that the store has seen, the earliest first."""
     with store.read() as db:
         return [AuditedPair(*row) for row in db.execute("SELECT before, after, data FROM trials ORDER BY id")]

@@ -7,6 +7,7 @@ import pytest
 
 import workbench
 from audits.cache import cache_folder
+from descriptor_store.common.outputs import Guard, Output
 from tests.images import picture, write_data
 from workbench.demo import prepare
 
@@ -95,6 +96,15 @@ def test_an_output_from_another_machine_is_known_by_its_looks(cli, line, name):
         path.rename("there" / path)
     cli("rename", "p", "cat", "Cat")
     cli(*line.format(f"there/{name}").split())
+
+
+def test_a_damaged_receipt_spares_the_file(tmp_path):
+    guard, output = Guard(receipts=tmp_path / "receipts"), Output(tmp_path / "out.txt", "note")
+    guard.write(output, b"first")
+    [receipt] = guard.receipts.iterdir()
+    receipt.write_bytes(b"\xff")
+    with pytest.raises(workbench.WorkbenchError, match="would be lost"):
+        guard.write(output, b"second")
 
 
 def test_clearing_the_cache_keeps_the_demos_packs(cli, tmp_path, monkeypatch):

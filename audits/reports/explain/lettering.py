@@ -76,5 +76,5 @@ def _installed(size: int) -> list[FreeTypeFont]:
 
 @cache
 def _has(font: FreeTypeFont, letter: str) -> bool:
-    """Pillow cannot be asked, but a font draws the same box for every letter that it lacks."""
+    """Whether the font has the letter. Pillow cannot be asked, but all missing letters draw the same box."""
     return letter.isascii() or bytes(font.getmask(letter)) != bytes(font.getmask(_NO_CHARACTER))

@@ -22,7 +22,7 @@ _MOST_PROMPTS = 8
 
 
 def explanation_chart(explanation: Explanation, width: int) -> RenderableType:
-    """The two sides stand next to each other if there is room."""
+    """A bar chart for each side. They stand next to each other if there is room."""
     sides = explanation.sides
     is_wide = width >= _SIDE_BY_SIDE and len(sides) > 1
     room = (width - _GAP) // 2 if is_wide else width
@@ -75,7 +75,7 @@ def search_results(search: Search) -> RenderableType:
 
 
 def _table(columns: dict[str, list[str]], left_aligned: tuple[str, ...]) -> Table:
-    """Columns with nothing in them are left out."""
+    """A table of the columns that have anything in them."""
     shown = {header: cells for header, cells in columns.items() if any(cells)}
     table = Table(box=None, padding=(0, 2, 0, 0), pad_edge=False, header_style="dim")
     for header in shown:

@@ -92,6 +92,13 @@ def test_an_edit_that_makes_two_classes_alike_is_not_scored():
         dev.score(alike, dev.score(world.pack))
 
 
+def test_an_edit_that_leaves_no_class_is_not_scored():
+    world = World()
+    dev = DevSet(world.engine, world.collection(), world.pack)
+    with pytest.raises(WorkbenchError, match="no classes"):
+        dev.score(replace(world.pack, classes=()), dev.score(world.pack))
+
+
 def test_figures_follow_a_rename_and_name_who_lost():
     world = World()
     dev = DevSet(world.engine, world.collection(), world.pack)

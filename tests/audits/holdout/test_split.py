@@ -72,9 +72,9 @@ def test_copies_never_straddle_the_split(data, engine, rule):
 
 def test_likeness_is_found_among_many_hashes_too():
     random = np.random.default_rng(0)
-    looks = random.integers(0, 2**64, 20_000, np.uint64)
+    phashes = random.integers(0, 2**64, 20_000, np.uint64)
     flips = np.bitwise_or.reduce(np.uint64(1) << random.integers(0, 64, (500, 6), np.uint64), axis=1)
-    left, right = copies._similar_phashes(np.concatenate([looks, looks[:500] ^ flips]))
+    left, right = copies._similar_phashes(np.concatenate([phashes, phashes[:500] ^ flips]))
     assert (left.tolist(), right.tolist()) == ([*range(500)], [*range(20_000, 20_500)])
 
 

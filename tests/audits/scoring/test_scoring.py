@@ -77,7 +77,7 @@ def test_topk_ranks_classes_and_columns_gives_rows(device):
     images, prototypes, literal = make_case(300, 20, 512)
     best = scores.topk(images, prototypes, 5, device)
     np.testing.assert_allclose(best.scores, -np.sort(-literal)[:, :5], atol=1e-4)
-    assert all(len(set(own)) == 5 for own in best.classes.tolist())
+    assert all(len(set(ranked)) == 5 for ranked in best.classes.tolist())
     every = scores.columns(images, prototypes, device)
     np.testing.assert_allclose(np.take_along_axis(every, best.rows, 1), best.scores, atol=1e-6)
     assert scores.topk(images, prototypes, 99, device).rows.shape == (300, 20)
