@@ -12,10 +12,10 @@ from descriptor_store.common.text import counted, fold, listing
 _UNKNOWN = {
     *("n/a", "#n/a", "n.a.", "<na>", "nan", "null", r"\n", "#value!", "#div/0!", "?", "-", "--", "–", "—"),
     *("unknown", "undefined", "unspecified", "not known", "not specified", "not available"),
-    *("not reported", "not recorded", "not stated"),
+    *("not reported", "not recorded", "not stated", "don't know", "prefer not to say"),
 }
 # Among words, these could be a group.
-_UNKNOWN_AMONG_NUMBERS = {"na", "none", "nil", "missing", "unk", "not applicable", "refused", "."}
+_UNKNOWN_AMONG_NUMBERS = {"na", "none", "nil", "missing", "unk", "dk", "not applicable", "refused", "."}
 # Surveys have several, such as 98 and 99 or -8 and -9; instruments write -99.9 or a full byte.
 _UNKNOWN_CODE = re.compile(r"-[12789]|9|-?(9+[6-9]|77+|88+|99+\.9+)|255|65535")
 _NUMBER = re.compile(r"[+−-]?[.,]?\d[\d.,' ]*(e[+-]?\d+)?")

@@ -25,7 +25,11 @@ _REFUSAL = re.compile(
     r"|i (can ?not|can['’]t|won['’]t|will not|must decline))\b",
     re.IGNORECASE,
 )
-_ERROR = re.compile(r"\W*(\w+ ){0,2}\w*(error|exception|traceback)\b|<!doctype|<html", re.IGNORECASE)
+_ERROR = re.compile(
+    r"\W*(\w+ ){0,2}\w*(error|exception|traceback|exceeded|unavailable|overloaded|unauthori[sz]ed)\b"
+    r"|\W*(too many requests|rate limit|[45]\d\d )|<!doctype|<html",
+    re.IGNORECASE,
+)
 
 
 def read_descriptors(reply: str) -> tuple[str, ...]:

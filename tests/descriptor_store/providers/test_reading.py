@@ -104,6 +104,7 @@ def test_reasoning_is_passed_over(form):
         ('So: {"descriptors": ["a spout", "a l', "not valid JSON"),
         ('{"error": {"message": "overloaded"}, "descriptors": ["x"]}', "is an error: .*overloaded"),
         ("Error: the upstream failed. Try:\n- a later time\n- another model", "is an error"),
+        ("Rate limit exceeded:\n- wait a minute\n- upgrade your plan", "is an error"),
         ("Bad Gateway\nnginx\nTry again later", "neither JSON nor"),
     ],
 )
