@@ -66,8 +66,10 @@ def test_commands_succeed(page, in_demo_folder, cli, monkeypatch):
     run_page(page, cli, monkeypatch)
 
 
-def test_the_tutorial_ends_in_an_audited_export(in_demo_folder, cli, monkeypatch):
+def test_the_tutorial_ends_in_an_audited_export(in_demo_folder, demo_files, cli, monkeypatch):
+    shutil.copytree(demo_files, "emoji")  # So that the pictures are not drawn again.
     run_page("tutorial.md", cli, monkeypatch)
+    assert '"verdict"' in Path("catalogue.json").read_text() and Path("catalogue.safetensors").exists()
     exported = Path("things.json").read_text()
     assert all(
         part in exported for part in ('"verdict"', "Japanese drink", "anthropic:", "a cup with steam rising")

@@ -32,16 +32,14 @@ def save(user: Driver, name: str) -> None:
 
 async def tour(store: Store) -> None:
     async with running(Workbench(store, set_up_demo(store)), SIZE) as user:
-        await user.press("4", "a", "enter")
-        save(user, "app-audit")
-        await user.press("enter")
-        save(user, "app-images")
-        await user.press("escape", "1", *["down"] * 5, "v")
-        await user.enter("cartoon food")
-        await user.press("a")
-        await user.paste("a rice ball or a dumpling")
+        await user.press(*["down"] * 6, "a")
+        await user.paste("a cartoon of a house or a temple")
         await user.settle()
         save(user, "app-curate")
+        await user.press("escape", "I", "enter")
+        save(user, "app-audit")
+        await user.press("end", *["up"] * 4, "enter")
+        save(user, "app-images")
 
 
 def main() -> None:

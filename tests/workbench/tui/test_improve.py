@@ -1,5 +1,8 @@
 import threading
 
+from textual import events
+from textual.widgets import Checkbox
+
 from descriptor_store import changes, edits
 from descriptor_store.pack import Origin
 from tests.workbench.tui import orchard
@@ -44,7 +47,7 @@ async def test_the_form_keeps_its_errors_and_providers_see_images_only_if_ticked
         await user.press("space", "shift+tab")
         await user.enter("openai:gpt")
         assert llm.calls and not any("base64" in str(call.body) for call in llm.calls)
-        assert "saved as copy@" in user.messages and store.head("fruit").number == 1
+        assert "saved as copy@" in user.text and store.head("fruit").number == 1
 
         llm.calls.clear()
         await user.press("I", "tab")
@@ -52,6 +55,15 @@ async def test_the_form_keeps_its_errors_and_providers_see_images_only_if_ticked
         await user.paste("openai:gpt")
         await user.press("tab", "space", "enter")
         assert any("base64" in str(call.body) for call in llm.calls)
+
+
+async def test_keys_typed_ahead_tick_the_box_that_they_reach(new_app):
+    async with running(new_app()) as user:
+        await user.press("I")
+        for key in ("tab", "tab", "tab", "space"):
+            user.app.post_message(events.Key(key, " " if key == "space" else None))
+        await user.settle()
+        assert [box.id for box in user.app.screen.query(Checkbox) if box.value] == ["form-unprotected"]
 
 
 async def test_improve_can_be_stopped_and_quitting_asks(new_app, store, llm):

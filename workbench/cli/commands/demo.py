@@ -18,6 +18,10 @@ if TYPE_CHECKING:
     from workbench.demo import DemoFiles
 
 commands = typer.Typer()
+_TRADE_OFF = """\
+No gain outweighs a class or group that clearly lost, so the verdict is harmed. `worth` shows the cause on dev,
+and `audit --allow-loss` records a trade-off that you accept.
+"""
 
 
 @commands.command(rich_help_panel=AUDIT_PANEL)
@@ -68,6 +72,8 @@ def demo(
             print()
             print_rich(result)
             print()
+    if improved.audit.verdict == "harmed":
+        note(_TRADE_OFF)
     note("\n  ".join(["The same as commands, to adapt to your own files:", *_commands(files, running)]))
     note("Or do it in the app: workbench demo --tui")
 

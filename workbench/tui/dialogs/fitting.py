@@ -59,7 +59,7 @@ def tune(app: App[None], session: Session) -> None:
         app.push_screen(Form("Tune", fields, dict, start, intro=intro))
 
 
-def improve(app: App[None], session: Session, audited: Callable[["Audit"], object]) -> None:
+def improve(app: App[None], session: Session, audited: Callable[["Audit", list[str]], object]) -> None:
     study, current = session.study, session.current
 
     def checked(values: Values) -> tuple[Values, "ImproveOptions"]:
@@ -91,13 +91,10 @@ def improve(app: App[None], session: Session, audited: Callable[["Audit"], objec
         session.jobs.latest("improving", work, done, title="Improving", stops_itself=True)
 
     def done(result: "Improved") -> None:
-        is_changed = result.improvement.tuning.changed
-        if is_changed:
+        if result.improvement.tuning.changed:
             session.write(partial(session.editor.adopt, result.version))
-        audited(result.audit)
+        audited(result.audit, _outcome(result, session.name))
         providers.tell_of_failures(app, result.improvement.run)
-        title = "Improve is done" if is_changed else "Improve changed nothing"
-        app.notify(_outcome(result, session.name), title=title, timeout=_TOAST_SECONDS)
 
     intro = (
         f"Choose a template, text and numbers for @{session.version.number} on dev, save the result, and "
@@ -138,14 +135,14 @@ def _expectation(tuning: "Tuning") -> str:
     return "\n".join([expected, *tuning.notes])
 
 
-def _outcome(result: "Improved", open_pack: str) -> str:
-    lines = ["Nothing clearly beat the pack as it is."]
+def _outcome(result: "Improved", open_pack: str) -> list[str]:
+    lines = ["Improve found nothing that clearly beats the pack as it is."]
     if result.improvement.tuning.changed:
-        lines = [f"Learnt from dev: {', '.join(result.improvement.steps)}."]
+        lines = [f"Improve learnt from dev: {', '.join(result.improvement.steps)}."]
     if result.version.pack != open_pack:
         lines.append(f"It is saved as {result.version.ref}: ctrl+o opens it.")
     if unread := len(result.unread):
         lines.append(f"Nobody has read {counted(unread, 'added descriptor')}: W walks you through.")
     if result.waiting:
         lines.append(f"Lint holds back {counted(len(result.waiting), 'proposal')} in Review.")
-    return "\n".join([*lines, *result.notes])
+    return [*lines, *result.notes]

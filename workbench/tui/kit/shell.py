@@ -7,12 +7,14 @@ from functools import partial
 from textual import events
 from textual.app import App
 from textual.notifications import SeverityLevel
+from textual.widgets import Checkbox
 
 from descriptor_store.common.text import printable
 from workbench.tui.kit.inputs import Line
 from workbench.tui.kit.jobs import Jobs
 from workbench.tui.kit.rows import Rows
 
+_IN_TURN = (Rows, Line, Checkbox)
 _ERROR_SECONDS = 12.0
 _LONGEST_HOLD_SECONDS = 0.15
 
@@ -33,9 +35,10 @@ class Shell(App[None]):
         """Take keys strictly in turn.
 
         Textual runs a binding once its key has bubbled up, and by then later keys have gone to the old focus.
-        Over a slow link, or while a model loads, that would lose the start of what is typed.
+        Over a slow link, or while a model loads, that would lose the start of what is typed, or tick the
+        wrong box.
         """
-        if isinstance(event, events.Key) and not event.is_forwarded and isinstance(self.focused, Rows | Line):
+        if isinstance(event, events.Key) and not event.is_forwarded and isinstance(self.focused, _IN_TURN):
             is_text = isinstance(self.focused, Line) and event.is_printable
             if not is_text and (active := self.screen.active_bindings.get(event.key)):
                 if isinstance(self.focused, Line):

@@ -130,7 +130,7 @@ class UnreadWalk(Screen[Request | None]):
         items: list[str | Place] = []
         for index, place in enumerate(places):
             if index == 0 or places[index - 1].title != place.title:
-                items.append(place.title)
+                items.append(_heading(place))
             items.append(place)
         self.rows.border_title = f"{counted(len(places), 'addition')} that nobody has read"
         self.rows.show(items, _NOTHING)
@@ -164,8 +164,10 @@ class UnreadWalk(Screen[Request | None]):
         self.evidence, images = evidence, evidence.images
         shown, total = images.images[: len(pictures)], counted(len(images.images), "dev image")
         counts = f"{len(shown):,} of {total} that it moves or its variant takes"
-        effect = paint.plain("With it: ") + numbers.effect(evidence.flips)
-        self._describe(evidence.place, Content("\n").join([effect, paint.plain(counts, paint.MUTED)]))
+        lines = [paint.plain("This descriptor: ") + numbers.effect(evidence.flips)]
+        if evidence.variant_flips:
+            lines.append(paint.plain("Its variant: ") + numbers.effect(evidence.variant_flips))
+        self._describe(evidence.place, Content("\n").join([*lines, paint.plain(counts, paint.MUTED)]))
         self.tiles.show([caption(images, image, self.tiles.tile[0]) for image in shown], -1)
         self.tiles.show_pictures(pictures)
 
@@ -176,6 +178,10 @@ class UnreadWalk(Screen[Request | None]):
         source = paint.plain(f"  from {origins.describe(origin)}", paint.MUTED)
         below = paint.plain(reword(outcome), paint.MUTED) if isinstance(outcome, str) else outcome
         self.facts.update(Content("\n").join([prompt + source, below]))
+
+
+def _heading(place: Place) -> str:
+    return place.variant if place.variant and place.class_name in place.variant else place.title
 
 
 def _draw(item: str | Place, width: int) -> Content:

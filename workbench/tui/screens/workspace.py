@@ -266,9 +266,9 @@ class Workspace(Screen[None]):
         if self.session.fresh_figures and not self.session.said:
             self.session.say("Press I to improve the pack on dev, and audit that on the holdout.")
 
-    def _show_audit(self, audit: "Audit") -> None:
+    def _show_audit(self, audit: "Audit", outcome: list[str]) -> None:
         """Go to an audit that long work ended in, unless that would cut off a line that is being typed."""
-        self.audits.show(audit)
+        self.audits.show(audit, outcome)
         if isinstance(self.focused, Line):
             self.notify(f"The audit's verdict is {audit.verdict}: 4 shows it.")
         else:

@@ -20,6 +20,8 @@ class Evidence:
     place: Place
     flips: "Flips"
     images: "ImageSet"
+    # An added variant's descriptors stand in for each other, so each alone may move nothing.
+    variant_flips: "Flips | None"
 
 
 def removal(pack: Pack, place: Place) -> Change:
@@ -34,6 +36,9 @@ def gather(live: "LiveFigures", place: Place) -> Evidence:
 
     pack = live.now.source.pack
     without = live.dev.score(removal(pack, place).apply(pack), live.now.scored)
-    return Evidence(
-        place, measure_flips(live.dev, without, pack), image_sets.of_addition(live, place, without)
-    )
+    variant_flips = None
+    if place.variant is not None:
+        rest = changes.remove(Place(place.class_name, place.variant)).apply(pack)
+        variant_flips = measure_flips(live.dev, live.dev.score(rest, live.now.scored), pack)
+    images = image_sets.of_addition(live, place, without)
+    return Evidence(place, measure_flips(live.dev, without, pack), images, variant_flips)

@@ -1,5 +1,6 @@
 """An audit's verdict and chart. Every row leads to its images."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
@@ -57,6 +58,7 @@ class AuditTab(Tab):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.audit: Audit | None = None
+        self._outcome: Sequence[str] = ()
         self._shows_everything = False
         self._name_width = 0
         self.chart: Rows[Passage | str | _Bar] = Rows(
@@ -76,10 +78,11 @@ class AuditTab(Tab):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return self.audit is not None or action not in ("images", "everything")
 
-    def show(self, audit: "Audit") -> None:
+    def show(self, audit: "Audit", outcome: Sequence[str] = ()) -> None:
+        """`outcome` tells of the work that ended in this audit."""
         from audits.reports.audit import charts, sentences
 
-        self.audit = audit
+        self.audit, self._outcome = audit, outcome
         tone = numbers.VERDICT_TONES[audit.verdict]
         items: list[Passage | str | _Bar] = [
             Passage(
@@ -89,6 +92,7 @@ class AuditTab(Tab):
             ),
             *(Passage(reword(reason)) for reason in sentences.beside_the_verdict(audit)),
             Passage(f"On {sentences.setting(audit)}.", paint.MUTED),
+            *(Passage(reword(line), paint.ACCENT) for line in outcome),
         ]
         for section in charts.sections(audit, self._shows_everything):
             items += [Passage(""), section.title, *map(_Bar, section.rows)]
@@ -112,7 +116,7 @@ class AuditTab(Tab):
     def action_everything(self) -> None:
         if self.audit:
             self._shows_everything = not self._shows_everything
-            self.show(self.audit)
+            self.show(self.audit, self._outcome)
 
     @on(Rows.Selected)
     def action_images(self) -> None:
