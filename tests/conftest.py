@@ -48,6 +48,14 @@ def session_cache(tmp_path_factory):
     return Path(os.environ.get("WORKBENCH_TEST_CACHE") or tmp_path_factory.mktemp("cache"))
 
 
+@pytest.fixture(scope="session")
+def demo_files(tmp_path_factory):
+    """The demo's folder, drawn once. Copy it before you write in it."""
+    from workbench.demo import prepare
+
+    return prepare(tmp_path_factory.mktemp("demo")).manifest.parent
+
+
 @pytest.fixture(autouse=True)
 def private_home(tmp_path, session_cache, monkeypatch):
     """No test sees the developer's store, cache, keys or provider addresses."""

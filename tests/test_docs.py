@@ -16,7 +16,6 @@ import workbench
 from descriptor_store.formats import native, read_file, read_pack
 from tests.llm_server import LLMServer
 from workbench.cli.app import COMMANDS, app
-from workbench.demo import prepare
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -33,11 +32,6 @@ def answer(call):
     if call.wants_variants:
         return {"variants": [{"name": "regional form", "descriptors": ["bright paint", "a woven pattern"]}]}
     return {"descriptors": ["a plain outline", f"a {call.kind} colour"]}
-
-
-@pytest.fixture(scope="module")
-def demo_files(tmp_path_factory):
-    return prepare(tmp_path_factory.mktemp("demo")).manifest.parent
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import shutil
 
 import numpy as np
 import open_clip
@@ -87,8 +88,8 @@ def test_predictions_follow_the_formula_but_for_near_ties(shared_data):
         assert literal[own.label][index] > max(scores[index] for scores in literal.values()) - NEAR_TIE
 
 
-def test_the_demo_runs_the_loop_apart_from_the_store_and_its_commands_repeat_it(cli, tmp_path, monkeypatch):
-    run = cli("demo", "--folder", tmp_path / "demo", "--json")
+def test_the_demo_spares_the_store_and_its_commands_repeat_it(cli, demo_files, tmp_path, monkeypatch):
+    run = cli("demo", "--folder", shutil.copytree(demo_files, tmp_path / "demo"), "--json")
     result = json.loads(run.out)
     overall = result["overall"]
     assert overall["n"] > 600 and overall["accuracy_after"] > overall["accuracy_before"]
@@ -102,8 +103,8 @@ def test_the_demo_runs_the_loop_apart_from_the_store_and_its_commands_repeat_it(
     assert slices == result["slices"] and improved["audit"]["overall"] == overall
 
 
-def test_the_demo_keeps_its_smaller_example_and_spares_edited_files(cli, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_the_demo_keeps_its_smaller_example_and_edited_files(cli, demo_files, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(demo_files, tmp_path, dirs_exist_ok=True))
     (tmp_path / "catalogue-start.csv").write_text("mine")
     assert prepare(tmp_path).start.read_text() == "mine"
     packs = "--before emoji-narrow.csv --after emoji-inclusive.csv"
