@@ -90,7 +90,7 @@ class Changes:
         self.readable: Mask = before.collection.images.readable & after.collection.images.readable
         records = [record for pack in packs for record in pack.guided_by]
         self.guided: Mask = guiding_mask(self.collection, records) & self.readable
-        self.notes = [*self.collection.notes, *notes, *guidance_notes(packs, self.guided, self.collection)]
+        self.notes = [*self.collection.notes, *notes, *guidance_notes(packs, self.guided)]
         if not (self.readable & ~self.guided).any():
             raise WorkbenchError(f"{self.collection.data.origin}: every image guided one of these packs")
 

@@ -5,18 +5,12 @@ from collections.abc import Sequence
 from audits.arrays import Mask
 from audits.compare.predictions import PerImage
 from audits.engine import Engine
-from audits.holdout.collection import Collection
-from audits.holdout.split import may_hide_guiding
 from audits.statistics.comparison import Comparison
 from descriptor_store.changes import unread
 from descriptor_store.common.text import counted, listing
 from descriptor_store.pack import Pack
 from descriptor_store.tokens import indistinct_classes
 
-UNTRACEABLE = (
-    "Image files guided these packs, and vectors alone do not show which rows those are. If they are here, "
-    "these figures flatter the packs: give the files too."
-)
 HOLDOUT_OPENED = "Holdout images were opened before later edits, so these figures may flatter them."
 NO_GROUPS = (
     "This audit saw no groups, so it cannot tell who is failed. Name a column with --by, or add --slices to "
@@ -49,7 +43,7 @@ def alike_names(pack: Pack, engine: Engine) -> list[str]:
     return [f"The model cannot tell the bare names {names} apart, so those classes start from a tie."]
 
 
-def guidance_notes(packs: Sequence[Pack], guided: Mask, collection: Collection) -> list[str]:
+def guidance_notes(packs: Sequence[Pack], guided: Mask) -> list[str]:
     """What to say of the images that guided these packs. `guided` are those among the data."""
     notes = []
     records = [record for pack in packs for record in pack.guided_by]
@@ -59,9 +53,7 @@ def guidance_notes(packs: Sequence[Pack], guided: Mask, collection: Collection) 
             f"Left out: {counted(int(guided.sum()), 'dev image')} that guided {purpose}. "
             "The figures are for the holdout."
         )
-    if may_hide_guiding(collection, records):
-        notes.append(UNTRACEABLE)
-    elif not guided.any() and any(record.images for record in records):
+    elif any(record.images for record in records):
         notes.append("Labelled images guided these packs, but none of those is in this data.")
     if any(record.holdout_opened for record in records):
         notes.append(HOLDOUT_OPENED)
@@ -70,7 +62,7 @@ def guidance_notes(packs: Sequence[Pack], guided: Mask, collection: Collection) 
 
 def image_notes(images: PerImage, repeats: int) -> list[str]:
     """What to say of unread text, and of the images that were left out or counted twice."""
-    notes = guidance_notes(images.packs, images.guided, images.collection)
+    notes = guidance_notes(images.packs, images.guided)
     if added := unread(images.packs[1]):
         count = counted(len(added), "descriptor")
         notes.append(f"Nobody has read {count} that `improve` added. Such text can score well and be untrue.")

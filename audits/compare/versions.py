@@ -120,7 +120,7 @@ def compare_versions(sides: Sequence[Side]) -> Compared:
     judge([version.overall for version in versions[1:]])
     judge([row for version in versions[1:] for row in version.groups])
 
-    notes = [*collection.notes, *labels.notes, *guidance_notes(packs, guided, collection)]
+    notes = [*collection.notes, *labels.notes, *guidance_notes(packs, guided)]
     if not in_all.all():
         names = listing([repr(classes.names[index]) for index in np.flatnonzero(~in_all)])
         left_out = counted(int((judged & ~is_shared).sum()), "image")

@@ -9,7 +9,7 @@ from audits.arrays import Float64Array, Indices, Mask, positions_by_value
 from audits.data.labels import Classes, Labels, match_labels
 from audits.engine import Engine
 from audits.holdout.collection import Collection, cluster_codes
-from audits.holdout.split import choose_rule, cluster_column, dev_mask, dev_record
+from audits.holdout.split import check_traceable, choose_rule, cluster_column, dev_mask, dev_record
 from audits.images.copies import digest_words, tied
 from audits.scoring.prototypes import Prototypes
 from audits.scoring.scores import Winners
@@ -45,6 +45,7 @@ class DevSet:
     def __init__(self, engine: Engine, collection: Collection, pack: Pack, salt: str | None = None) -> None:
         self.engine, self.collection = engine, collection
         self._label_column = match_labels(collection.data, Classes(pack)).column
+        check_traceable(collection, pack.guided_by)  # Or a second split would show much of the holdout.
         self.rule = choose_rule(collection, pack.guided_by, salt)
         self.mask = dev_mask(collection, self.rule)
         self.rows = np.flatnonzero(self.mask)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from audits.arrays import Indices, Mask, UInt8Array, UInt64Array
+from audits.arrays import Float16Array, Indices, Mask, UInt8Array, UInt64Array
 from audits.data.groups import column_groups
 from audits.embedding.brought import PICTURE_BIT, vector_hashes
 from audits.holdout.collection import Collection, cluster_codes
@@ -72,6 +72,7 @@ def guiding_mask(collection: Collection, records: Iterable[DevRecord]) -> Mask:
     images = collection.images
     guiding = np.zeros(len(collection.data), bool)
     for record in {replace(each, data="", tuned=False, holdout_opened=False) for each in records}:
+        check_traceable(collection, [record])
         words, recorded = digest_words(images.digests) >> _SHIFT, _unpacked(record.images)
         seen = np.isin(words, recorded)
         if record.phashes and (gone := ~np.isin(recorded, words)).any():  # They may be here, saved anew.
@@ -84,17 +85,34 @@ def guiding_mask(collection: Collection, records: Iterable[DevRecord]) -> Mask:
     return _spread(guiding, families(collection.pictures, collection.cluster)) if guiding.any() else guiding
 
 
-def may_hide_guiding(collection: Collection, records: Iterable[DevRecord]) -> bool:
-    """Whether rows that have only a vector could be files that guided these edits. Nothing can tell."""
-    if not collection.images.fileless:
-        return False
-    words = digest_words(collection.images.digests) >> _SHIFT
+def check_traceable(collection: Collection, records: Iterable[DevRecord]) -> None:
+    """Refuse data in which images that guided these edits could be, in a form that cannot be recognised."""
+    images = collection.images
+    words = digest_words(images.digests) >> _SHIFT
     for record in records:
         gone = ~np.isin(_unpacked(record.images), words)
-        were_files = np.frombuffer(record.phashes, ">u8") >= PICTURE_BIT if record.phashes else True
-        if (gone & were_files).any():
-            return True
-    return False
+        known = np.frombuffer(record.phashes or bytes(8 * len(gone)), ">u8")[gone].astype(np.uint64)
+        were_files = (known >= PICTURE_BIT) | (known == 0)
+        if images.fileless and were_files.any():
+            cause = (
+                "image files guided this pack, and rows with only a vector cannot be told from those. "
+                "Give each row its file too, or drop the rows that have none"
+            )
+        elif collection.data.vectors is None and not _are_among(known[~were_files], images.vectors):
+            cause = (
+                "vectors without files guided this pack, and not all are among the model's own for these "
+                "images. Give those vectors too, with --vectors"
+            )
+        else:
+            continue
+        raise WorkbenchError(
+            f"{collection.data.origin}: {cause}. If none of these images guided it, use a copy without "
+            "that record: workbench export PACK -o copy.csv"
+        )
+
+
+def _are_among(hashes: UInt64Array, vectors: Float16Array) -> bool:
+    return not len(hashes) or bool(resembling(hashes, vector_hashes(vectors)).all())
 
 
 def listed(digests: UInt8Array) -> bytes:

@@ -13,7 +13,6 @@ import pytest
 from PIL import Image
 
 import workbench
-from audits.compare.notes import UNTRACEABLE
 from descriptor_store import edits
 from descriptor_store.history import Store
 from tests.images import write_data
@@ -200,7 +199,6 @@ def test_vectors_alone_keep_their_split_in_any_order_form_or_rounding(frame, vec
     some = bare.sample(frac=1, random_state=0)
     result = audit(some, vectors="clip", where=["group!=EU"])
     assert [*result.images.guided] == [*guided[some.index[some["group"] != "EU"]]]
-    assert UNTRACEABLE not in result.notes
     assert [*audit(bare, vectors=vectors + 1e-3).images.guided] == [*guided]
     assert [
         copies.conflicting for copies in workbench.check(bare, reading=DataOptions(vectors="clip")).duplicates
@@ -213,11 +211,34 @@ def test_vectors_alone_keep_their_split_in_any_order_form_or_rounding(frame, vec
         assert found["overall"]["n"] == COUNT - guided.sum()
 
 
-def test_files_that_guided_a_pack_cannot_be_traced_in_vectors_and_the_audit_says_so(frame, model):
-    ours = workbench.image_vectors(DATA, model=model)
+def test_vectors_alone_are_refused_for_a_pack_that_files_guided(frame, model):
+    bare, ours = frame.drop(columns="path"), workbench.image_vectors(DATA, model=model)
     guide(DATA)
-    assert UNTRACEABLE in audit(frame.drop(columns="path"), vectors=ours).notes
-    assert UNTRACEABLE not in audit(frame, vectors=ours).notes
+    reading, holdout = DataOptions(vectors=ours), audit(DATA).overall.n
+    for use in (
+        lambda: audit(bare, vectors=ours),
+        lambda: workbench.compare(bare, ["p@1", "p@2"], reading=reading),
+        lambda: workbench.flips(bare, "p@2", before="p@1", reading=reading),
+        lambda: workbench.improve("p", bare, "better", reading=reading),
+        lambda: workbench.search("p", "cat", bare, reading=reading),
+    ):
+        with pytest.raises(WorkbenchError, match="image files guided this pack"):
+            use()
+    with Store() as store:
+        assert store.names() == ["p"]
+    assert audit(frame, vectors=ours).overall.n == holdout < COUNT
+    workbench.export("p", "copy.csv", lossy=True)
+    assert workbench.audit(bare, "copy.csv", model=model, reading=reading).overall.n == COUNT
+
+
+def test_files_need_the_vectors_that_guided_a_pack_if_the_model_makes_others(frame, model, vectors):
+    theirs = workbench.image_vectors(DATA, model=model) + 0.02 * vectors  # As from another resizing.
+    bare = frame.drop(columns="path")
+    guide(bare, vectors=theirs)
+    with pytest.raises(WorkbenchError, match="Give those vectors too"):
+        audit(frame)
+    guided = audit(bare, vectors=theirs).images.guided
+    assert guided.any() and audit(frame, vectors=theirs).images.guided[guided].all()
 
 
 def test_vectors_that_guided_a_pack_are_found_among_their_files(frame, model):
