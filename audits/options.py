@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.local_paths import expanded
 
 if TYPE_CHECKING:
@@ -41,6 +42,13 @@ class DataOptions:
     decimal: str | None = None
     # In Python, also an array.
     vectors: "str | Path | ArrayLike | None" = None
+
+    def __post_init__(self) -> None:
+        for name in ("map", "where", "bins"):
+            if isinstance(rule := getattr(self, name), str):  # Or each letter would be a rule.
+                object.__setattr__(self, name, [rule])
+        if not isinstance(self.label_names, str | Path | None):
+            raise WorkbenchError("label_names is text such as 'cat,dog', or the path of a class list")
 
     @property
     def vector_file(self) -> Path | None:

@@ -23,6 +23,9 @@ def from_hub(dataset: Any) -> Frame:
     """A `datasets.Dataset`, with its pictures as they are stored: decoding them would lose their bytes."""
     if dataset.format["type"] == "custom":
         raise WorkbenchError("its transform would not be applied; use map(), or drop it with with_format()")
+    for name, feature in dataset.features.items():
+        if (mode := getattr(feature, "mode", None)) not in (None, "RGB"):
+            raise WorkbenchError(f"the mode {mode!r} of {name!r} would not be applied; convert with map()")
     table = dataset.with_format("arrow")[:]
     columns = [_views(column) if _holds_bytes(column.type) else _values(column) for column in table.columns]
     names = _class_names(dataset.features.arrow_schema.metadata)

@@ -4,7 +4,7 @@ import hashlib
 
 import numpy as np
 
-from audits.arrays import Float16Array, Indices, UInt8Array, UInt64Array
+from audits.arrays import Float16Array, Float32Array, Indices, UInt8Array, UInt64Array
 from audits.cache import ShardTable, entry_folder, keys_from_digests
 from audits.embedding.images import EmbeddedImages, embed_images, paired_cosines
 from audits.images.batches import in_batches, picture_of
@@ -19,6 +19,8 @@ from descriptor_store.common.progress import Progress, silent
 _SAMPLES = 8
 # Another decoder or precision stays above this. Another model, or another image, falls below it.
 _LEAST_COSINE = 0.98
+# Rounding stays above this, so that copies of a picture are not taken for rows out of order.
+_SAME_COSINE = 0.998
 _BATCH, _BLOCK = 256, 4096
 # Stored dev records depend on this and on `vector_hashes`: they must never change.
 _STRIPE = 0.5
@@ -113,6 +115,13 @@ def _check_model(
     sample = rows[np.unique(np.linspace(0, len(rows) - 1, _SAMPLES).astype(np.int64))]
     ours = embed_images([sources[row] for row in sample], model, runtime, silent)
     cosines = paired_cosines(ours.vectors, vectors[sample])
+    nearest = _nearest_cosines(ours.vectors, vectors)
+    is_misplaced = (nearest >= _LEAST_COSINE) & (cosines < _SAME_COSINE) & (4 * (1 - nearest) < 1 - cosines)
+    if is_misplaced.any():
+        raise WorkbenchError(
+            f"the vectors are not in the order of the rows: image {sample[is_misplaced][0] + 1:,} of "
+            f"{len(sources):,} has its vector in another row. Put them in order, or leave out --vectors"
+        )
     unlike = int((cosines < _LEAST_COSINE).sum())
     finding = (
         f"{unlike} of {len(sample)} sampled vectors are not what {model.name} makes of their images "
@@ -124,3 +133,9 @@ def _check_model(
             "Name their model with --model, or leave out --vectors"
         )
     return [f"{finding}; were those turned or cropped otherwise?"] if unlike else []
+
+
+def _nearest_cosines(sample: Float16Array, vectors: Float16Array) -> Float32Array:
+    """For each vector of the sample, its highest cosine with any of `vectors`."""
+    blocks = (widen(vectors[start : start + _BLOCK]) for start in range(0, len(vectors), _BLOCK))
+    return np.asarray(np.max([(block @ widen(sample).T).max(axis=0) for block in blocks], axis=0))

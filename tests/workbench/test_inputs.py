@@ -180,6 +180,26 @@ def test_wrong_vectors_are_refused(frame, vectors):
         audit(frame.assign(path="one.png"), vectors=vectors)
 
 
+def test_vectors_of_which_a_few_are_out_of_order_are_refused(frame, model):
+    ours = workbench.image_vectors(DATA, model=model)
+    ours[-3:] = ours[-3:][::-1].copy()
+    with pytest.raises(WorkbenchError, match="not in the order of the rows: image 45 of 45"):
+        audit(frame, vectors=ours)
+
+
+def test_one_rule_needs_no_list_and_a_list_of_label_names_is_refused(frame):
+    assert audit(frame, where="group=EU").overall.n == COUNT // 3
+    with pytest.raises(WorkbenchError, match="label_names is text"):
+        audit(frame, label_names=["cat", "dog"])
+
+
+def test_a_dataset_that_converts_its_pictures_on_reading_is_refused(frame):
+    dataset = datasets.Dataset.from_pandas(holding(frame, Path.read_bytes))
+    assert audit(dataset.cast_column("image", datasets.Image(mode="RGB"))).overall.n == COUNT
+    with pytest.raises(WorkbenchError, match="the mode 'L' of 'image' would not be applied"):
+        audit(dataset.cast_column("image", datasets.Image(mode="L")))
+
+
 def test_brought_vectors_stay_out_of_the_cache(model, tmp_path, monkeypatch):
     ours = workbench.image_vectors(DATA, model=model)
     monkeypatch.setenv("WORKBENCH_CACHE", str(tmp_path / "empty"))
