@@ -14,10 +14,17 @@ from descriptor_store.common.tables import write_table
 from descriptor_store.pack_json import content_hash
 
 EXAMPLES = Path(__file__).with_name("examples")
-INTRODUCTION = """\
+_ARTISTS = "Images: Twemoji (Twitter and contributors, CC BY 4.0) and OpenMoji (openmoji.org, CC BY-SA 4.0)."
+INTRODUCTION = f"""\
 Emoji of everyday things, each drawn in two styles, and a pack with four descriptors for each class.
-The classes and groups are model-labelled, and a model that knew the list of emoji wrote the packs.
-Images: Twemoji (Twitter and contributors, CC BY 4.0) and OpenMoji (openmoji.org, CC BY-SA 4.0)."""
+The classes are model-labelled, and a model that knew the list of emoji, but no score, wrote the pack.
+{_ARTISTS}"""
+_SMALLER_EXAMPLE = f"""\
+Everyday things as emoji, drawn Western or from elsewhere. The narrow pack describes the Western
+forms only; the inclusive one adds variants for the others. The classes and groups are
+model-labelled, and a model that knew the list of emoji wrote both packs.
+{_ARTISTS}"""
+_CREDITS = {"catalogue-credits.txt": f"{INTRODUCTION}\n", "credits.txt": f"{_SMALLER_EXAMPLE}\n"}
 PACK = "catalogue"
 BY = "style"
 # Two drawings of one emoji are not independent evidence.
@@ -47,10 +54,10 @@ def prepare(folder: Path | None = None, progress: Progress = silent) -> DemoFile
     # Not in the cache, as users edit these files. Other examples get another folder.
     data_folder = platformdirs.user_data_path("descriptor-workbench", appauthor=False)
     folder = folder or data_folder / f"demo-{content_hash(examples)[:8]}" / "emoji"
-    files = {name: text.encode() for name, text in examples.items()}
+    files = {name: text.encode() for name, text in (examples | _CREDITS).items()}
     for name, images in _LISTS.items():
         files[name] = _draw_list(examples[name], folder, images, progress)
-    for name, data in (files | {"credits.txt": f"{INTRODUCTION}\n".encode()}).items():
+    for name, data in files.items():
         if not (folder / name).exists():
             _add(folder / name, data)
     return DemoFiles(folder / "catalogue.csv", folder / "catalogue-start.csv")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from descriptor_store.common.local_paths import anchored_model
+from descriptor_store.history.database import default_path
 from workbench.cli.commands.tui import open_demo
 from workbench.cli.option_sets import Running, with_option_sets
 from workbench.cli.options import AUDIT_PANEL, Json
@@ -19,8 +20,8 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 _TRADE_OFF = """\
-No gain outweighs a class or group that clearly lost, so the verdict is harmed. `worth` shows the cause on dev,
-and `audit --allow-loss` records a trade-off that you accept.
+No gain outweighs a class or group that clearly lost, so the verdict is harmed. `worth` shows the cause on
+dev, and `audit --allow-loss` records a trade-off that you accept.
 """
 
 
@@ -81,7 +82,8 @@ def demo(
 def _commands(files: "DemoFiles", running: Running) -> list[str]:
     from workbench.demo import BY, CLUSTER, PACK
 
-    store = [f"--store={running.store.absolute()}"] if running.store else []
+    path = (running.store or default_path()).absolute()
+    store = [] if path == default_path().absolute() else [f"--store={path}"]
     model = [f"--model={anchored_model(running.model)}"] if running.model else []
     data = [PACK, files.manifest.name, "--cluster", CLUSTER]
     lines = [
