@@ -13,7 +13,7 @@ import numpy as np
 
 from audits.compare.flips import Changes
 from audits.data.dataset import factorize
-from audits.data.labels import Classes, Labels, classes_in
+from audits.data.labels import Classes, Labels, classes_in, label_items
 from audits.data.manifests import read_manifest
 from audits.data.paths import PATH_COLUMNS
 from audits.options import DataOptions
@@ -30,7 +30,11 @@ HEADER = ["path", "label", "candidate_1", "candidate_2", "flip"]
 _CODE = re.compile(r"f-([0-9a-f]{8})-([0-9a-f]{12})")
 _NO_CLASS = {"none", "neither", "other", "no class"}
 _MOST_IN_FREE_WORDS, _FEW_FLIPS = 0.25, 5
-_UNDECIDED = {"", "unsure", "not sure", "unclear", "unknown", "skip", "todo", "tbd", "n a", "na", "nan"}
+_UNDECIDED = re.compile(
+    r"|unsure|not sure|unclear|unknown|maybe|idk|(do not|don ?t) know|(can ?not|can ?t) (tell|say)"
+    r"|skip|skipped|to ?do|tbd|pending|n ?a|nan|null"
+)
+_SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[?!]")
 _AN_ANSWER_BY_PLACE = re.compile(r"(candidate )?(\d+( 0)?|[a-z])|first|second|left|right|yes|no|true|false")
 
 
@@ -171,7 +175,9 @@ def labels_of(changes: Changes, filled: Filled) -> Labels:
                 else []
             )
             if absent := sum(row not in filled.lines for row in missing):
-                where.append(f"It has no row for {absent:,}: write a new sheet, which keeps these labels.")
+                where.append(
+                    f"It has no row for {absent:,}: a new sheet from -o has them, and keeps these labels."
+                )
             raise WorkbenchError(
                 f"no conclusion, as {len(missing):,} of {counted(len(rows), 'flip')} "
                 f"{'lack' if missing[1:] else 'lacks'} a label. {' '.join(where)}"
@@ -179,9 +185,11 @@ def labels_of(changes: Changes, filled: Filled) -> Labels:
         values, cells = factorize([filled.labels[row] for row in rows])
         accepted = [classes_in(value, classes) or [-1] for value in values]
         strange = [index for index, choices in enumerate(accepted) if choices == [-1]]
-        for index in strange:
-            with located(f"line {filled.lines[rows[int(np.argmax(cells == index))]]}"):
-                _check_is_no_class(values[index], classes)
+        for value, first in zip(values, np.unique(cells, return_index=True)[1].tolist()):
+            if classes.find(value) is None:
+                with located(f"line {filled.lines[rows[first]]}"):
+                    for item in label_items(value):
+                        _check_is_no_near_miss(item, classes)
         free = [index for index in strange if _words(values[index]) not in _NO_CLASS]
         if (count := int(np.isin(cells, free).sum())) > max(_FEW_FLIPS, _MOST_IN_FREE_WORDS * len(rows)):
             raise WorkbenchError(
@@ -199,13 +207,19 @@ def labels_of(changes: Changes, filled: Filled) -> Labels:
 
 
 def _is_given(label: str, classes: Classes) -> bool:
-    return classes.find(label) is not None or _words(label) not in _UNDECIDED
+    if classes.find(label) is not None:
+        return True
+    return not any(
+        _UNDECIDED.fullmatch(_words(item)) or _SPREADSHEET_ERROR.fullmatch(item)
+        for item in label_items(label) or [label]
+        if classes.find(item) is None
+    )
 
 
-def _check_is_no_class(label: str, classes: Classes) -> None:
+def _check_is_no_near_miss(label: str, classes: Classes) -> None:
     """Refuse a label that was probably meant as a class, since it would hide a fixed or broken image."""
     words = _words(label)
-    if words in _NO_CLASS:
+    if words in _NO_CLASS or classes.find(label) is not None:
         return
     near = [name for name in classes.names if f" {_words(name)} " in f" {words} "]
     near = near or near_matches(label, classes.names)
