@@ -27,6 +27,7 @@ class Base:
     label: str
     pack: Pack
     version: Version | None
+    ids: frozenset[str] = frozenset()  # The marks of the versions that are in it.
 
 
 class _Import(NamedTuple):
@@ -92,16 +93,22 @@ class Lineage:
                 with suppress(Conflict):  # What they clash on is then left to the merge itself.
                     both = merge(start, base.pack, self._store.load(other.state), "")
                     base, covered = Base(f"{base.label} and {other.label}", both, None), covered | other.ids
-        return base
+        return replace(base, ids=frozenset(covered))
 
     def _ancestors(self, ids: set[str], places: set[str]) -> Iterator[_Ancestor]:
         """The latest version and every imported file that something with these marks descends from."""
+        # A class that was cut out of the file by hand took its marks along.
+        behind = [
+            each
+            for each in self._imports
+            if all(m.id in ids or m.class_name not in places for m in each.lineage)
+        ]
         if shared := [version for version, mark in self._ids.items() if mark in ids]:
-            yield _Ancestor(ids & Lineage(self._store, shared[-1]).ids(), shared[-1].ref, shared[-1])
-        for each in self._imports:
+            taken = {m.id for each in behind if each.number <= shared[-1].number for m in each.lineage}
+            yield _Ancestor(ids & {*self._ids.values(), *taken}, shared[-1].ref, shared[-1])
+        for each in behind:
             common, version = ids & {mark.id for mark in each.lineage}, self._versions[each.number - 1]
-            # A class that was cut out of the file by hand took its marks along.
-            if not common or any(m.id not in ids and m.class_name in places for m in each.lineage):
+            if not common:
                 continue
             if each.is_copy:
                 yield _Ancestor(common, version.ref, version)

@@ -11,12 +11,12 @@ from descriptor_store.diff import PackDiff, diff_packs
 from descriptor_store.formats import read_file, split_source
 from descriptor_store.formats.pack_file import PackFile
 from descriptor_store.history import Conflict, Store, Version, data_sets
-from descriptor_store.history.lineage import Base, Lineage, record_import
+from descriptor_store.history.lineage import Base, record_import
 from descriptor_store.history.merge import merge
 from descriptor_store.import_origins import as_imported
 from descriptor_store.pack import Pack
 from descriptor_store.pack_json import Document
-from descriptor_store.sharing import rejections
+from descriptor_store.sharing import bases, rejections
 
 _MOST_REMOVALS_SHOWN = 20
 
@@ -90,14 +90,14 @@ def import_file(
         old = store.load(head) if head else Pack()
         start = _named_base(store, base) if base else None
         file = read_file(source, classes=classes, dataset=dataset, replaces=start.pack if start else old)
+        notes: list[str] = []
         if head and not (start or replacing):
-            start = Lineage(store, head).base_of(file)
+            start, notes = bases.base_of(store, head, file, file_name)
         file = replace(file, pack=as_imported(file.pack, file_name, start.pack if start else old))
         new = _merged(start, file.pack, old, head) if start and head else file.pack
         version = store.commit(name, new, message or f"Import {file_name}")
         record_import(store, file, head, version)
 
-        notes = []
         if start and (kept := diff_packs(file.pack, new)):
             notes.append(
                 f"{file_name} was made from {start.label}, so what was saved since is kept: "

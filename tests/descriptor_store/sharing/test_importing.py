@@ -6,6 +6,7 @@ import pytest
 import workbench
 from descriptor_store.authoring import review
 from descriptor_store.history import Store
+from tests.descriptor_store.sharing.conftest import Person
 from tests.images import write_data
 
 HEN = ["a red comb", "brown feathers", "a short beak"]
@@ -188,3 +189,46 @@ def test_rejections_travel(ada, bob, llm):
     bob.run("rename", "hen", "chicken")
     bob.take(file)
     assert bob.waiting() == []
+
+
+@pytest.fixture
+def eve(ada, bob, tmp_path):
+    """Eve has a descriptor that Ada has since removed, and Bob knows only that the two versions exist."""
+    eve = Person(ada.cli, tmp_path / "eve.sqlite")
+    bob.take(ada.export("a.json"))
+    ada.run("add", "hen", "gone")
+    eve.take(ada.export("old.json"))
+    ada.run("remove", "hen", "gone")
+    bob.take(ada.export("a.json"))
+    return eve
+
+
+def test_an_older_export_does_not_bring_back_a_removal(bob, eve):
+    assert "older state of 'hen'" in bob.take("old.json").err
+    assert bob.texts("hen") == HEN
+
+
+def test_a_third_store_does_not_bring_back_a_removal(bob, eve):
+    eve.run("add", "owl", "e")
+    bob.take(eve.export("e.json"))
+    assert (bob.texts("hen"), bob.texts("owl")[-1]) == (HEN, "e")
+
+
+def test_a_class_that_both_changed_since_an_unheld_version_is_refused(bob, eve):
+    eve.run("add", "hen", "e")
+    assert "both changed 'hen'" in bob.take(eve.export("e.json"), code=1).err
+    assert bob.texts("hen") == HEN
+    eve.take(bob.export("b.json"))  # As the error advises.
+    bob.take(eve.export("e.json"))
+    assert bob.texts("hen") == [*HEN, "e"]
+
+
+def test_a_file_from_before_the_first_import_is_merged(ada, bob, tmp_path):
+    eve = Person(ada.cli, tmp_path / "eve.sqlite")
+    eve.take(ada.export("a.json"))
+    ada.run("remove", "hen", "a red comb")
+    bob.take(ada.export("a.json"))
+    bob.run("add", "hen", "b")
+    eve.run("add", "owl", "e")
+    bob.take(eve.export("e.json"))
+    assert (bob.texts("hen"), bob.texts("owl")[-1]) == ([*HEN[1:], "b"], "e")
