@@ -69,5 +69,4 @@ def test_a_vision_model_sees_the_image_that_is_sent(store, provider):
     # So tiny a model may not write a list. The reply is kept anyway. The prompt names no colour or form.
     [digest] = [answer.origin.reply for answer in run.answers] + [failure.reply for failure in run.failures]
     reply = replies.find(store, digest)
-    print(reply.text)
     assert re.search(r"\b(red|circle)\b", reply.text.lower()) and image.source in reply.prompt
