@@ -8,6 +8,7 @@ import numpy as np
 
 from audits.data import Dataset
 from audits.data.groups import column_groups, groupings
+from audits.embedding.brought import PICTURE_BIT
 from audits.embedding.images import EmbeddedImages
 from audits.engine import Engine
 from audits.holdout.collection import Collection
@@ -54,7 +55,7 @@ def collection_of(engine, vectors, by=(), cluster=None, **columns):
     table = Table([*columns], [[*map(str, cells)] for cells in columns.values()], range(count))
     data = Dataset(Path("made-up.csv"), paths, paths, table, ["label"])
     digests = random.integers(0, 256, (count, 32), np.uint8)
-    phashes = random.integers(0, 2**64, count, np.uint64)
+    phashes = random.integers(0, 2**64, count, np.uint64) | PICTURE_BIT
     images = EmbeddedImages(vectors.astype(np.float16), digests, phashes, {}, 0, phashes)
     return Collection(data, groupings(data, by), cluster and column_groups(data, cluster), images)
 
