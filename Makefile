@@ -6,7 +6,7 @@ BIN := .venv/bin
 demo: .venv/demo.installed
 	$(BIN)/workbench demo
 
-# The tests that need no real model and no shared images.
+# The short tests that need no real model and no shared images.
 quick: .venv/dev.installed
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto -m "not real"
 

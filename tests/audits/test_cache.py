@@ -162,6 +162,7 @@ def test_a_full_disk_keeps_the_finished_batches(tmp_path, tiny_model, cold_cache
     assert workbench.embed(data, model=tiny_model, device="cpu").cached == 512
 
 
+@pytest.mark.real
 def test_two_ranks_fill_one_cache_although_one_is_killed(tmp_path, tiny_model, cold_cache):
     data = write_data(tmp_path, [("cat", "")] * 1200)
     environment = os.environ | {"RANK": "1", "LOCAL_RANK": "1", "WORLD_SIZE": "2"}

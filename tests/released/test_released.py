@@ -101,7 +101,9 @@ def rows(path, table):
         return db.execute(f"SELECT * FROM {table}").fetchall()
 
 
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize(
+    "case", [pytest.param(case, marks=[pytest.mark.real] if case == "demo" else []) for case in CASES]
+)
 def test_commands_print_what_they_did(store, case):
     assert_as_released(case, run_case(case, PINNED["reply"]))
 

@@ -3,7 +3,6 @@
 import pickle
 import subprocess
 import sys
-import typing
 from dataclasses import replace
 from pathlib import Path
 
@@ -86,9 +85,10 @@ def test_a_result_shows_itself(model, monkeypatch, name):
 
 
 def test_every_function_returns_such_a_result():
-    functions = {name for name in workbench.__all__ if name.islower()} - {"report", "image_frame"}
+    plain = {"report", "image_frame", "image_vectors", "class_scores"}  # text, frames and arrays
+    functions = {name for name in workbench.__all__ if name.islower()} - plain
     assert functions == set(CALLS)
-    assert all(issubclass(typing.get_type_hints(getattr(workbench, f))["return"], Result) for f in functions)
+    assert all(issubclass(getattr(workbench, f).__annotations__["return"], Result) for f in functions)
 
 
 def test_an_audits_frame_is_its_json(model):

@@ -50,6 +50,7 @@ def awkward_images(folder):
     return paths
 
 
+@pytest.mark.real
 def test_any_batch_gets_the_engines_scores(cli, store, tmp_path, tiny_model):
     store.commit("birds", pack := rich_pack(), "Rich")
     (path := tmp_path / "birds.onnx").write_text("mine")

@@ -45,11 +45,13 @@ def provider(tmp_path, request):
         process.wait()
 
 
+@pytest.mark.real
 def test_a_whole_list_is_read_and_a_cut_one_is_not(cli, store, provider):
     options = ["--provider", provider, "--accept", "--json"]
     generated = json.loads(cli("generate", "p", "--class", "hen", "--max-tokens", "400", *options).out)
     assert generated["providers"][0]["output_tokens"] > 0
-    assert len(texts(store, "hen")) >= 2
+    # Text that lint holds back, such as whole sentences, is read too.
+    assert generated["new"] == len(texts(store, "hen")) + len(generated["held"]) >= 2
 
     cut = json.loads(
         cli("expand", "p", "hen", "--for", "Japanese", "--max-tokens", "16", *options, code=1).out
