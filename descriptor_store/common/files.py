@@ -3,6 +3,7 @@
 import codecs
 import json
 import os
+import re
 import secrets
 from collections import Counter
 from collections.abc import Iterator
@@ -19,6 +20,7 @@ from descriptor_store.common.text import listing
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _TOO_DEEP = f"JSON nested deeper than the limit of {limits.JSON_DEPTH}"
+_CONFLICT_MARKER = re.compile(r"^(?:<{7,}|>{7,})(?![^\s,;])", re.MULTILINE)
 _encoding: ContextVar[str | None] = ContextVar("encoding", default=None)
 
 
@@ -71,6 +73,9 @@ def read_text(path: Path, limit: int) -> str:
     if "\0" in text:  # As in UTF-16 without its mark.
         line = text.count("\n", 0, text.index("\0")) + 1
         raise WorkbenchError(f"line {line} holds a zero byte, which is not text; {way_out}")
+    if ("<<<<<<<" in text or ">>>>>>>" in text) and (marker := _CONFLICT_MARKER.search(text)):
+        line = text.count("\n", 0, marker.start()) + 1
+        raise WorkbenchError(f"line {line} is one of git's conflict markers; resolve the conflict first")
     return text
 
 

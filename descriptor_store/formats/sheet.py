@@ -52,6 +52,8 @@ def read(path: Path) -> Pack:
         with located(f"line {line}"):
             if not name:
                 raise WorkbenchError("the class is blank; every row needs one")
+            if name.startswith(("=======", "|||||||")):  # `read_text` refuses the outer two.
+                raise WorkbenchError("this is one of git's conflict markers; resolve the conflict first")
             name = one_spelling(name, line)
             is_default = fold(variant) in ("", fold(name))
             if not is_default:
