@@ -2,13 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
+from PIL import Image
 
 from audits.arrays import Indices, Mask, UInt64Array
-from audits.cache import ShardTable, entry_folder, keys_from_digests
+from audits.cache import ShardTable, entry_folder
 from audits.data import Dataset
 from audits.data.groups import column_groups, groupings
 from audits.data.labels import (
@@ -22,14 +22,14 @@ from audits.data.labels import (
 )
 from audits.embedding.brought import vector_digests, vector_hashes
 from audits.images.copies import digest_words, link_copies
-from audits.images.decode import decode, fit
+from audits.images.decode import fit
+from audits.images.facts import picture_facts
 from audits.images.phash import HASHER, phashes_of
-from audits.images.sources import identify, read_source, readable_mask
-from audits.models.devices import cores
+from audits.images.sources import identify, readable_mask
 from audits.models.preprocessing import Preprocessing
 from audits.statistics.grouping import NO_GROUP, Grouping
 from audits.statistics.paired import wilson
-from descriptor_store.common.errors import WorkbenchError, located
+from descriptor_store.common.errors import located
 from descriptor_store.common.progress import Progress, silent
 from descriptor_store.common.results import Result
 from descriptor_store.common.text import fold
@@ -37,7 +37,6 @@ from descriptor_store.pack import Pack
 
 # With fewer images, an accuracy of 50% is not known to within 17 points.
 THIN = 30
-_BATCH = 256
 _SKETCH = Preprocessing(64, 64, interpolation="bilinear")
 # Without embeddings to confirm a likeness, 8 by 8 thumbnails must agree within this many levels of 255.
 _SAME_SKETCH = 2.0
@@ -131,33 +130,16 @@ def _first_labels(data: Dataset, column: str) -> Grouping:
 def _inspect(data: Dataset, progress: Progress) -> tuple[dict[int, str], UInt64Array, Indices]:
     """Decode what has not been decoded before. Gives the failures, and numbers for each file and picture."""
     digests, failures = identify(data.sources, progress)
-    keys, table = keys_from_digests(digests), ShardTable(entry_folder("files", "sketches", HASHER), _RECORD)
-    records, found = table.get(keys)
-    found[list(failures)] = True
+    table = ShardTable(entry_folder("files", "sketches", HASHER), _RECORD)
+    with_file = np.flatnonzero(readable_mask(len(data), failures))
+    records, undecodable = picture_facts(table, data.sources, digests, with_file, _sketch, progress)
     if data.vectors is not None:  # A row that has only a vector is known by it, as in an audit.
         fileless = [row for row in failures if data.vectors[row].any()]
         digests[fileless] = vector_digests(data.vectors[fileless])
         records["phash"][fileless] = vector_hashes(data.vectors[fileless])
         for row in fileless:
             del failures[row]
-
-    def sketch(row: int) -> bool:
-        try:
-            picture = decode(read_source(data.sources[row]))
-        except WorkbenchError as error:
-            failures[row] = str(error)
-            return False
-        thumbnail = fit(picture, _SKETCH).reshape(8, 8, 8, 8, 3).mean(axis=(1, 3))
-        records[row] = phashes_of(picture).centre, thumbnail.round().ravel()
-        return True
-
-    missing = np.flatnonzero(~found)
-    with ThreadPoolExecutor(cores()) as pool:
-        for start in range(0, len(missing), _BATCH):
-            progress("Decoding images", start, len(missing))
-            batch = missing[start : start + _BATCH]
-            good = batch[list(pool.map(sketch, batch.tolist()))]
-            table.put(keys[good], records[good])
+    failures |= undecodable
 
     def confirm(left: Indices, right: Indices) -> Mask:
         difference = records["sketch"][left].astype(np.int16) - records["sketch"][right]
@@ -165,6 +147,12 @@ def _inspect(data: Dataset, progress: Progress) -> tuple[dict[int, str], UInt64A
 
     readable = readable_mask(len(data), failures)
     return failures, digest_words(digests), link_copies(digests, records["phash"], readable, confirm)
+
+
+def _sketch(picture: Image.Image) -> tuple[object, object]:
+    """A picture's `_RECORD`."""
+    thumbnail = fit(picture, _SKETCH).reshape(8, 8, 8, 8, 3).mean(axis=(1, 3))
+    return phashes_of(picture).centre, thumbnail.round().ravel()
 
 
 def _duplicates(data: Dataset, cells: list[str], files: UInt64Array, pictures: Indices) -> list[Copies]:

@@ -5,9 +5,9 @@ import hashlib
 import numpy as np
 
 from audits.arrays import Float16Array, Float32Array, Indices, UInt8Array, UInt64Array
-from audits.cache import ShardTable, entry_folder, keys_from_digests
+from audits.cache import ShardTable, entry_folder
 from audits.embedding.images import EmbeddedImages, embed_images, paired_cosines
-from audits.images.batches import in_batches, picture_of
+from audits.images.facts import picture_facts
 from audits.images.phash import HASHER, phashes_of
 from audits.images.sources import DIGEST_BYTES, Source, identify, readable_mask
 from audits.models.backend import Model
@@ -21,7 +21,7 @@ _SAMPLES = 8
 _LEAST_COSINE = 0.98
 # Rounding stays above this, so that copies of a picture are not taken for rows out of order.
 _SAME_COSINE = 0.998
-_BATCH, _BLOCK = 256, 4096
+_BLOCK = 4096
 # Stored dev records depend on this and on `vector_hashes`: they must never change.
 _STRIPE = 0.5
 # Set in the perceptual hash of every picture but a black one, and in no vector's.
@@ -40,7 +40,8 @@ def with_vectors(
         )
     digests, failures = identify(sources, progress)
     has_file = readable_mask(len(sources), failures)
-    phashes, failures = _phashes(sources, digests, np.flatnonzero(has_file), progress)
+    table = ShardTable(entry_folder("files", "phashes", HASHER), (np.uint64, 2))  # The split needs them.
+    phashes, failures = picture_facts(table, sources, digests, np.flatnonzero(has_file), phashes_of, progress)
     failures |= dict.fromkeys(np.flatnonzero(~vectors.view(np.uint16).any(axis=1)).tolist(), _ZERO)
     readable, fileless = readable_mask(len(sources), failures), np.flatnonzero(~has_file)
     notes = _check_model(sources, vectors, np.flatnonzero(has_file & readable), model, runtime)
@@ -80,30 +81,6 @@ def vector_hashes(vectors: Float16Array) -> UInt64Array:
         stripes = np.floor(widen(vectors[start : start + _BLOCK]) @ directions).astype(np.int32)
         hashes[start : start + _BLOCK] = np.packbits(stripes & 1, axis=1).view(">u8").ravel()
     return hashes & ~PICTURE_BIT
-
-
-def _phashes(
-    sources: list[Source], digests: UInt8Array, rows: Indices, progress: Progress
-) -> tuple[UInt64Array, dict[int, str]]:
-    """The perceptual hashes of these rows, which the split needs, and why some files have none."""
-    table = ShardTable(entry_folder("files", "phashes", HASHER), (np.uint64, 2))
-    keys = keys_from_digests(digests)
-    phashes, found = table.get(keys)
-    failures: dict[int, str] = {}
-
-    def work_out(row: int) -> bool:
-        try:
-            phashes[row] = phashes_of(picture_of(sources[row], digests[row]))
-        except WorkbenchError as error:
-            failures[row] = str(error)
-        return row not in failures
-
-    missing, done = rows[~found[rows]], 0
-    for batch, is_decoded in in_batches(work_out, missing, _BATCH):
-        table.put(keys[batch[is_decoded]], phashes[batch[is_decoded]])
-        done += len(batch)
-        progress("Decoding images", done, len(missing))
-    return phashes, failures
 
 
 def _check_model(
