@@ -2,14 +2,13 @@
 
 from PIL import Image
 from rich.console import Group, RenderableType
-from rich.padding import Padding
-from rich.table import Table
 from rich.text import Text
 
 from audits.holdout.collection import Collection
 from audits.improve.weak_slices import CAVEAT, NamedSlice, WeakSlices
 from audits.reports.audit.sentences import percent
 from audits.reports.explain.pictures import Strip, Thumbnail, strip_sheet
+from audits.reports.tables import indented, plain_table
 from descriptor_store.common.text import counted, listing, printable
 
 _MOST_SLICES = 10
@@ -23,15 +22,11 @@ def render_slices(result: WeakSlices, *, everything: bool = False) -> Renderable
     shown = _shown(result, everything)
     parts: list[RenderableType] = [Text(_headline(result), "bold")]
     if shown:
-        table = Table(box=None, padding=(0, 2, 0, 0), pad_edge=False, header_style="dim")
-        table.add_column(Text("Weakest slices", "bold not dim"), overflow="fold")
-        for header in ("right", "accuracy", "95% interval"):
-            table.add_column(header, justify="right", no_wrap=True)
+        table = plain_table("Weakest slices", ["right", "accuracy", "95% interval"])
         table.add_column("taken by", overflow="fold", max_width=40)
         for found in shown:
-            title = Padding(Text(printable(found.title), overflow="fold"), (0, 0, 0, 2))
             figures = (f"{found.correct:,}/{found.n:,}", percent(found.accuracy), _interval(found))
-            table.add_row(title, *figures, Text(printable(_takers(found))))
+            table.add_row(indented(found.title), *figures, Text(printable(_takers(found))))
         parts += ["", table]
     if rest := len(result.slices) - len(shown):
         parts.append(Text(f"  {counted(rest, 'more slice')}; --all lists them.", "dim"))

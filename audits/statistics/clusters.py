@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from audits.arrays import Float64Array, Indices
+from audits.arrays import Float64Array, Indices, positions_by_value
 from audits.statistics.paired import ALPHA, BROKEN, FIXED, tally
 
 # The Fourier transform cannot resolve smaller tails.
@@ -55,9 +55,8 @@ class ClusterCounts:
         net = self.counts[:, FIXED] - self.counts[:, BROKEN]
         rows, net = self.rows[net != 0], net[net != 0]
         p = np.ones(self.row_count)
-        present, starts = np.unique(rows, return_index=True)
-        for row, changes in zip(present, np.split(net, starts[1:])):
-            p[row] = _sign_flip(changes)
+        for row, positions in positions_by_value(rows).items():
+            p[row] = _sign_flip(net[positions])
         return p
 
 
