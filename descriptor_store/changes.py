@@ -159,6 +159,12 @@ def remove(at: Place) -> Change:
     return Change(lambda pack: edits.remove_class(pack, at.class_name), f"Remove the class {at.title}")
 
 
+def remove_addition(pack: Pack, at: Place) -> Change:
+    """Remove a descriptor. An added variant goes with its last one, or its bare name would go on scoring."""
+    is_last = at.variant is not None and len(at.variant_in(pack).descriptors) == 1
+    return remove(Place(at.class_name, at.variant) if is_last else at)
+
+
 def move(at: Place, to: Place) -> Change:
     """Move a descriptor to the end of another variant."""
 

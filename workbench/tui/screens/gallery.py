@@ -41,14 +41,14 @@ _LARGEST_SIDE = 512
 
 
 @dataclass(frozen=True)
-class Request:
+class EditWanted:
     """What the user wants done about a descriptor: to edit it, or to remove it."""
 
     place: Place
     is_removal: bool = False
 
 
-class Gallery(Screen[Request | None]):
+class Gallery(Screen[EditWanted | None]):
     """The screen of a set of images. It closes with what the user wants done, if anything."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -140,11 +140,11 @@ class Gallery(Screen[Request | None]):
     @on(Rows.Selected, "#reasons")
     def action_edit(self) -> None:
         if isinstance(reason := self.reasons.item, Reason):
-            self.dismiss(Request(reason.place))
+            self.dismiss(EditWanted(reason.place))
 
     def action_remove(self) -> None:
         if isinstance(reason := self.reasons.item, Reason) and reason.place.text is not None:
-            self.dismiss(Request(reason.place, is_removal=True))
+            self.dismiss(EditWanted(reason.place, is_removal=True))
         else:
             self.notify("Put the explanation's cursor on the descriptor to remove.", severity="warning")
 

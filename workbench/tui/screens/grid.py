@@ -14,7 +14,7 @@ from descriptor_store.common.text import counted
 from workbench.tui.kit import paint
 from workbench.tui.kit.bars import KeyBar
 from workbench.tui.kit.tiles import Tiles
-from workbench.tui.screens.gallery import Gallery, Request, margin_cell, outcome_of
+from workbench.tui.screens.gallery import EditWanted, Gallery, margin_cell, outcome_of
 from workbench.tui.state.session import Session
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _LARGEST_SIDE = 128
 
 
-class Grid(Screen[Request | None]):
+class Grid(Screen[EditWanted | None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape,q", "dismiss", "Back", tooltip="Close the images"),
         Binding("enter", "explain", "Why", tooltip="Open this image beside its explanation"),
@@ -64,7 +64,7 @@ class Grid(Screen[Request | None]):
         self.action_step(step * self.tiles.page_size)
 
     def action_explain(self) -> None:
-        def closed(request: Request | None) -> None:
+        def closed(request: EditWanted | None) -> None:
             if request:
                 self.dismiss(request)
 

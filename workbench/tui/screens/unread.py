@@ -20,7 +20,7 @@ from workbench.tui.kit.form import Form, Text, Values
 from workbench.tui.kit.rows import Rows
 from workbench.tui.kit.tiles import Tiles
 from workbench.tui.panes import numbers
-from workbench.tui.screens.gallery import Request
+from workbench.tui.screens.gallery import EditWanted
 from workbench.tui.screens.grid import Grid, caption, thumbnail
 from workbench.tui.state import inspecting, unread
 from workbench.tui.state.controls import reword
@@ -33,7 +33,7 @@ _NOTHING = "All is read. If you reworded or removed any, audit the pack again: e
 _TOPICS: tuple[Topic, ...] = ("pack", "figures", "said")
 
 
-class UnreadWalk(Screen[Request | None]):
+class UnreadWalk(Screen[EditWanted | None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("a", "keep", "Keep", tooltip="Keep the descriptor: it is true of its images"),
         Binding("e", "reword", "Reword", tooltip="Keep it in your own words"),
@@ -47,7 +47,7 @@ class UnreadWalk(Screen[Request | None]):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
-        self.evidence: unread.Evidence | None = None
+        self.evidence: unread.Addition | None = None
         self.rows: Rows[str | Place] = Rows(
             _draw,
             id="unread",
@@ -87,7 +87,7 @@ class UnreadWalk(Screen[Request | None]):
 
     def action_remove(self) -> None:
         if place := self._place:
-            self._save(unread.removal(self._session.pack, place))
+            self._save(changes.remove_addition(self._session.pack, place))
 
     def action_reword(self) -> None:
         if (place := self._place) is None:
@@ -106,7 +106,7 @@ class UnreadWalk(Screen[Request | None]):
     @on(Rows.Selected)
     @on(Tiles.Clicked)
     def action_images(self) -> None:
-        def closed(request: Request | None) -> None:
+        def closed(request: EditWanted | None) -> None:
             if request:
                 self.dismiss(request)
 
@@ -152,14 +152,14 @@ class UnreadWalk(Screen[Request | None]):
             self._describe(place, session.problem or no_data or "Measuring…")
             return
 
-        def work() -> tuple[unread.Evidence, list["Image.Image | None"]]:
+        def work() -> tuple[unread.Addition, list["Image.Image | None"]]:
             evidence = unread.gather(live, place)
             return evidence, [thumbnail(evidence.images, image) for image in evidence.images.images[:size]]
 
         self._describe(place, "Measuring…")
         session.jobs.latest("evidence", work, self._show, failed=partial(self._describe, place))
 
-    def _show(self, found: tuple[unread.Evidence, list["Image.Image | None"]]) -> None:
+    def _show(self, found: tuple[unread.Addition, list["Image.Image | None"]]) -> None:
         evidence, pictures = found
         self.evidence, images = evidence, evidence.images
         shown, total = images.images[: len(pictures)], counted(len(images.images), "dev image")

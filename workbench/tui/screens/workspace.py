@@ -1,5 +1,6 @@
 """The screen of an open pack: its tabs, the live figures, and the keys that work everywhere."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, ClassVar, cast
 
 from textual import on
@@ -19,7 +20,7 @@ from workbench.tui.kit.shell import Shell
 from workbench.tui.panes.figures import FiguresPane, ImagesWanted
 from workbench.tui.panes.top_line import TABS, TopLine
 from workbench.tui.panes.weak_spots import SpotWanted
-from workbench.tui.screens.gallery import Gallery, Request
+from workbench.tui.screens.gallery import EditWanted, Gallery
 from workbench.tui.screens.grid import Grid
 from workbench.tui.screens.unread import UnreadWalk
 from workbench.tui.state.attachment import Attachment
@@ -278,9 +279,14 @@ class Workspace(Screen[None]):
         if self.is_current:
             self.app.push_screen(Gallery(self.session, image_set), self._grant)
 
-    def _grant(self, request: Request | None) -> None:
+    def _grant(self, request: EditWanted | None) -> None:
         if request and request.is_removal:
-            self.curate.save(changes.remove(request.place))
+            place = request.place
+            is_addition = any(replace(unread, index=None) == place for unread in self.session.unread)
+            change = (
+                changes.remove_addition(self.session.pack, place) if is_addition else changes.remove(place)
+            )
+            self.curate.save(change)
         elif request:
             self.show_place(request.place)
 

@@ -14,6 +14,7 @@ from audits.holdout.collection import Collection
 from audits.holdout.dev import Scored
 from audits.improve.weak_slices import CAVEAT
 from audits.predict.explain import Explanation, explain_vectors
+from audits.predict.margins import margins
 from audits.reports.explain import sentences
 from audits.statistics.paired import BROKEN, FIXED, RIGHT, WRONG
 from audits.statistics.rows import Row, cell_name
@@ -23,7 +24,7 @@ from descriptor_store.pack import Pack
 from descriptor_store.refs import Resolved
 from workbench.tui.state import viewer
 from workbench.tui.state.live import LiveFigures, Measured
-from workbench.tui.state.weak_spots import Spot, live_margins, margins
+from workbench.tui.state.weak_spots import Spot, live_margins
 
 _KINDS = {BROKEN: "broken", FIXED: "fixed", WRONG: "wrong", RIGHT: "right"}
 _ALSO = {"broken": "wrong", "fixed": "right"}

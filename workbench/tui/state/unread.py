@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from descriptor_store import changes
-from descriptor_store.changes import Change, Place
-from descriptor_store.pack import Pack
+from descriptor_store.changes import Place
 
 if TYPE_CHECKING:
     from audits.improve.effects import Flips
@@ -14,7 +13,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Addition:
     """What a descriptor fixes and breaks on dev, against the pack without it, and the images to see it in."""
 
     place: Place
@@ -24,21 +23,15 @@ class Evidence:
     variant_flips: "Flips | None"
 
 
-def removal(pack: Pack, place: Place) -> Change:
-    """Remove a descriptor. An added variant goes with its last one, or its bare name would go on scoring."""
-    is_last = place.variant is not None and len(place.variant_in(pack).descriptors) == 1
-    return changes.remove(Place(place.class_name, place.variant) if is_last else place)
-
-
-def gather(live: "LiveFigures", place: Place) -> Evidence:
+def gather(live: "LiveFigures", place: Place) -> Addition:
     from audits.improve.effects import measure_flips
     from workbench.tui.state import image_sets
 
     pack = live.now.source.pack
-    without = live.dev.score(removal(pack, place).apply(pack), live.now.scored)
+    without = live.dev.score(changes.remove_addition(pack, place).apply(pack), live.now.scored)
     variant_flips = None
     if place.variant is not None:
         rest = changes.remove(Place(place.class_name, place.variant)).apply(pack)
         variant_flips = measure_flips(live.dev, live.dev.score(rest, live.now.scored), pack)
     images = image_sets.of_addition(live, place, without)
-    return Evidence(place, measure_flips(live.dev, without, pack), images, variant_flips)
+    return Addition(place, measure_flips(live.dev, without, pack), images, variant_flips)

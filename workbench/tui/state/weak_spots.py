@@ -5,15 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from audits.arrays import Float16Array, Float32Array, Indices, Mask
-from audits.engine import Engine
+from audits.arrays import Float32Array, Indices
 from audits.improve.weak_slices import NamedSlice
-from audits.scoring.prototypes import Prototypes
+from audits.predict.margins import margins
 from audits.statistics.rows import Outcomes, Row
 from workbench.tui.state.live import LiveFigures
 
 _MOST = 8
-_BLOCK = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,23 +49,6 @@ def commonest_confusions(live: LiveFigures) -> list[Spot]:
         )
         for label, taker in sorted(pairs, key=lambda pair: (-pairs[pair], pair))[:_MOST]
     ]
-
-
-def margins(
-    engine: Engine, vectors: Float16Array, prototypes: Prototypes, labels: Indices, right: Mask
-) -> Float32Array:
-    """How far each image's class scores above the best other one. NaN where the pack lacks the class."""
-    found = np.empty(len(vectors), np.float32)
-    for start in range(0, len(vectors), _BLOCK):
-        span = slice(start, start + _BLOCK)
-        scores = engine.columns(vectors[span], prototypes)
-        # An image may have several labels, and is then right by the one that won.
-        wanted = np.where(right[span], prototypes.classes[scores.argmax(1)], labels[span])
-        is_wanted = prototypes.classes == wanted[:, None]
-        found[span] = scores.max(1, where=is_wanted, initial=-np.inf) - scores.max(
-            1, where=~is_wanted, initial=-np.inf
-        )
-    return np.where(np.isfinite(found), found, np.float32("nan"))
 
 
 def live_margins(live: LiveFigures, members: Indices) -> Float32Array:
