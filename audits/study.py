@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -16,7 +15,7 @@ from audits.compare.audit import AuditOptions, run_audit
 from audits.compare.findings import Audit, Audits
 from audits.compare.flips import Changes, Flipped, conclude, count_flips
 from audits.compare.invocation import Invocation
-from audits.compare.predictions import Side, predict
+from audits.compare.predictions import Side, predict, with_grouping
 from audits.compare.trials import keep_candidates
 from audits.compare.versions import Compared, all_classes, compare_versions
 from audits.data import Data, Dataset, read_dataset
@@ -26,10 +25,11 @@ from audits.data.labels import Classes, match_labels
 from audits.embedding.ranks import Embedded, embed_share, share_of_job
 from audits.embedding.saving import npy_bytes, vectors_output
 from audits.engine import Engine
+from audits.engines import Engines
 from audits.export.exporting import Exported, export_pack
 from audits.holdout.collection import Collection
 from audits.holdout.dev import DevSet
-from audits.holdout.ledger import Ledger
+from audits.holdout.ledger import Ledger, unrecorded_notes
 from audits.images.batches import picture_of
 from audits.images.given import GivenImage
 from audits.improve.loop.improving import ImproveOptions, improve_pack
@@ -40,10 +40,9 @@ from audits.improve.tuning.selection import Tuning, tune_pack
 from audits.improve.vocabulary import Vocabulary, read_entries
 from audits.improve.weak_slices import WeakSlices, rank_slices, slice_grouping
 from audits.improve.worth import Appraisal, appraise
-from audits.models.backend import ModelChoice, find_model
-from audits.options import PAPER_MODELS, DataOptions, ModelOptions
+from audits.options import DataOptions, ModelOptions
 from audits.predict.classify import Predictions, class_scores, classify_images
-from audits.predict.explain import Explanation, explain_vectors
+from audits.predict.explain import Explanation, explain_image
 from audits.predict.search import TOP, Search, query_for, search_collection
 from audits.reports.audit import markdown, page, per_image
 from audits.reports.audit.files import ReportFile
@@ -58,9 +57,8 @@ from descriptor_store.common.errors import WorkbenchError, located
 from descriptor_store.common.local_paths import expanded
 from descriptor_store.common.outputs import Guard
 from descriptor_store.common.progress import Progress, silent
-from descriptor_store.common.text import listing
 from descriptor_store.history import Store, Version
-from descriptor_store.history.database import default_path
+from descriptor_store.history.database import other_than_default
 from descriptor_store.pack import Pack
 from descriptor_store.providers import Provider
 from descriptor_store.refs import Ref, Resolved
@@ -92,7 +90,7 @@ class Study:
         self._running, self._progress = running or ModelOptions(), progress
         self._ledger = Ledger(store)
         self._embedding = threading.RLock()
-        self._engines: dict[object, Engine] = {}
+        self._engines = Engines(self._running, progress)
         self._collections: dict[Engine, Collection] = {}
         self._dev_sets: dict[tuple[Engine, str, str | None], DevSet] = {}
 
@@ -104,7 +102,6 @@ class Study:
 
     @property
     def invocation(self) -> Invocation:
-        store = None if self.store.path == default_path().absolute() else str(self.store.path)
         has_words = isinstance(self._origin, str | Path) and isinstance(
             self._reading.vectors, str | Path | None
         )
@@ -114,7 +111,7 @@ class Study:
             self._cluster,
             self._reading,
             self._running,
-            store,
+            other_than_default(self.store.path),
         )
 
     def resolve(self, ref: Ref) -> Resolved:
@@ -125,16 +122,8 @@ class Study:
         return self._ledger.with_seen(self.resolve(ref)).pack
 
     def engine(self, *packs: Pack) -> Engine:
-        """The chosen model, else the packs' own. A pack that names none runs the default one."""
-        if self._running.model:
-            return self._engine_of(self._running.model)
-        names = list(dict.fromkeys(pack.model for pack in packs)) or [None]
-        if len(names) > 1 and len({find_model(name).hash for name in names}) > 1:
-            raise WorkbenchError(
-                f"the packs run different models, {listing([name or 'the default one' for name in names])}; "
-                "give both one with --model, or audit the change of model itself with --across-models"
-            )
-        return self._engine_of(names[-1])
+        """The one model that runs these packs."""
+        return self._engines.of(*packs)
 
     def collection(self, engine: Engine) -> Collection:
         with self._embedding:
@@ -191,13 +180,10 @@ class Study:
 
     def class_scores(self, ref: Ref, images: Images) -> "DataFrame":
         """Each image's score for each class, by its path or by the index of the DataFrame that it is in."""
-        import pandas as pd
-
         source, gathered = self.resolve(ref), gather(images, self._reading)
         scores, digests = class_scores(self.engine(source.pack), source.pack, gathered)
         self._ledger.show_images(source, digests)
-        index = pd.Index(gathered.paths, name="path") if gathered.index is None else gathered.index
-        return pd.DataFrame(scores, index, source.pack.class_names)
+        return scores
 
     def explain(
         self,
@@ -212,16 +198,11 @@ class Study:
         pack, guard = source.pack, self._guard([source], force, [Path(file)] if isinstance(file, str) else [])
         if output := picture and pictures.picture_output(picture, "explanation"):
             guard.check(output)
-        rivals = [] if rival is None else [pack.classes[pack.class_index(rival)].name]
-        engine = self.engine(pack)
-        embedded = engine.embed_images([file])
-        if embedded.failures:
-            raise WorkbenchError(f"{name}: {embedded.failures[0]}")
-        [explanation] = explain_vectors(engine, pack, embedded.vectors, [rivals])
-        self._ledger.show_images(source, embedded.digests)
+        explanation, digests = explain_image(self.engine(pack), pack, name, file, rival)
+        self._ledger.show_images(source, digests)
         if output:
             with located(name):
-                photo = picture_of(file, embedded.digests[0])
+                photo = picture_of(file, digests[0])
             guard.write(output, pictures.encoded(pictures.explanation_picture(explanation, photo), output))
         return explanation
 
@@ -249,16 +230,9 @@ class Study:
         query = query_for(pack, name, descriptors, with_name)
         engine = self.engine(query)
         engine.prototypes(query)  # Prompts are checked before the long wait for the images.
-        collection, label_column = self.collection(engine), None
-        if sources and sources[0].version:
-            with suppress(WorkbenchError):  # Data that the pack cannot be audited on needs no holdout.
-                label_column = match_labels(self.data, Classes(sources[0].pack)).column
-        dev = None if open_holdout else self._ledger.dev_images(sources, collection, label_column)
+        collection = self.collection(engine)
+        dev = self._ledger.show_ranking(sources, collection, open_holdout)
         result = search_collection(engine, collection, pack, query, top, dev)
-        if dev is None and label_column:
-            self._ledger.show_all(sources, collection.content_hash(label_column))
-        elif dev is None and sources:
-            self._ledger.show_images(sources[0], collection.readable_digests)
         if output:
             guard.write(output, pictures.encoded(pictures.contact_sheet(result, collection), output))
         return result
@@ -273,43 +247,35 @@ class Study:
         force: bool = False,
     ) -> Audit:
         """Compare two packs, record the result, and save its reports. No `before` means class names."""
-        later, options = self.resolve(after), options or AuditOptions()
-        earlier = refs.class_names_of(later) if before is None else self.resolve(before)
+        (earlier, later), options = self._pair(before, after), options or AuditOptions()
         self._guard([earlier, later], force, self.data.files).check(*(file.output for file in reports))
-        engines = self._engines_for(earlier, later, options.across_models)
+        engines = self._engines.of_pair(earlier.pack, later.pack, options.across_models)
         sides = self._sides([earlier, later], engines)
         if options.slices:
-            sides = _with_slices(*sides)
+            slices = slice_grouping(engines[1], sides[1].collection, Classes(later.pack, earlier.pack))
+            sides = with_grouping(*sides, slices)
         result = run_audit(self.store, *sides, options, self.invocation)
         for file in reports:
             self.report(result, file, force=force)
         return result
 
-    def compare_models(self, ref: Ref, models: Sequence[str]) -> Audits:
+    def compare_models(self, ref: Ref, models: Sequence[str] = ()) -> Audits:
         """Class names against descriptors, for each model. The pack counts as tried on each."""
-        source = self.resolve(ref)
-        sources = [refs.class_names_of(source), source]
-        sides = [self._sides(sources, (self._engine_of(name),) * 2) for name in models]
-        for _, after in sides:
+        sources = self._pair(None, ref)
+        pairs = [self._sides(sources, (engine, engine)) for engine in self._engines.to_compare(models, 1)]
+        for _, after in pairs:
             keep_candidates(self.store, [after])
-        return Audits(assess(predict(*pair)) for pair in sides)
+        return Audits(assess(predict(*pair)) for pair in pairs)
 
     def compare(self, packs: Sequence[Ref], models: Sequence[str] = ()) -> Compared:
         """Each pack on each model, or on its own. One pack stands beside class names, as in the paper."""
-        sources = [*map(self.resolve, packs)]
-        if not sources or not all(models):
-            raise WorkbenchError("name at least one pack, and leave no model's name blank")
-        if models and self._running.model:
-            raise WorkbenchError(
-                "--model gives all packs one model, and --models several; give one of the two"
-            )
-        if len(sources) == 1:
-            sources.insert(0, refs.class_names_of(sources[0]))
-            models = models or (() if self._running.model else PAPER_MODELS)
-        runs = [(source, self._engine_of(model)) for model in models for source in sources]
-        runs = runs or [(source, self.engine(source.pack)) for source in sources]
+        if not packs:
+            raise WorkbenchError("name at least one pack")
+        sources = self._pair(None, packs[0]) if len(packs) == 1 else [*map(self.resolve, packs)]
+        engines = self._engines.to_compare(models, len(packs))
+        runs = [(source, engine) for engine in engines for source in sources]
         match_labels(self.data, all_classes([source.pack for source in sources])[0])
-        sides = self._embedded(runs)
+        sides = self._embedded(runs or [(source, self.engine(source.pack)) for source in sources])
         result = compare_versions(sides)
         keep_candidates(self.store, sides)
         return result
@@ -325,17 +291,19 @@ class Study:
         force: bool = False,
     ) -> Flipped:
         """Count changed predictions. `output` is a sheet of them to write, and `labels` a filled one."""
-        later = self.resolve(after)
-        sources = [refs.class_names_of(later) if before is None else self.resolve(before), later]
+        sources = self._pair(before, after)
         guard = self._guard(sources, force, [*self.data.files, *filter(None, [labels])])
         if output:
             guard.check(flip_sheet.sheet_output(output))
         table = flip_sheet.read_sheet(labels, self._reading.encoding) if labels else None
-        sides = self._embedded([*zip(sources, self._engines_for(sources[0], later, across_models))])
+        engines = self._engines.of_pair(sources[0].pack, sources[1].pack, across_models)
+        sides = self._embedded([*zip(sources, engines)])
         changes = Changes(*sides)
         filled = flip_sheet.match_sheet(changes, labels, table) if labels and table else None
         if output:
-            self._show_flips(sources, changes)
+            if changes.flipped.any():
+                shown = changes.flipped | changes.guided
+                self._ledger.show_flips(sources, changes.collection, changes.classes, shown)
             # Asked again, as someone may have saved labels in it during the wait.
             guard.write(flip_sheet.sheet_output(output), flip_sheet.render_sheet(changes, filled))
         if filled is None:
@@ -375,7 +343,7 @@ class Study:
 
     def engine_behind(self, audit: Audit) -> Engine:
         """The model that made an audit, which explains its images."""
-        engine = self._engine_of(self._running.model or audit.model.name)
+        engine = self._engines.named(self._running.model or audit.model.name)
         if engine.model.hash != audit.model.hash:
             raise WorkbenchError(f"the model {audit.model.name} has changed since the audit; run it again")
         return engine
@@ -386,7 +354,7 @@ class Study:
             source.pack.class_index(only)  # A typing mistake fails before the wait for the images.
         dev = self.dev(source, salt)
         result = appraise(dev, dev.score(source.pack), only)
-        return replace(result, notes=[*result.notes, *_unrecorded(source)])
+        return replace(result, notes=[*result.notes, *unrecorded_notes(source)])
 
     def slices(
         self,
@@ -412,7 +380,7 @@ class Study:
         if output:
             picture = slices_sheet(result, dev.collection, everything=everything)
             guard.write(output, pictures.encoded(picture, output))
-        return replace(result, notes=[*result.notes, *_unrecorded(source)])
+        return replace(result, notes=[*result.notes, *unrecorded_notes(source)])
 
     def suggest(
         self,
@@ -512,19 +480,13 @@ class Study:
             lossy=lossy,
             model=self._running.model,
             dataset=dataset,
-            progress=self._progress,
+            engines=self._engines,
         )
 
-    def _show_flips(self, sources: Sequence[Resolved], changes: Changes) -> None:
-        if not changes.flipped.any():
-            return
-        collection, label_column = changes.collection, None
-        with suppress(WorkbenchError):  # Data that the packs cannot be audited on is no holdout yet.
-            label_column = match_labels(self.data, changes.classes).column
-        if label_column:
-            self._ledger.show_all(sources, collection.content_hash(label_column))
-        for source in sources:
-            self._ledger.show_images(source, collection.images.digests[changes.flipped | changes.guided])
+    def _pair(self, before: Ref | None, after: Ref) -> list[Resolved]:
+        """Two packs to set side by side. No `before` means the bare class names."""
+        later = self.resolve(after)
+        return [refs.class_names_of(later) if before is None else self.resolve(before), later]
 
     def _sides(self, sources: Sequence[Resolved], engines: Sequence[Engine]) -> tuple[Side, Side]:
         # All that can be checked is, before the long wait for the images.
@@ -537,24 +499,6 @@ class Study:
             with located(source.label):
                 engine.prototypes(source.pack)
         return [Side(source, engine, self.collection(engine)) for source, engine in runs]
-
-    def _engines_for(self, before: Resolved, after: Resolved, across_models: bool) -> tuple[Engine, Engine]:
-        if not across_models:
-            return (self.engine(before.pack, after.pack),) * 2
-        if self._running.model:
-            raise WorkbenchError("--model gives both packs one model, and --across-models each its own")
-        return self.engine(before.pack), self.engine(after.pack)
-
-    def _engine_of(self, model: ModelChoice) -> Engine:
-        running = self._running
-        engine = self._engines.get(model) or Engine(
-            model,
-            device=running.device,
-            precision=running.precision,
-            decoder=running.decoder,
-            progress=self._progress,
-        )
-        return self._engines.setdefault(model, engine)
 
     def _to_fit(
         self, ref: Ref, save_as: str | None, salt: str | None, overwrite: bool
@@ -575,25 +519,3 @@ class Study:
         packs = [source.file for source in sources if source.file]
         inputs = [self.store.path, Path(f"{self.store.path}-journal"), *packs, *files]
         return Guard(inputs, force, entry_folder("files", "receipts"))
-
-
-def _with_slices(before: Side, after: Side) -> tuple[Side, Side]:
-    """Both sides with one more grouping: the slices that the later side's model sees."""
-    slices = slice_grouping(after.engine, after.collection, Classes(after.source.pack, before.source.pack))
-    sliced = {
-        side.collection: replace(side.collection, groupings=[*side.collection.groupings, slices])
-        for side in (before, after)
-    }
-    return before._replace(collection=sliced[before.collection]), after._replace(
-        collection=sliced[after.collection]
-    )
-
-
-def _unrecorded(source: Resolved) -> list[str]:
-    """The note for a pack whose dev images were shown, though no store can record that."""
-    if source.version:
-        return []
-    return [
-        f"{source.label} is not in the store, so later audits cannot know that these images guided your "
-        "edits. Import it first, and edit it there."
-    ]

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.formats import pack_of_dict, read_pack, split_source
 from descriptor_store.history import Store, Version
 from descriptor_store.history.versions import LATEST
-from descriptor_store.pack import Pack
+from descriptor_store.pack import Pack, merged_records
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,13 @@ def class_names_of(source: Resolved) -> Resolved:
 
 def loaded(store: Store, version: Version) -> Resolved:
     return Resolved(store.load(version), version.ref, version, ref=version.ref)
+
+
+def with_seen(store: Store, source: Resolved) -> Resolved:
+    """The pack with the dev records that wait for its next version, which any copy of it must carry."""
+    seen = store.seen(source.version.pack) if source.version else ()
+    records = merged_records([*source.pack.guided_by, *seen])
+    return replace(source, pack=replace(source.pack, guided_by=records))
 
 
 def stored_version(ref: str, store: Store) -> Version:

@@ -28,7 +28,7 @@ from audits.improve.vocabulary import read_entries
 from audits.improve.weak_slices import WeakSlices
 from audits.improve.worth import Appraisal
 from audits.models.backend import ModelChoice
-from audits.options import PAPER_MODELS, DataOptions, ModelOptions
+from audits.options import DataOptions, ModelOptions
 from audits.predict.classify import Predictions
 from audits.predict.explain import Explanation
 from audits.predict.search import TOP, Search
@@ -41,7 +41,6 @@ from descriptor_store.authoring import generate as generating
 from descriptor_store.authoring.generate import Authored
 from descriptor_store.authoring.questions import PAPER_QUESTION
 from descriptor_store.common.files import text_encoding
-from descriptor_store.common.outputs import Guard
 from descriptor_store.common.progress import Progress, silent
 from descriptor_store.history import Store
 from descriptor_store.pack import Pack
@@ -250,12 +249,12 @@ def image_frame(result: Audit) -> "DataFrame":
 def compare_models(
     data: Data,
     ref: Ref,
-    models: Sequence[str] = PAPER_MODELS,
+    models: Sequence[str] = (),
     *,
     reading: DataOptions | None = None,
     **settings: Unpack[Settings],
 ) -> Audits:
-    """The paper's comparison: class names against descriptors, for each model."""
+    """The paper's comparison: class names against descriptors, by default on the paper's models."""
     with _study(settings, data, reading=reading) as study:
         return study.compare_models(ref, models)
 
@@ -514,4 +513,4 @@ def merge(
 ) -> Merged:
     """Write two edits of one descriptor file as one, in the format of `ours`, or raise `Conflict`."""
     with _study(settings) as study:
-        return merge_files(base, ours, theirs, Path(path).expanduser(), Guard([study.store.path], force))
+        return merge_files(base, ours, theirs, path, store=study.store.path, force=force)

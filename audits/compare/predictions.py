@@ -14,6 +14,7 @@ from audits.holdout.collection import Collection
 from audits.holdout.split import guiding_mask
 from audits.scoring.prototypes import Prototypes
 from audits.scoring.scores import Winners
+from audits.statistics.grouping import Grouping
 from audits.statistics.paired import outcomes
 from descriptor_store.pack import Pack, PackClass
 from descriptor_store.pack_json import pack_hash
@@ -110,6 +111,16 @@ class PerImage:
     def rivals(self, row: int) -> list[str]:
         """What to explain an image against: its label if it is wrong, else the other pack's mistake."""
         return [self.classes.names[side[row]] for side in (self.labels.classes, self.before, self.after)]
+
+
+def with_grouping(before: Side, after: Side, grouping: Grouping) -> tuple[Side, Side]:
+    """Both sides with one more grouping. Sides that share a collection still do."""
+    grouped = {
+        side.collection: replace(side.collection, groupings=[*side.collection.groupings, grouping])
+        for side in (before, after)
+    }
+    earlier, later = (side._replace(collection=grouped[side.collection]) for side in (before, after))
+    return earlier, later
 
 
 def predict(before: Side, after: Side) -> PerImage:

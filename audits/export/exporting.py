@@ -5,13 +5,13 @@ from functools import partial
 from pathlib import Path
 
 from audits.engine import Engine
+from audits.engines import Engines
 from audits.export import onnx_file, safetensors_file
 from audits.export.metadata import metadata_of
 from audits.models.backend import ModelChoice, find_model
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.local_paths import LOCAL_MODEL, anchored_model, portable_model
 from descriptor_store.common.outputs import Guard, Output
-from descriptor_store.common.progress import Progress
 from descriptor_store.common.results import Result
 from descriptor_store.common.text import listing
 from descriptor_store.formats import writing
@@ -46,7 +46,7 @@ def export_pack(
     lossy: bool,
     model: ModelChoice,
     dataset: str | None,
-    progress: Progress,
+    engines: Engines,
 ) -> Exported:
     """Write the file whole or not at all. Unless `lossy`, one that would predict differently is refused."""
     format_name = writing.format_for(path, format_name)
@@ -71,7 +71,7 @@ def export_pack(
     if binary := _BINARY.get(format_name):
         outputs = [Output(path, f"{format_name} export", binary.is_ours)]
         guard.check(*outputs)  # Before the wait for the model.
-        engine = Engine(model or pack.model, progress=progress)
+        engine = engines.named(model or pack.model)
         if audited_model and not (model or source.pack.model):
             _check_unchanged(engine, audited_model)
         files = {path: binary.render(pack, engine, metadata_of(pack, audits, engine.model))}

@@ -7,12 +7,14 @@ from dataclasses import replace
 import numpy as np
 
 from audits.arrays import Mask, UInt8Array
+from audits.data.labels import Classes, match_labels
 from audits.holdout.collection import Collection
 from audits.holdout.split import choose_rule, dev_mask, dev_record, guiding_mask, is_listed, listed
+from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.history import Store, data_sets
 from descriptor_store.history.database import ReadOnlyStore
 from descriptor_store.pack import DevRecord, SplitRule, merged_records
-from descriptor_store.refs import Resolved
+from descriptor_store.refs import Resolved, with_seen
 
 
 class Ledger:
@@ -23,9 +25,7 @@ class Ledger:
 
     def with_seen(self, source: Resolved) -> Resolved:
         """The pack with every record that an edit of it must carry."""
-        seen = self._store.seen(source.version.pack) if source.version else ()
-        records = merged_records([*source.pack.guided_by, *seen])
-        return replace(source, pack=replace(source.pack, guided_by=records))
+        return with_seen(self._store, source)
 
     def show_dev(self, sources: Sequence[Resolved], collection: Collection, record: DevRecord) -> None:
         """Record that the dev images of this split are seen."""
@@ -71,6 +71,28 @@ class Ledger:
         if (is_split & ~is_dev).any() or (is_dev.any() and not is_dev.all()):
             self.show_all([source])
 
+    def show_ranking(
+        self, sources: Sequence[Resolved], collection: Collection, open_holdout: bool
+    ) -> Mask | None:
+        """The images that a search under one pack, or none, may rank. None is all, which is then recorded."""
+        is_stored = _stored(sources)
+        label_column = _label_column(collection, Classes(sources[0].pack)) if is_stored else None
+        dev = None if open_holdout else self.dev_images(sources, collection, label_column)
+        if dev is None and label_column:
+            self.show_all(sources, collection.content_hash(label_column))
+        elif dev is None and sources:
+            self.show_images(sources[0], collection.readable_digests)
+        return dev
+
+    def show_flips(
+        self, sources: Sequence[Resolved], collection: Collection, classes: Classes, shown: Mask
+    ) -> None:
+        """Record that a sheet names these images, which opens a holdout that they are or could be in."""
+        if label_column := _label_column(collection, classes):
+            self.show_all(sources, collection.content_hash(label_column))
+        for source in sources:
+            self.show_images(source, collection.images.digests[shown])
+
     def _records(self, sources: Sequence[Resolved]) -> list[DevRecord]:
         records = (record for source in sources for record in self.with_seen(source).pack.guided_by)
         return list(merged_records(record.as_seen() for record in records))
@@ -82,6 +104,23 @@ class Ledger:
                 # A store that cannot be written gets no next version either.
                 with suppress(ReadOnlyStore):
                     self._store.mark_guided(name, *records)
+
+
+def unrecorded_notes(source: Resolved) -> list[str]:
+    """The note for a pack whose dev images were shown, though no store can record that."""
+    if source.version:
+        return []
+    return [
+        f"{source.label} is not in the store, so later audits cannot know that these images guided your "
+        "edits. Import it first, and edit it there."
+    ]
+
+
+def _label_column(collection: Collection, classes: Classes) -> str | None:
+    """None for data that these classes cannot be audited on, which is no holdout."""
+    with suppress(WorkbenchError):
+        return match_labels(collection.data, classes).column
+    return None
 
 
 def _stored(sources: Sequence[Resolved]) -> set[str]:

@@ -1,11 +1,11 @@
 """Predictions for images that need no labels."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from audits.arrays import Float32Array, UInt8Array
+from audits.arrays import UInt8Array
 from audits.data.gathering import Gathered
 from audits.engine import Engine
 from audits.images.crops import Box
@@ -14,6 +14,9 @@ from audits.predict.regions import Find, find_classes
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.results import Result
 from descriptor_store.pack import Pack
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 @dataclass(frozen=True)
@@ -101,8 +104,10 @@ def classify_images(
     return predictions, embedded.digests[readable]
 
 
-def class_scores(engine: Engine, pack: Pack, images: Gathered) -> tuple[Float32Array, UInt8Array]:
+def class_scores(engine: Engine, pack: Pack, images: Gathered) -> tuple["DataFrame", UInt8Array]:
     """Each class's best score for each image, NaN for an unreadable one; and the hashes of the others."""
+    import pandas as pd
+
     prototypes = engine.prototypes(pack)
     embedded = engine.embed_images(images.sources, images.vectors)
     if embedded.failures and not embedded.readable.any():
@@ -111,4 +116,5 @@ def class_scores(engine: Engine, pack: Pack, images: Gathered) -> tuple[Float32A
         engine.columns(embedded.vectors, prototypes), prototypes.class_starts, axis=1
     )
     scores[~embedded.readable] = np.nan
-    return scores, embedded.digests[embedded.readable]
+    index = pd.Index(images.paths, name="path") if images.index is None else images.index
+    return pd.DataFrame(scores, index, pack.class_names), embedded.digests[embedded.readable]

@@ -7,9 +7,11 @@ from typing import Any, Literal
 
 import numpy as np
 
-from audits.arrays import Float16Array, Indices, positions_by_value
+from audits.arrays import Float16Array, Indices, UInt8Array, positions_by_value
 from audits.engine import Engine
+from audits.images.sources import Source
 from audits.scoring.prototypes import Prototypes
+from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.results import Result
 from descriptor_store.pack import Pack
 
@@ -90,6 +92,17 @@ class Explanation(Result):
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
+
+
+def explain_image(
+    engine: Engine, pack: Pack, name: str, image: Source, rival: str | None
+) -> tuple[Explanation, UInt8Array]:
+    """One image's explanation, and its hash as the only row of an array."""
+    rivals = [] if rival is None else [pack.classes[pack.class_index(rival)].name]
+    embedded = engine.embed_images([image])
+    if embedded.failures:
+        raise WorkbenchError(f"{name}: {embedded.failures[0]}")
+    return explain_vectors(engine, pack, embedded.vectors, [rivals])[0], embedded.digests
 
 
 def explain_vectors(

@@ -1,7 +1,5 @@
 """Starting a pack from another, with what people have decided and seen there."""
 
-from dataclasses import replace
-
 from descriptor_store.authoring.queue import Queue
 from descriptor_store.authoring.similarity import wording
 from descriptor_store.formats.pack_file import PackFile
@@ -11,7 +9,7 @@ from descriptor_store.history.blame import classes_ever_held
 from descriptor_store.history.lineage import Lineage, record_import
 from descriptor_store.history.proposals import Offer
 from descriptor_store.import_origins import as_imported
-from descriptor_store.refs import Resolved
+from descriptor_store.refs import Resolved, with_seen
 
 
 def fork_pack(store: Store, source: Resolved, name: str, message: str | None = None) -> Version:
@@ -20,8 +18,7 @@ def fork_pack(store: Store, source: Resolved, name: str, message: str | None = N
     if source.version is None:
         return store.fork(as_imported(source.pack, source.label), name, message)
     with store.transaction():
-        seen = (*source.pack.guided_by, *store.seen(source.version.pack))
-        first = store.fork(replace(source.pack, guided_by=seen), name, message)
+        first = store.fork(with_seen(store, source).pack, name, message)
         rows.add(store, name, [o._replace(version=first.number) for o in _decided(store, source.version)])
         marks = Lineage(store, source.version).marks()  # So that the fork's exports merge into its source.
         record_import(store, PackFile(source.pack, lineage=marks), None, first)

@@ -39,6 +39,11 @@ def default_path() -> Path:
     return platformdirs.user_data_path("descriptor-workbench", appauthor=False) / "store.sqlite"
 
 
+def other_than_default(path: Path | None) -> str | None:
+    """The store's absolute path, if a command line must name it."""
+    return str(path.absolute()) if path and path.absolute() != default_path().absolute() else None
+
+
 class ReadOnlyStore(WorkbenchError):
     """The store can be read but not written."""
 

@@ -8,6 +8,7 @@ from descriptor_store.audit_summaries import is_same_audit
 from descriptor_store.common import limits
 from descriptor_store.common.errors import WorkbenchError, located
 from descriptor_store.common.files import read_bytes
+from descriptor_store.common.local_paths import expanded
 from descriptor_store.common.outputs import Guard, Output
 from descriptor_store.common.results import Result
 from descriptor_store.common.text import counted, listing
@@ -33,16 +34,24 @@ class Merged(Result):
 
 
 @dataclass(frozen=True)
-class _Side:
+class _File:
     path: Path
     content: bytes
     file: PackFile
     sheet: AnnotatedSheet | None = None
 
 
-def merge_files(base: str | Path, ours: str | Path, theirs: str | Path, output: Path, guard: Guard) -> Merged:
-    """Write both sides' changes in the format of `ours`, which `output` may be; or raise `Conflict`."""
-    our = _read(ours, None)
+def merge_files(
+    base: str | Path,
+    ours: str | Path,
+    theirs: str | Path,
+    path: str | Path,
+    *,
+    store: Path,
+    force: bool = False,
+) -> Merged:
+    """Write both sides' changes in the format of `ours`, which `path` may be; or raise `Conflict`."""
+    output, our = expanded(path), _read(ours, None)
     if not our.file.pack.classes:
         raise WorkbenchError(f"{our.path}: the file is empty")
     was, their = _read(base, our), _read(theirs, our)
@@ -61,29 +70,29 @@ def merge_files(base: str | Path, ours: str | Path, theirs: str | Path, output: 
 
     others = [side.path for side in (was, their) if not side.path.samefile(our.path)]
     target = Output(output, "state of OURS", lambda old: old in (our.content, data))
-    replace(guard, inputs=[*guard.inputs, *others]).write(target, data)
+    Guard([store, *others], force).write(target, data)
     return Merged(output, format_name, diff_packs(our.file.pack, pack), notes)
 
 
-def _read(source: str | Path, our: _Side | None) -> _Side:
+def _read(source: str | Path, our: _File | None) -> _File:
     """A side. Git gives an empty file as the base of one that both sides added."""
     named, path = split_source(source)
     with located(path):
         content = read_bytes(path, limits.DESCRIPTOR_FILE_BYTES)
         if not content.strip():
-            return _Side(path, content, PackFile(Pack(), format=our.file.format if our else "pack"))
+            return _File(path, content, PackFile(Pack(), format=our.file.format if our else "pack"))
         sheet = AnnotatedSheet(path, content) if is_sheet(named, path) else None
     if sheet:  # It states no settings, so it changes none.
         settings = our.file.pack if our else Pack()
         pack = replace(settings, classes=sheet.pack.classes, guided_by=())
-        return _Side(path, content, PackFile(pack, format="csv"), sheet)
-    return _Side(path, content, read_file(source))
+        return _File(path, content, PackFile(pack, format="csv"), sheet)
+    return _File(path, content, read_file(source))
 
 
-def _with_like_origins(was: _Side, our: _Side, their: _Side) -> list[_Side]:
+def _with_like_origins(was: _File, our: _File, their: _File) -> list[_File]:
     """Only `pack` files have origins, and to lack them is no change to a descriptor."""
 
-    def like_ours(side: _Side) -> Pack:
+    def like_ours(side: _File) -> Pack:
         if our.file.format != "pack":
             return without_origins(side.file.pack)
         if side.file.format == "pack":
@@ -121,7 +130,7 @@ def _distinct(audits: Sequence[Document]) -> list[Document]:
     return kept
 
 
-def _as_plain_file(merged: PackFile, was: _Side, our: _Side, their: _Side) -> bytes:
+def _as_plain_file(merged: PackFile, was: _File, our: _File, their: _File) -> bytes:
     """The pack in a format that holds less than `pack` files do, if that loses nothing."""
     pack, format_name = merged.pack, our.file.format
     if format_name == "clip-benchmark":

@@ -7,10 +7,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from descriptor_store.common.progress import Progress
 from descriptor_store.common.text import printable
+from descriptor_store.history.database import other_than_default
 
 if TYPE_CHECKING:
     from rich.console import Console, RenderableType
@@ -73,6 +75,12 @@ def print_saved(version: "Version", earlier: "Version | None", as_json: bool, **
         print_json(version_document(version) | {"changed": is_new} | more)
     elif is_new:
         print(printable(f"{version.ref}  {version.message}"))
+
+
+def store_words(path: Path | None) -> list[str]:
+    """What a suggested command needs in order to use this store."""
+    chosen = other_than_default(path)
+    return [f"--store={chosen}"] if chosen else []
 
 
 def note_skipped(skipped: list[dict[str, str]]) -> None:

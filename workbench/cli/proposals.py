@@ -1,11 +1,12 @@
 """Showing proposals, and reporting on their acceptance."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from descriptor_store.common.text import counted, printable
-from workbench.cli.output import note
+from workbench.cli.output import note, store_words
 
 if TYPE_CHECKING:
     from descriptor_store.authoring.lint.linter import LintFinding
@@ -83,3 +84,8 @@ def accept_in_bulk(
         "accepted": sum(len(proposal.parts) for proposal in screened.clear),
         "held": [{"id": number, "text": f.text, "rule": f.rule} for number, f in screened.held],
     }
+
+
+def review_command(store: "Store", pack: str) -> str:
+    """The command line that reviews this pack's proposals."""
+    return printable(shlex.join(["workbench", "review", pack, *store_words(store.path)]))

@@ -14,6 +14,7 @@ from audits.reports.explain import sentences as words
 from audits.reports.explain.lettering import Paragraph
 from descriptor_store.common import limits
 from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.common.local_paths import expanded
 from descriptor_store.common.outputs import Output
 
 SHEET_IMAGES = 500
@@ -48,7 +49,7 @@ def picture_output(path: str | Path, kind: str) -> Output:
     """A file for an `explanation` or a `contact sheet`."""
     if Path(path).suffix.lower() not in _FORMATS:
         raise WorkbenchError(f"{path}: the picture's name must end in .png or .jpg")
-    return Output(Path(path), kind, lambda old: _mark(kind).encode() in old[:_MARK_WITHIN])
+    return Output(expanded(path), kind, lambda old: _mark(kind).encode() in old[:_MARK_WITHIN])
 
 
 def encoded(picture: Image.Image, output: Output) -> bytes:

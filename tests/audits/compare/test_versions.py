@@ -111,6 +111,8 @@ def test_packs_run_their_own_models_unless_others_are_named(data, tiny_model, tm
         "give one of the two"
         in cli("compare", "a", "b", data, "--model", other, "--models", other, code=1).err
     )
+    assert "one of the two" in cli("compare", "a", data, "--model", other, "--models", other, code=1).err
+    assert "blank" in cli("compare", "a", data, "--models", f"{other},", code=1).err
 
 
 def test_no_pack_is_refused(data):

@@ -188,3 +188,20 @@ def test_only_ours_is_replaced_unasked(cli):
     assert "an input" in cli("merge", "base", "ours", "theirs", "-o", "theirs", "--force", code=1).err
     assert "--force" in cli("merge", "base", "ours", "theirs", "-o", "other", code=1).err
     assert "missing" in cli("merge", "missing", "ours", "theirs", "-o", "ours", code=1).err
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "<<<<<<< HEAD\nhen,a comb\n=======\nhen,a beak\n>>>>>>> theirs\n",
+        "<<<<<<< HEAD,\r\nhen,a comb\r\n",
+        "=======\nhen,a beak\n",
+        ">>>>>>>\n",
+    ],
+)
+def test_conflict_markers_are_no_classes(cli, rows):
+    clean = "class,descriptor\nowl,eyes\n"
+    with pytest.raises(workbench.WorkbenchError, match=r"theirs.*line 3.*conflict markers"):
+        merged(clean, clean, clean + rows)
+    assert Path("ours").read_text() == clean
+    assert "conflict markers" in cli("import", "theirs", "--as", "birds", code=1).err

@@ -56,9 +56,7 @@ def compare(
     names = [] if models is None else [name.strip() for name in models.split(",")]
     if not (refs[1:] or by or cluster):
         with running.study(data, reading) as study:
-            audits = study.compare_models(
-                refs[0], [running.model] if running.model else names or PAPER_MODELS
-            )
+            audits = study.compare_models(refs[0], names)
         _show_the_papers_table(audits, as_json)
         return
     with running.study(data, reading, by, cluster) as study:

@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from descriptor_store.common.local_paths import anchored_model
-from descriptor_store.history.database import default_path
 from workbench.cli.commands.tui import open_demo
 from workbench.cli.option_sets import Running, with_option_sets
 from workbench.cli.options import AUDIT_PANEL, Json
-from workbench.cli.output import note, output_width, print_json, print_rich, progress_bars
+from workbench.cli.output import note, output_width, print_json, print_rich, progress_bars, store_words
 
 if TYPE_CHECKING:
     from workbench.demo import DemoFiles
@@ -82,8 +81,7 @@ def demo(
 def _commands(files: "DemoFiles", running: Running) -> list[str]:
     from workbench.demo import BY, CLUSTER, PACK
 
-    path = (running.store or default_path()).absolute()
-    store = [] if path == default_path().absolute() else [f"--store={path}"]
+    store = store_words(running.store)
     model = [f"--model={anchored_model(running.model)}"] if running.model else []
     data = [PACK, files.manifest.name, "--cluster", CLUSTER]
     lines = [

@@ -1,17 +1,16 @@
 """`generate` and `expand`."""
 
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from descriptor_store.common.text import counted, listing, printable
+from descriptor_store.common.text import counted, listing
 from workbench.cli import asking
 from workbench.cli.option_sets import LLMOptions, with_option_sets
 from workbench.cli.options import LLM_PANEL, Json, PackName, StorePath
 from workbench.cli.output import note, print_json, progress_bars
-from workbench.cli.proposals import accept_in_bulk, proposal_document
+from workbench.cli.proposals import accept_in_bulk, proposal_document, review_command
 
 if TYPE_CHECKING:
     from descriptor_store.authoring.generate import Authored
@@ -123,7 +122,7 @@ def _finish(store: "Store", result: "Authored", accept: bool, as_json: bool) -> 
     if accept and not result.run.cancelled:
         accepted = accept_in_bulk(store, name, queued.proposals, as_json)
     if waiting := len(pending(store, name)):
-        note(f"{counted(waiting, 'proposal')} to review: workbench review {printable(shlex.quote(name))}")
+        note(f"{counted(waiting, 'proposal')} to review: {review_command(store, name)}")
     if as_json:
         counts = {"pack": name, "new": queued.new, "left_out": queued.settled, "waiting": waiting}
         proposals = [proposal_document(proposal) for proposal in queued.proposals]

@@ -1,7 +1,5 @@
 """The commands that work on dev images."""
 
-import os
-import shlex
 from collections import defaultdict
 from dataclasses import asdict
 from pathlib import Path
@@ -25,7 +23,7 @@ from workbench.cli.options import (
     Ref,
 )
 from workbench.cli.output import note, output_width, print_json, print_rich
-from workbench.cli.proposals import heading, proposal_document, proposal_lines
+from workbench.cli.proposals import heading, proposal_document, proposal_lines, review_command
 
 commands = typer.Typer()
 _PANEL = "Improve on dev images"
@@ -97,7 +95,7 @@ def improve(
     asking.note_run(run)
     if result.waiting:
         waiting_count = counted(len(result.waiting), "proposal")
-        note(f"Lint holds back {waiting_count} for you: {_command('review', save_as, running=running)}")
+        note(f"Lint holds back {waiting_count} for you: {review_command(study.store, save_as)}")
     asking.exit_unless_complete(run)
 
 
@@ -209,7 +207,7 @@ def suggest(
     note(queued.summary)
     if queued.proposals:
         waiting = counted(len(queued.proposals), "proposal")
-        note(f"{waiting} to review: {_command('review', pack, running=running)}")
+        note(f"{waiting} to review: {review_command(study.store, pack)}")
     asking.exit_unless_complete(result.run)
 
 
@@ -257,8 +255,3 @@ def tune(
 def _notes(notes: list[str]) -> None:
     for line in notes:
         note(printable(line))
-
-
-def _command(*words: str, running: Running) -> str:
-    elsewhere = running.store and str(running.store) != os.environ.get("WORKBENCH_STORE")
-    return printable(shlex.join(["workbench", *words, *([f"--store={running.store}"] if elsewhere else [])]))

@@ -6,7 +6,6 @@ from typing import Annotated, Literal
 
 import typer
 
-from descriptor_store.common.outputs import Guard
 from descriptor_store.common.text import listing
 from descriptor_store.history import Store
 from descriptor_store.history.database import default_path
@@ -82,7 +81,7 @@ def merge(
     """Merge two edits of one descriptor file. Serves as a git merge driver."""
     from descriptor_store.sharing.merging import merge_files
 
-    done = merge_files(base, ours, theirs, output, Guard([default_path()], force))
+    done = merge_files(base, ours, theirs, output, store=default_path(), force=force)
     for line in done.notes:
         note(f"note: {line}")
     if as_json:
