@@ -9,6 +9,7 @@ import workbench
 from audits.cache import cache_folder
 from descriptor_store.common.outputs import Guard, Output
 from tests.images import picture, write_data
+from tests.llm_server import LLMServer
 from workbench.demo import prepare
 
 SHEET = "class,descriptor\ncat,fur\ndog,a snout\n"
@@ -144,3 +145,24 @@ def test_a_misspelt_keyword_is_refused(call):
 def test_classify_takes_every_kind_of_manifest(cli):
     Path("rows.ndjson").write_text('{"path": "images/0.png"}\n{"path": "images/1.png"}\n')
     assert len(cli("classify", "p", "rows.ndjson").out.splitlines()) == 2
+
+
+def test_a_picture_may_be_named_from_home(tmp_path, monkeypatch):
+    (home := tmp_path / "elsewhere").mkdir()
+    monkeypatch.setenv("HOME", str(home))
+    workbench.explain("p", "images/0.png", picture="~/why.png")
+    assert (home / "why.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_an_export_runs_on_the_device_that_is_named():
+    with pytest.raises(workbench.WorkbenchError, match="abacus"):
+        workbench.export("p", "out.safetensors", device="abacus")
+    assert not Path("out.safetensors").exists()
+
+
+def test_the_suggested_review_names_another_store(cli, tmp_path, monkeypatch):
+    words, other = ["generate", "birds", "--class", "hen", "--provider", "local:m"], tmp_path / "other.sqlite"
+    with LLMServer(lambda call: {"descriptors": ["a comb"]}) as server:
+        server.serve_all(monkeypatch)
+        assert "workbench review birds\n" in cli(*words).err
+        assert f"workbench review birds --store={other}\n" in cli(*words, "--store", other).err

@@ -104,6 +104,15 @@ async def test_the_walk_shows_effect_and_images_and_one_key_decides(new_app, sto
         assert "No descriptor is unread" in user.messages
 
 
+async def test_an_added_variant_also_goes_with_its_last_descriptor_in_the_gallery(new_app, store):
+    async with running(new_app(pack=with_additions())) as user:
+        await user.press("W", "enter", "enter")
+        place = changes.Place("apple", "Other apple", "green")
+        assert user.app.screen.reasons.go_to(lambda row: getattr(row, "place", None) == place)
+        await user.press("r")
+        assert "Other apple" not in texts(store, "apple")
+
+
 async def test_the_walk_needs_no_images(new_app):
     async with running(new_app(pack=with_additions(), data=None)) as user:
         await user.press("W", "enter")
