@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from audits.arrays import Float32Array
+from audits.arrays import Float32Array, Mask
 from audits.engine import Engine
 from descriptor_store.common import limits
 from descriptor_store.common.errors import WorkbenchError, located
@@ -19,6 +19,7 @@ from descriptor_store.common.text import did_you_mean, fold, listing
 BUILT_IN = Path(__file__).with_name("vocabulary.txt")
 STYLE = "style"
 ANY_KIND = "any"  # A user's entries that stand under no heading. They fit every class.
+_REGIONAL = ", regional"  # Ends a heading.
 FITTING_KINDS = {
     "garment": ("garment", "garment detail", "material", "pattern", "colour"),
     "food": ("food", "colour"),
@@ -35,8 +36,11 @@ KINDS = (*dict.fromkeys(kind for kinds in FITTING_KINDS.values() for kind in kin
 
 @dataclass(frozen=True)
 class Entry:
+    """A word or phrase. A regional one is a culture's own name for a thing, such as "hanbok"."""
+
     text: str
     kind: str
+    is_regional: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +59,10 @@ class Vocabulary:
     @cached_property
     def kinds(self) -> NDArray[np.str_]:
         return np.array([entry.kind for entry in self.entries])
+
+    @cached_property
+    def is_regional(self) -> Mask:
+        return np.array([entry.is_regional for entry in self.entries])
 
 
 def embed_words(engine: Engine, words: Sequence[str]) -> Float32Array:
@@ -76,16 +84,17 @@ def _built_in() -> list[Entry]:
 
 
 def _parse(text: str) -> list[Entry]:
-    kind, entries = ANY_KIND, []
+    kind, is_regional, entries = ANY_KIND, False, []
     for number, raw in enumerate(text.splitlines(), 1):
         line = " ".join(raw.split())
         if line.startswith("[") and line.endswith("]"):
-            kind = fold(line[1:-1])
+            heading = fold(line[1:-1])
+            kind, is_regional = heading.removesuffix(_REGIONAL), heading.endswith(_REGIONAL)
             if kind not in KINDS:
                 raise WorkbenchError(
                     f"line {number}: {line} is no kind{did_you_mean(kind, KINDS)}; "
                     f"the kinds are {listing(KINDS, len(KINDS))}"
                 )
         elif line and not line.startswith("#"):
-            entries.append(Entry(line, kind))
+            entries.append(Entry(line, kind, is_regional))
     return entries

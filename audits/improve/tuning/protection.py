@@ -10,30 +10,33 @@ from audits.improve.tuning.numbers import offset_key, rounded_offset
 from descriptor_store.pack import Pack
 
 _NEAREST_SHARE, _FEWEST_NEAREST = 0.05, 5
+# A class is close to its stand-ins if it loses them by less than this many logits, on average.
+_CLOSE = 1.0
+_SHARE_KEPT_IF_CLOSE, _MOST_CARE = 0.75, 0.3
+# The slack grows with the distance beyond that. An image that is given back wins by the lead.
+_SLACK_A_LOGIT, _MOST_SLACK, _LEAD = 2.0, 2.0, 0.05
 
 
 class Protection:
-    """Gives each class without images the offset that keeps its mean margin on the images nearest to it.
+    """Gives each class without images the offset that keeps its margin on the images nearest to it.
 
     Those images are the best stand-ins for its own. Its rival on each is the best class that has images.
     """
 
     def __init__(self, lesson: Lesson) -> None:
-        self._lesson = lesson
+        self._lesson, self._scale = lesson, lesson.engine.model.logit_scale
         self._classes = np.flatnonzero(lesson.protected)
         self._count = max(round(_NEAREST_SHARE * len(lesson.vectors)), _FEWEST_NEAREST)
         if len(self._classes):
             margins = self._margins(lesson.start)
             self._nearest = self._highest(margins)
-            self._before = _mean_at(margins, self._nearest)
+            self._before = np.take_along_axis(margins, self._nearest, axis=0)
+            self._taken = (margins > 0).sum(axis=0)
 
     def applied(self, pack: Pack) -> Pack:
         if not len(self._classes):
             return pack
-        margins = self._margins(pack)
-        # The images that were nearest overstate a loss, as fits aim at them. Those now nearest understate it.
-        after = (_mean_at(margins, self._nearest) + _mean_at(margins, self._highest(margins))) / 2
-        shifts = dict(zip(self._classes.tolist(), (self._before - after).tolist()))
+        shifts = dict(zip(self._classes.tolist(), (self._shifts(pack) / self._scale).tolist()))
         classes = list(pack.classes)
         for row in pack.rows():
             if row.class_index in shifts and offset_key(row) not in self._lesson.held:
@@ -45,19 +48,31 @@ class Protection:
                 classes[row.class_index] = replace(cls, variants=variants)
         return replace(pack, classes=tuple(classes))
 
+    def _shifts(self, pack: Pack) -> Float32Array:
+        """The logits by which each protected class must rise."""
+        margins = self._margins(pack)
+        losses = self._before - np.take_along_axis(margins, self._nearest, axis=0)
+        highest = np.take_along_axis(margins, self._highest(margins), axis=0)
+        # The images that were nearest overstate a loss, as fits aim at them. Those now nearest understate it.
+        level = (losses.mean(axis=0) + (self._before - highest).mean(axis=0)) / 2
+        # A close class has many near ties of its own, so it rises further, to keep most of its stand-ins.
+        careful = np.clip(np.quantile(losses, _SHARE_KEPT_IF_CLOSE, axis=0), level, level + _MOST_CARE)
+        # A distant one has few, and so sinks until it takes no more images than it took before.
+        distance = -self._before.mean(axis=0) - _CLOSE
+        first_extra = highest[np.minimum(self._taken, len(highest) - 1), np.arange(len(level))]
+        slack = np.minimum(first_extra + level + _LEAD, np.minimum(_SLACK_A_LOGIT * distance, _MOST_SLACK))
+        return np.where(distance < 0, careful, level - np.maximum(slack, 0))
+
     def _margins(self, pack: Pack) -> Float32Array:
-        """Every image's margin for each of the protected classes."""
+        """Every image's margin for each of the protected classes, in logits."""
         lesson = self._lesson
         prototypes = lesson.engine.prototypes(pack)
         margins = np.empty((len(lesson.vectors), len(self._classes)), np.float32)
         for span, block, _ in lesson.blocks(prototypes):
             by_class = np.maximum.reduceat(block, prototypes.class_starts, axis=1)
             margins[span] = by_class[:, self._classes] - by_class[:, lesson.seen].max(axis=1, keepdims=True)
+        margins *= self._scale
         return margins
 
     def _highest(self, margins: Float32Array) -> Indices:
         return np.argsort(-margins, axis=0, kind="stable")[: self._count].copy()
-
-
-def _mean_at(margins: Float32Array, images: Indices) -> Float32Array:
-    return np.asarray(np.take_along_axis(margins, images, axis=0).mean(axis=0))

@@ -37,7 +37,7 @@ START = Pack(
     )
 )
 # A third of the coats are parkas, which look more like dresses. The model also sees "tequila" in them.
-PARKA = {"coat": 0.3, "dress": 0.8, "parka": 1.8, "hood": 1.3, "belt": 1, "tequila": 1.5}
+PARKA = {"coat": 0.3, "dress": 0.8, "parka": 1.8, "hood": 1.7, "belt": 1, "tequila": 1.5}
 LOOKS = [("coat", {"coat": 1}), ("coat", {"coat": 1}), ("coat", PARKA)]
 LOOKS += [("dress", {"dress": 1}), ("dress", {"dress": 0.35}), ("skirt", {"skirt": 1, "pleats": 1})]
 
