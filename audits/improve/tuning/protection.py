@@ -61,7 +61,7 @@ class Protection:
         distance = -self._before.mean(axis=0) - _CLOSE
         first_extra = highest[np.minimum(self._taken, len(highest) - 1), np.arange(len(level))]
         slack = np.minimum(first_extra + level + _LEAD, np.minimum(_SLACK_A_LOGIT * distance, _MOST_SLACK))
-        return np.where(distance < 0, careful, level - np.maximum(slack, 0))
+        return np.asarray(np.where(distance < 0, careful, level - np.maximum(slack, 0)))
 
     def _margins(self, pack: Pack) -> Float32Array:
         """Every image's margin for each of the protected classes, in logits."""
