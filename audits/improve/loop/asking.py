@@ -1,15 +1,14 @@
 """What `improve` asks LLMs: a wide pool for each weak class, and variants for each failing slice."""
 
-import io
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
-from PIL import Image
 
 from audits.arrays import Indices
 from audits.holdout.dev import DevSet
+from audits.images.thumbnails import bare_jpeg
 from audits.improve.loop.weak import failing_slices
 from audits.improve.loop.words import Describer
 from audits.improve.suggest import described
@@ -88,7 +87,8 @@ class Questions:
 
     def _image(self, member: int) -> SentImage:
         collection, row = self._dev.collection, self._dev.rows[member]
-        return SentImage(small_jpeg(collection.picture(row)), collection.images.digests[row].tobytes().hex())
+        jpeg = bare_jpeg(collection.picture(row), _LONGEST_SIDE)
+        return SentImage(jpeg, collection.images.digests[row].tobytes().hex())
 
     def _rivals(self, members: Indices) -> list[PackRow]:
         takers = Counter(np.sort(self._winners.rows[members[self._is_wrong[members]]]).tolist())
@@ -114,12 +114,3 @@ def images_request(
         return replace(answer, variants=[(name, texts) for name in names[:1]])
 
     return replace(listed, read=read, images=tuple(images))
-
-
-def small_jpeg(picture: Image.Image) -> bytes:
-    """The pixels alone: a new image has none of the file's EXIF, XMP, profile or comments."""
-    small = picture.convert("RGB")
-    small.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
-    encoded = io.BytesIO()
-    Image.frombytes("RGB", small.size, small.tobytes()).save(encoded, "JPEG", quality=85)
-    return encoded.getvalue()

@@ -1,7 +1,6 @@
 """Fixed and broken images to show, with their explanations."""
 
 import base64
-import io
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
@@ -12,6 +11,7 @@ from PIL import Image
 from audits.arrays import Mask
 from audits.compare.findings import Audit
 from audits.engine import Engine
+from audits.images.thumbnails import bare_jpeg
 from audits.predict.explain import Explanation, explain_vectors
 
 _THUMBNAIL_SIDE = 280
@@ -57,8 +57,4 @@ def pick_examples(
 
 
 def _thumbnail(picture: Image.Image) -> str:
-    """A data URL of the pixels alone: no location, comment or other metadata goes along."""
-    picture.thumbnail((_THUMBNAIL_SIDE, _THUMBNAIL_SIDE))
-    output = io.BytesIO()
-    Image.fromarray(np.asarray(picture)).save(output, "JPEG", quality=80)
-    return f"data:image/jpeg;base64,{base64.b64encode(output.getvalue()).decode()}"
+    return f"data:image/jpeg;base64,{base64.b64encode(bare_jpeg(picture, _THUMBNAIL_SIDE)).decode()}"

@@ -13,7 +13,8 @@ import pytest
 from huggingface_hub import snapshot_download
 from PIL import Image, ImageDraw
 
-from audits.improve.loop.asking import images_request, small_jpeg
+from audits.images.thumbnails import bare_jpeg
+from audits.improve.loop.asking import images_request
 from descriptor_store.history import replies
 from descriptor_store.pack import Pack, PackClass
 from descriptor_store.providers import ProviderOptions, SentImage, ask_all, parse_provider
@@ -65,7 +66,7 @@ def test_a_whole_list_is_read_and_a_cut_one_is_not(cli, store, provider):
 def test_a_vision_model_sees_the_image_that_is_sent(store, provider):
     picture = Image.new("RGB", (600, 150), "white")
     ImageDraw.Draw(picture).ellipse((230, 5, 370, 145), "red")
-    image = SentImage(small_jpeg(picture), "0" * 64)
+    image = SentImage(bare_jpeg(picture, 384), "0" * 64)
     request = images_request("shape", Pack(), PackClass("shape"), [image])
     run = ask_all(store, [parse_provider(provider, ProviderOptions(max_tokens=80))], [request])
     # So tiny a model may not write a list. The reply is kept anyway. The prompt names no colour or form.
