@@ -20,6 +20,7 @@ test: .venv/dev.installed
 bench: .venv/dev.installed
 	$(BIN)/python -m benchmarks.peers
 	$(BIN)/python -m benchmarks.commands
+	$(BIN)/python -m benchmarks.interfaces
 
 # Needs no network once the packages are installed.
 gpu: .venv/dev.installed
