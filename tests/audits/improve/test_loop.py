@@ -12,6 +12,7 @@ from PIL import Image
 
 import workbench
 from audits.engine import Engine
+from audits.engines import Engines
 from audits.holdout.collection import Collection
 from audits.improve import vocabulary
 from audits.improve.loop.learner import Learner
@@ -64,7 +65,7 @@ def world(monkeypatch, private_home):
     monkeypatch.setattr(vocabulary, "_built_in", lambda: WORDS)
     monkeypatch.setattr(Study, "data", collection.data)
     monkeypatch.setattr(Study, "collection", lambda *_: collection)
-    monkeypatch.setattr(Study, "_engine_of", lambda *_: engine)
+    monkeypatch.setattr(Engines, "of", lambda *_: engine)
     monkeypatch.setattr(Study, "engine", lambda *_: engine)
     monkeypatch.setattr(Collection, "picture", lambda _, row: photo_with_metadata(row))
     with Store() as store:

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import workbench
+from audits.engines import Engines
 from audits.holdout.dev import DevSet
 from audits.improve.tuning import Cancelled, tune_pack
 from audits.improve.tuning.fitting import SETTINGS, Objective
@@ -191,7 +192,7 @@ def stored(monkeypatch, private_home):
     monkeypatch.setattr(Study, "data", collection.data)
     monkeypatch.setattr(Study, "collection", lambda *_: collection)
     monkeypatch.setattr(Study, "engine", lambda *_: world.engine)
-    monkeypatch.setattr(Study, "_engine_of", lambda *_: world.engine)
+    monkeypatch.setattr(Engines, "of", lambda *_: world.engine)
     with Store() as store:
         store.commit("p", world.pack, "Start")
         yield store

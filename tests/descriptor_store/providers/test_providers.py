@@ -218,6 +218,9 @@ def test_a_run_resumes_after_ctrl_c(cli, server, tmp_path):
     server.script = script
     (tmp_path / "names.txt").write_text("\n".join(MANY))
     command = ["generate", "p", "--classes", tmp_path / "names.txt", "--provider=local:m", "--concurrency=1"]
+    signal.signal(
+        signal.SIGINT, signal.default_int_handler
+    )  # A background job ignores it, as would its child.
     process = subprocess.Popen(
         [sys.executable, "-m", "workbench", *command], stderr=subprocess.PIPE, text=True
     )
