@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from audits.arrays import Float16Array, Float32Array, Indices, Mask
+from descriptor_store.common.progress import Progress, silent
 
 SIZE = 14
 SMALLEST = 6
@@ -29,29 +30,43 @@ class Slice:
     centre: Float32Array  # The members' mean direction, as a unit vector.
 
 
-def find_slices(vectors: Float16Array, labels: Indices, right: Mask | None = None) -> list[Slice]:
+def find_slices(
+    vectors: Float16Array, labels: Indices, right: Mask | None = None, progress: Progress = silent
+) -> list[Slice]:
     """The slices within classes, then those across classes. The order of the rows does not matter."""
-    return [*slices_within(vectors, labels, right), *slices_across(vectors, labels, right)]
+    within = slices_within(vectors, labels, right, progress=progress)
+    return [*within, *slices_across(vectors, labels, right, progress=progress)]
 
 
 def slices_within(
-    vectors: Float16Array, labels: Indices, right: Mask | None = None, *, size: int = SIZE
+    vectors: Float16Array,
+    labels: Indices,
+    right: Mask | None = None,
+    *,
+    size: int = SIZE,
+    progress: Progress = silent,
 ) -> list[Slice]:
     """Each class cut into slices of about `size` images, or more in a large class. A small one stays whole.
 
     `right` guides where the cuts fall. Which slice an image then joins depends on its looks alone.
     """
-    found = []
-    for label, rows in _rows_by_class(vectors, labels).items():
+    found, classes = [], _rows_by_class(vectors, labels)
+    for done, (label, rows) in enumerate(classes.items(), 1):
         points = vectors[rows].astype(np.float32)
         count = min(round(len(rows) / size), round(1.2 * len(rows) ** 0.5))
         for part in _clusters(points, None if right is None else right[rows], count):
             found.append(Slice(label, rows[part], _unit(points[part].mean(0))))
+        progress("Slicing classes", done, len(classes))
     return found
 
 
 def slices_across(
-    vectors: Float16Array, labels: Indices, right: Mask | None = None, *, size: int = 2 * SIZE
+    vectors: Float16Array,
+    labels: Indices,
+    right: Mask | None = None,
+    *,
+    size: int = 2 * SIZE,
+    progress: Progress = silent,
 ) -> list[Slice]:
     """Slices that no class dominates, such as styles and light. They show once class means are taken out."""
     classes = [rows for rows in _rows_by_class(vectors, labels).values() if len(rows) > 1]
@@ -64,7 +79,8 @@ def slices_across(
         return []
     # With two classes, no slice could have less than half of one.
     most = max(_MOST_OF_ONE_CLASS, 1.5 / len(classes))
-    parts = (rows[part] for part in _clusters(residuals, None if right is None else right[rows], count))
+    clusters = _clusters(residuals, None if right is None else right[rows], count, progress)
+    parts = (rows[part] for part in clusters)
     return [
         Slice(None, members, _unit(vectors[members].mean(0, np.float32)))
         for members in parts
@@ -81,13 +97,15 @@ def _rows_by_class(vectors: Float16Array, labels: Indices) -> dict[int, Indices]
     return dict(zip(present.tolist(), np.split(order, starts[1:])))
 
 
-def _clusters(points: Float32Array, right: Mask | None, count: int) -> list[Indices]:
+def _clusters(
+    points: Float32Array, right: Mask | None, count: int, progress: Progress = silent
+) -> list[Indices]:
     """About `count` clusters or fewer, each with its most typical point first. k-means sets the edges."""
     if count < 2:
         return [np.argsort(-points @ points.mean(0), kind="stable")]
     sample = np.random.default_rng(0).permutation(len(points))[:_TREE_IMAGES]
     looks = _looks(points, sample)
-    start = _consensus(looks[sample], None if right is None else right[sample], count)
+    start = _consensus(looks[sample], None if right is None else right[sample], count, progress)
     nearest = (looks @ _centres(looks[sample], start).T).argmax(1)
     for round_number in range(_ROUNDS + count):
         sizes = np.unique(nearest, return_counts=True)[1]
@@ -103,7 +121,7 @@ def _clusters(points: Float32Array, right: Mask | None, count: int) -> list[Indi
     return [part[np.argsort(-looks[part] @ looks[part].mean(0), kind="stable")] for part in parts]
 
 
-def _consensus(looks: Float32Array, right: Mask | None, count: int) -> Indices:
+def _consensus(looks: Float32Array, right: Mask | None, count: int, progress: Progress) -> Indices:
     """The clusters that Ward's trees agree on, each tree grown on a part of the points.
 
     One tree cuts a large group in two and leaves a cluster of leftovers, which the others do not repeat.
@@ -114,13 +132,14 @@ def _consensus(looks: Float32Array, right: Mask | None, count: int) -> Indices:
     guided = looks if right is None else np.column_stack([looks, _ERROR_WEIGHT * right])
     apart = np.zeros((n, n), np.uint8)
     trees = min(4 * count, _MOST_TREES)
-    for _ in range(trees):
+    for grown in range(1, trees + 1):
         part = random.permutation(n)[: max(int(_TREE_SHARE * n), 2)]
         cuts = fcluster(
             linkage(guided[part], "ward"), max(int(count * random.uniform(0.6, 1.2)), 2), "maxclust"
         )
         nearest = (looks @ _centres(looks[part], cuts).T).argmax(1)
         apart += nearest[:, None] != nearest
+        progress("Slicing across classes", grown, trees)
     tree = linkage(apart[np.triu_indices(n, 1)] / trees, "average")
     return np.asarray(fcluster(tree, _MOST_APART, "distance"), np.int64)
 

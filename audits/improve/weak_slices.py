@@ -18,6 +18,7 @@ from audits.improve.vocabulary import Vocabulary, embed_words
 from audits.statistics.grouping import Grouping
 from audits.statistics.paired import outcomes
 from audits.statistics.rows import Interval, Outcomes
+from descriptor_store.common.progress import silent
 from descriptor_store.common.results import Result
 from descriptor_store.common.text import counted
 
@@ -26,7 +27,7 @@ CAVEAT = (
     "It is never a claim about who someone is."
 )
 _ACROSS = "across classes"
-_QUICK = 100
+_QUICK_IMAGES = 1000
 _AUDIT_SIZE = 40
 _MOST_IN_AN_AUDIT = 100
 
@@ -83,14 +84,15 @@ def rank_slices(dev: DevSet, scored: Scored, vocabulary: Vocabulary) -> WeakSlic
     classes, labels = dev.match(scored.pack)
     predicted, names = scored.winners.classes, classes.names
     right = labels.is_right(predicted)
-    every = find_slices(dev.vectors, labels.classes, right)
+    # Progress is also where the app pauses a long search, to leave the processor to an edit.
+    progress = dev.engine.progress if len(right) > _QUICK_IMAGES else silent
+    every = find_slices(dev.vectors, labels.classes, right, progress)
     large = [found for found in every if len(found.members) >= SMALLEST]
     namer = Namer(vocabulary, dev.vectors, labels.classes, embed_words(dev.engine, names))
     words = []
     for found in large:
         words.append(namer.words(found))
-        if len(large) > _QUICK:
-            dev.engine.progress("Naming slices", len(words), len(large))
+        progress("Naming slices", len(words), len(large))
     ranked = []
     for found, said, name in zip(large, words, _distinct(large, [said.name for said in words])):
         members, rows = found.members, dev.rows[found.members].tolist()
