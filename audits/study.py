@@ -1,4 +1,9 @@
-"""The use cases. The command line, the Python API and the app all work through a `Study`."""
+"""The use cases. The command line, the Python API and the app all work through a `Study`.
+
+Each use case imports its own parts, so that `classify` does not wait for SciPy and the reports.
+"""
+
+from __future__ import annotations
 
 import threading
 from collections.abc import Sequence
@@ -9,49 +14,23 @@ from typing import TYPE_CHECKING
 
 from audits.arrays import Float32Array, Mask
 from audits.cache import entry_folder
-from audits.compare import flip_sheet
-from audits.compare.assessment import assess
-from audits.compare.audit import AuditOptions, run_audit
-from audits.compare.findings import Audit, Audits
-from audits.compare.flips import Changes, Flipped, conclude, count_flips
-from audits.compare.invocation import Invocation
-from audits.compare.predictions import Side, predict, with_grouping
-from audits.compare.trials import keep_candidates
-from audits.compare.versions import Compared, all_classes, compare_versions
 from audits.data import Data, Dataset, read_dataset
-from audits.data.check import Checked, check_data
 from audits.data.gathering import Images, gather, one_image
 from audits.data.labels import Classes, match_labels
 from audits.embedding.ranks import Embedded, embed_share, share_of_job
 from audits.embedding.saving import npy_bytes, vectors_output
 from audits.engine import Engine
 from audits.engines import Engines
-from audits.export.exporting import Exported, export_pack
 from audits.holdout.collection import Collection
-from audits.holdout.dev import DevSet
 from audits.holdout.ledger import Ledger, unrecorded_notes
 from audits.images.batches import picture_of
 from audits.images.given import GivenImage
-from audits.improve.loop.improving import ImproveOptions, improve_pack
-from audits.improve.loop.screening import turned_down
-from audits.improve.suggest import Suggested, suggest_edits
-from audits.improve.tuning.saving import Tuned, check_target, log_message, save_tuning
-from audits.improve.tuning.selection import Tuning, tune_pack
-from audits.improve.vocabulary import Vocabulary, read_entries
-from audits.improve.weak_slices import WeakSlices, rank_slices, slice_grouping
-from audits.improve.worth import Appraisal, appraise
 from audits.options import DataOptions, ModelOptions
 from audits.predict.classify import Predictions, class_scores, classify_images
 from audits.predict.explain import Explanation, explain_image
 from audits.predict.search import TOP, Search, query_for, search_collection
-from audits.reports.audit import markdown, page, per_image
-from audits.reports.audit.files import ReportFile
-from audits.reports.explain import pictures
-from audits.reports.improvement import Improved
-from audits.reports.slices import slices_sheet
 from audits.scoring.numpy_backend import widen
 from descriptor_store import refs
-from descriptor_store.authoring.queue import enqueue
 from descriptor_store.common import limits
 from descriptor_store.common.errors import WorkbenchError, located
 from descriptor_store.common.local_paths import expanded
@@ -60,11 +39,29 @@ from descriptor_store.common.progress import Progress, silent
 from descriptor_store.history import Store, Version
 from descriptor_store.history.database import other_than_default
 from descriptor_store.pack import Pack
-from descriptor_store.providers import Provider
 from descriptor_store.refs import Ref, Resolved
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+    from audits.compare.audit import AuditOptions
+    from audits.compare.findings import Audit, Audits
+    from audits.compare.flips import Flipped
+    from audits.compare.invocation import Invocation
+    from audits.compare.predictions import Side
+    from audits.compare.versions import Compared
+    from audits.data.check import Checked
+    from audits.export.exporting import Exported
+    from audits.holdout.dev import DevSet
+    from audits.improve.loop.improving import ImproveOptions
+    from audits.improve.suggest import Suggested
+    from audits.improve.tuning.saving import Tuned
+    from audits.improve.tuning.selection import Tuning
+    from audits.improve.weak_slices import WeakSlices
+    from audits.improve.worth import Appraisal
+    from audits.reports.audit.files import ReportFile
+    from audits.reports.improvement import Improved
+    from descriptor_store.providers import Provider
 
 
 class Study:
@@ -76,7 +73,7 @@ class Study:
     def __init__(
         self,
         store: Store,
-        data: "Data | None" = None,
+        data: Data | None = None,
         *,
         by: str | Sequence[str] = (),
         cluster: str | None = None,
@@ -102,6 +99,8 @@ class Study:
 
     @property
     def invocation(self) -> Invocation:
+        from audits.compare.invocation import Invocation
+
         has_words = isinstance(self._origin, str | Path) and isinstance(
             self._reading.vectors, str | Path | None
         )
@@ -136,6 +135,8 @@ class Study:
 
     def dev(self, ref: Ref, salt: str | None = None, *, beside: Sequence[Resolved] = ()) -> DevSet:
         """The dev images, recorded as seen under this pack and under those that are shown `beside` it."""
+        from audits.holdout.dev import DevSet
+
         source = self.resolve(ref)
         engine = self.engine(source.pack)
         key = (engine, source.version.pack if source.version else source.label, salt)
@@ -150,6 +151,8 @@ class Study:
         return dev
 
     def check(self, ref: Ref | None = None) -> Checked:
+        from audits.data.check import check_data
+
         return check_data(
             self.data, None if ref is None else self.resolve(ref).pack, self._by, self._progress
         )
@@ -178,7 +181,7 @@ class Study:
         self._ledger.show_images(source, digests)
         return predictions
 
-    def class_scores(self, ref: Ref, images: Images) -> "DataFrame":
+    def class_scores(self, ref: Ref, images: Images) -> DataFrame:
         """Each image's score for each class, by its path or by the index of the DataFrame that it is in."""
         source, gathered = self.resolve(ref), gather(images, self._reading)
         scores, digests = class_scores(self.engine(source.pack), source.pack, gathered)
@@ -194,6 +197,8 @@ class Study:
         picture: str | Path | None = None,
         force: bool = False,
     ) -> Explanation:
+        from audits.reports.explain import pictures
+
         source, (name, file) = self.resolve(ref), one_image(image)
         pack, guard = source.pack, self._guard([source], force, [Path(file)] if isinstance(file, str) else [])
         if output := picture and pictures.picture_output(picture, "explanation"):
@@ -219,6 +224,8 @@ class Study:
         force: bool = False,
     ) -> Search:
         """Rank images. Where the pack has a holdout in this data, only dev images, unless `open_holdout`."""
+        from audits.reports.explain import pictures
+
         sources = [] if ref is None else [self._ledger.with_seen(self.resolve(ref))]
         pack = sources[0].pack if sources else None
         if top < 1:
@@ -247,6 +254,10 @@ class Study:
         force: bool = False,
     ) -> Audit:
         """Compare two packs, record the result, and save its reports. No `before` means class names."""
+        from audits.compare.audit import AuditOptions, run_audit
+        from audits.compare.predictions import with_grouping
+        from audits.improve.weak_slices import slice_grouping
+
         (earlier, later), options = self._pair(before, after), options or AuditOptions()
         self._guard([earlier, later], force, self.data.files).check(*(file.output for file in reports))
         engines = self._engines.of_pair(earlier.pack, later.pack, options.across_models)
@@ -261,6 +272,11 @@ class Study:
 
     def compare_models(self, ref: Ref, models: Sequence[str] = ()) -> Audits:
         """Class names against descriptors, for each model. The pack counts as tried on each."""
+        from audits.compare.assessment import assess
+        from audits.compare.findings import Audits
+        from audits.compare.predictions import predict
+        from audits.compare.trials import keep_candidates
+
         sources = self._pair(None, ref)
         pairs = [self._sides(sources, (engine, engine)) for engine in self._engines.to_compare(models, 1)]
         for _, after in pairs:
@@ -269,6 +285,9 @@ class Study:
 
     def compare(self, packs: Sequence[Ref], models: Sequence[str] = ()) -> Compared:
         """Each pack on each model, or on its own. One pack stands beside class names, as in the paper."""
+        from audits.compare.trials import keep_candidates
+        from audits.compare.versions import all_classes, compare_versions
+
         if not packs:
             raise WorkbenchError("name at least one pack")
         sources = self._pair(None, packs[0]) if len(packs) == 1 else [*map(self.resolve, packs)]
@@ -291,6 +310,10 @@ class Study:
         force: bool = False,
     ) -> Flipped:
         """Count changed predictions. `output` is a sheet of them to write, and `labels` a filled one."""
+        from audits.compare import flip_sheet
+        from audits.compare.flips import Changes, conclude, count_flips
+        from audits.compare.trials import keep_candidates
+
         sources = self._pair(before, after)
         guard = self._guard(sources, force, [*self.data.files, *filter(None, [labels])])
         if output:
@@ -313,6 +336,8 @@ class Study:
         return result
 
     def report(self, audit: Audit, file: ReportFile, *, force: bool = False) -> None:
+        from audits.reports.audit import markdown, page, per_image
+
         guard = self._guard(audit.images.sides, force, audit.images.collection.data.files)
         guard.check(file.output)
         if file.format == "markdown":
@@ -326,8 +351,10 @@ class Study:
             )
         guard.write(file.output, data)
 
-    def image_frame(self, audit: Audit) -> "DataFrame":
+    def image_frame(self, audit: Audit) -> DataFrame:
         """A row for each image of an audit. That opens the holdout, as the CSV report does."""
+        from audits.reports.audit import per_image
+
         self.browsable(audit, open_holdout=True)
         return per_image.frame(audit)
 
@@ -349,6 +376,8 @@ class Study:
         return engine
 
     def worth(self, ref: Ref, *, only: str | None = None, salt: str | None = None) -> Appraisal:
+        from audits.improve.worth import appraise
+
         source = self.resolve(ref)
         if only is not None:
             source.pack.class_index(only)  # A typing mistake fails before the wait for the images.
@@ -367,6 +396,11 @@ class Study:
         force: bool = False,
     ) -> WeakSlices:
         """Groups of look-alike dev images, the weakest first. `everything` puts them all on the sheet."""
+        from audits.improve.vocabulary import Vocabulary, read_entries
+        from audits.improve.weak_slices import rank_slices
+        from audits.reports.explain import pictures
+        from audits.reports.slices import slices_sheet
+
         source = self.resolve(ref)
         added = [] if vocabulary is None else read_entries(vocabulary)
         inputs = [*self.data.files, *([] if vocabulary is None else [expanded(vocabulary)])]
@@ -394,6 +428,8 @@ class Study:
         fresh: bool = False,
         cancel: threading.Event | None = None,
     ) -> Suggested:
+        from audits.improve.suggest import suggest_edits
+
         source = refs.loaded(self.store, self.store.head(name))
         if only is not None:
             source.pack.class_index(only)
@@ -421,6 +457,9 @@ class Study:
         unprotected: bool = False,
         cancel: threading.Event | None = None,
     ) -> Tuned:
+        from audits.improve.tuning.saving import Tuned, log_message
+        from audits.improve.tuning.selection import tune_pack
+
         source, dev = self._to_fit(ref, save_as, salt, overwrite)
         tuning = tune_pack(dev, source.pack, unprotected=unprotected, progress=self._progress, cancel=cancel)
         message = message or log_message("Tune", source, tuning)
@@ -439,6 +478,13 @@ class Study:
         cancel: threading.Event | None = None,
     ) -> Improved:
         """Improve a pack on dev, save it as the pack `save_as`, and audit it once on the holdout."""
+        from audits.compare.audit import AuditOptions
+        from audits.improve.loop.improving import ImproveOptions, improve_pack
+        from audits.improve.loop.screening import turned_down
+        from audits.improve.tuning.saving import log_message
+        from audits.reports.improvement import Improved
+        from descriptor_store.authoring.queue import enqueue
+
         source, dev = self._to_fit(ref, save_as, salt, overwrite)
         refused = turned_down(self.store, {save_as, source.version.pack if source.version else save_as})
         found = improve_pack(
@@ -470,6 +516,8 @@ class Study:
         force: bool = False,
     ) -> Exported:
         """Write a pack to a file, with the record of all images that were seen under it."""
+        from audits.export.exporting import export_pack
+
         source = self._ledger.with_seen(self.resolve(ref))
         return export_pack(
             self.store,
@@ -495,6 +543,8 @@ class Study:
         return before, after
 
     def _embedded(self, runs: Sequence[tuple[Resolved, Engine]]) -> list[Side]:
+        from audits.compare.predictions import Side
+
         for source, engine in reversed(runs):
             with located(source.label):
                 engine.prototypes(source.pack)
@@ -503,6 +553,8 @@ class Study:
     def _to_fit(
         self, ref: Ref, save_as: str | None, salt: str | None, overwrite: bool
     ) -> tuple[Resolved, DevSet]:
+        from audits.improve.tuning.saving import check_target
+
         source = self._ledger.with_seen(self.resolve(ref))
         if save_as is not None:
             check_target(self.store, save_as, source, overwrite)  # Before the long wait.
@@ -511,6 +563,8 @@ class Study:
     def _save_fit(
         self, name: str, source: Resolved, dev: DevSet, tuning: Tuning, message: str, overwrite: bool
     ) -> Version:
+        from audits.improve.tuning.saving import save_tuning
+
         saved = save_tuning(self.store, name, source, tuning.pack, message, overwrite)
         self._ledger.show_dev([refs.loaded(self.store, saved)], dev.collection, dev.record)
         return saved
