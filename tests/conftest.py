@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from audits.models import fallbacks
 from descriptor_store.history import Store
 from tests.descriptor_store import packs
 
@@ -65,6 +66,7 @@ def private_home(tmp_path, session_cache, monkeypatch):
     monkeypatch.setenv("WORKBENCH_STORE", str(tmp_path / "store.sqlite"))
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data-home"))
     monkeypatch.setenv("WORKBENCH_CACHE", str(session_cache))
+    monkeypatch.setattr(fallbacks, "_noted", [])
 
 
 @dataclass

@@ -5,12 +5,17 @@ import os
 import platform
 import re
 import sys
+import threading
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
 from descriptor_store.common.errors import WorkbenchError
 
 PRECISIONS = ("fp32", "bf16", "fp16")
 DECODERS = ("pillow", "mixed")
+# CUDA's and MPS's allocators, then cuBLAS and cuDNN, which allocate for themselves.
+_OUT_OF_MEMORY = re.compile(r"out of memory|Invalid buffer size|_STATUS_ALLOC_FAILED|_ALLOCATION_FAILED")
+_MPS_LOCK = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,17 @@ def choose_runtime(
     if decoder == "mixed" and not device.startswith("cuda"):
         raise WorkbenchError("the mixed decoder needs a CUDA device")
     return Runtime(device, precision, decoder or "pillow")
+
+
+def device_lock(device: object) -> AbstractContextManager[object]:
+    """Held around all work on a device, until its results are back. Two threads on MPS kill the process."""
+    return _MPS_LOCK if str(device).startswith("mps") else nullcontext()
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Whether a device is full. Only CUDA's own allocator says so with a class of its own."""
+    is_named = type(error).__name__ == "OutOfMemoryError"
+    return is_named or (isinstance(error, RuntimeError) and bool(_OUT_OF_MEMORY.search(str(error))))
 
 
 def cores() -> int:

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
+from audits.models.fallbacks import notes_to
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.files import text_encoding
 from descriptor_store.common.text import did_you_mean
@@ -113,7 +114,8 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal can show every name.
     try:
-        app(prog_name="workbench")
+        with notes_to(lambda text: note(f"note: {text}")):
+            app(prog_name="workbench")
     except WorkbenchError as error:
         note(f"error: {error}")
         sys.exit(1)

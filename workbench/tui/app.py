@@ -1,11 +1,13 @@
 """The app: its themes, its own keys, and the way from screen to screen."""
 
+from contextlib import ExitStack
 from functools import partial
 from typing import Any, ClassVar
 
 from textual.binding import Binding, BindingType
 from textual.screen import ModalScreen, Screen
 
+from audits.models.fallbacks import notes_to
 from audits.options import ModelOptions
 from descriptor_store.history import Store
 from workbench.tui.kit import themes
@@ -61,12 +63,17 @@ class Workbench(Shell):
         super().__init__(reword)
         self.store, self._given, self._model_options = store, given or Attachment(), running or ModelOptions()
         self._opened = open_pack(store, pack) if pack else None
+        self._listening = ExitStack()
         self.register_theme(themes.DARK)
         self.register_theme(themes.LIGHT)
         self.theme = (themes.LIGHT if store.settings(APP_SETTINGS).get("light") else themes.DARK).name
 
     def on_mount(self) -> None:
+        self._listening.enter_context(notes_to(partial(self.notify, severity="warning", timeout=12)))
         self.push_screen(self._workspace(self._opened) if self._opened else self._start())
+
+    def on_unmount(self) -> None:
+        self._listening.close()
 
     def open_pack(self, name: str) -> None:
         self.jobs.latest(
