@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from audits.embedding.windows import Windows, embed_windows
 from audits.images.sources import Source
 from audits.models.backend import Model, ModelChoice, find_model
 from audits.models.devices import choose_runtime
-from audits.scoring import scores
+from audits.scoring.matrix import ImageMatrix
 from audits.scoring.prototypes import Prototypes, weighted_means
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.progress import Progress, silent
@@ -41,6 +42,7 @@ class Engine:
         self.runtime = choose_runtime(device, precision, decoder)
         self.progress = progress
         self._choice = model
+        self._matrices: WeakKeyDictionary[EmbeddedImages, ImageMatrix] = WeakKeyDictionary()
 
     @cached_property
     def model(self) -> Model:
@@ -100,22 +102,13 @@ class Engine:
             np.array([row.class_index for row in rows], np.int64),
         )
 
-    def top1(
-        self,
-        images: Float16Array,
-        prototypes: Prototypes,
-        since: tuple[Prototypes, scores.Winners] | None = None,
-    ) -> scores.Winners:
-        """Each image's best variant. What still holds of `since`, a result for the same images, is reused."""
-        if since:
-            return scores.updated_top1(images, prototypes, since, self.runtime.scoring_device)
-        return scores.top1(images, prototypes, self.runtime.scoring_device)
+    def matrix(self, vectors: Float16Array) -> ImageMatrix:
+        """Vectors to score. Keep it to score them again."""
+        return ImageMatrix(vectors, self.runtime.scoring_device)
 
-    def topk(self, images: Float16Array, prototypes: Prototypes, k: int) -> scores.Winners:
-        return scores.topk(images, prototypes, k, self.runtime.scoring_device)
-
-    def columns(self, images: Float16Array, prototypes: Prototypes) -> Float32Array:
-        return scores.columns(images, prototypes, self.runtime.scoring_device)
+    def shared_matrix(self, images: EmbeddedImages) -> ImageMatrix:
+        """The one matrix of a collection's images, which lasts as long as they and this engine do."""
+        return self._matrices.setdefault(images, self.matrix(images.vectors))
 
     @cached_property
     def _prompts(self) -> PromptEmbedder:

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from audits.scoring.scores import NEAR_TIE
+from audits.scoring.matrix import NEAR_TIE
 from benchmarks import sides, synthetic
 from benchmarks.harness import hardware, measure
 from descriptor_store.formats import flat, read_pack

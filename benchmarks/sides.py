@@ -111,13 +111,13 @@ def _scoring_case():
 
 
 def our_scores():
+    from audits.scoring.matrix import ImageMatrix
     from audits.scoring.prototypes import Prototypes, weighted_means
-    from audits.scoring.scores import top1
 
     images, texts = _scoring_case()
     means = weighted_means(np.concatenate(texts), [[1.0] * len(part) for part in texts], normalize=False)
     offsets, classes = np.zeros(len(means), np.float32), np.arange(len(means))
-    return best_of(5, lambda: top1(images, Prototypes(means, offsets, classes)).scores)
+    return best_of(5, lambda: ImageMatrix(images).top1(Prototypes(means, offsets, classes)).scores)
 
 
 def peer_class_loop():
@@ -192,7 +192,11 @@ def gpu_scores(variants, fused, count=1_000_000, device="cuda"):
     offsets = torch.zeros(variants, device=device)
 
     def run():
-        rows = kernel.top1(images, prototypes, offsets)[0] if fused else (images @ prototypes.T).argmax(dim=1)
+        rows = (
+            kernel.top1(images, prototypes, offsets, None)[0]
+            if fused
+            else (images @ prototypes.T).argmax(dim=1)
+        )
         torch.cuda.synchronize()
         return rows
 

@@ -98,7 +98,7 @@ class Trials:
         return DevSet(self.engine, replace(self.collection, data=replace(data, table=table)), self.pack)
 
     def right(self, pack):
-        predictions = self.engine.top1(self.collection.images.vectors, self.engine.prototypes(pack))
+        predictions = self.engine.matrix(self.collection.images.vectors).top1(self.engine.prototypes(pack))
         return self.labels.is_right(predictions.classes)
 
     def learnt(self, dev):

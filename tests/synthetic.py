@@ -93,6 +93,6 @@ class World:
 
     def right(self, pack):
         return (
-            self.engine.top1(self.vectors.astype(np.float16), self.engine.prototypes(pack)).classes
+            self.engine.matrix(self.vectors.astype(np.float16)).top1(self.engine.prototypes(pack)).classes
             == self.labels
         )

@@ -13,7 +13,7 @@ from PIL import Image
 
 import schemas
 import workbench
-from audits.scoring.scores import NEAR_TIE
+from audits.scoring.matrix import NEAR_TIE
 from workbench.demo import EXAMPLES, prepare
 
 NEAR_TIES = 3

@@ -9,7 +9,7 @@ import numpy as np
 
 from audits.cache import cache_folder, cache_sizes
 from audits.models.devices import choose_runtime
-from audits.scoring import scores
+from audits.scoring.matrix import ImageMatrix
 from audits.scoring.prototypes import Prototypes
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.text import counted
@@ -59,6 +59,8 @@ def _version(package: str) -> str:
 def _hardware() -> list[Fact]:
     import torch
 
+    from audits.scoring.torch_backend import uses_kernel
+
     runtime = choose_runtime()
     on_cuda = runtime.device.startswith("cuda")
     name = torch.cuda.get_device_name(runtime.device) if on_cuda else torch.backends.cpu.get_cpu_capability()
@@ -66,11 +68,11 @@ def _hardware() -> list[Fact]:
         "device",
         f"{runtime.device} ({name}), {torch.get_num_threads()} threads, images in {runtime.precision}",
     )
-    kernel = "fused Triton kernel" if scores.uses_kernel(runtime.device) else "blocked matrix products"
+    kernel = "fused Triton kernel" if uses_kernel(runtime.device) else "blocked matrix products"
     vectors = np.eye(200, 256, dtype=np.float16)
     prototypes = Prototypes(vectors[::-1].copy(), np.zeros(200, np.float32), np.arange(200))
     try:
-        rows = scores.top1(vectors, prototypes, runtime.scoring_device).rows
+        rows = ImageMatrix(vectors, runtime.scoring_device).top1(prototypes).rows
     except Exception as error:  # Triton needs a compiler and a driver that fit.
         return [device, Fact("kernel", f"{kernel}: {error}; use --device cpu until that is mended", False)]
     is_right = bool((rows == np.arange(200)[::-1]).all())

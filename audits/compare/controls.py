@@ -75,18 +75,17 @@ def run_controls(engine: Engine, images: PerImage, count: int, seed: int) -> tup
     rows = np.flatnonzero(images.audited)
     if not count or not len(rows):
         return [], []
-    vectors = images.collection.images.vectors
+    matrix = engine.shared_matrix(images.collection.images)
     if not _is_large_edit(*images.packs):
         since = images.prototypes, images.winners
-        found = (
-            engine.top1(vectors, each, since) for each in _prototypes(engine, images, count, seed, False)
-        )
+        found = (matrix.top1(each, since) for each in _prototypes(engine, images, count, seed, False))
         return [_against(images, rows, winners.classes[rows]) for winners in found], []
     note = "The edit is large, so each control gives a variant one random string, not one a descriptor"
     if len(rows) > _MOST_IMAGES:
         note += f", and is run on a sample of {_MOST_IMAGES:,} images"
     rows = _sample(images)
-    found = (engine.top1(vectors[rows], each) for each in _prototypes(engine, images, count, seed, True))
+    sample = matrix.take(rows)
+    found = (sample.top1(each) for each in _prototypes(engine, images, count, seed, True))
     return [_against(images, rows, winners.classes) for winners in found], [f"{note}."]
 
 
@@ -100,7 +99,7 @@ def run_baseline(engine: Engine, images: PerImage) -> Control | None:
     texts = engine.embed_prompts(
         [PLAIN_PROMPT.replace("{name}", name) for name in plain.all_prompts()], are_random=True
     )
-    winners = engine.top1(images.collection.images.vectors[rows], engine.assemble(plain, texts))
+    winners = engine.shared_matrix(images.collection.images).take(rows).top1(engine.assemble(plain, texts))
     return _against(images, rows, winners.classes)
 
 

@@ -12,8 +12,8 @@ from audits.data.labels import Classes, Labels, match_labels
 from audits.engine import Engine
 from audits.holdout.collection import Collection
 from audits.holdout.split import guiding_mask
+from audits.scoring.matrix import Winners
 from audits.scoring.prototypes import Prototypes
-from audits.scoring.scores import Winners
 from audits.statistics.grouping import Grouping
 from audits.statistics.paired import outcomes
 from descriptor_store.pack import Pack, PackClass
@@ -41,8 +41,9 @@ class Side(NamedTuple):
         """The pack's and the model's, as a trial names them."""
         return f"{pack_hash(self.source.pack)} {self.engine.model.hash}"
 
-    def winners(self) -> Winners:
-        return self.engine.top1(self.collection.images.vectors, self.engine.prototypes(self.source.pack))
+    def winners(self, since: tuple[Prototypes, Winners] | None = None) -> Winners:
+        matrix = self.engine.shared_matrix(self.collection.images)
+        return matrix.top1(self.engine.prototypes(self.source.pack), since)
 
 
 @dataclass(frozen=True)
@@ -128,9 +129,8 @@ def predict(before: Side, after: Side) -> PerImage:
     classes, notes = paired_classes(old, new, collection.data)
     labels = match_labels(collection.data, classes)
     prototypes = after.engine.prototypes(new)
-    later = after.engine.top1(collection.images.vectors, prototypes)
-    reusable = (prototypes, later) if before.collection is collection else None
-    earlier = before.engine.top1(before.collection.images.vectors, before.engine.prototypes(old), reusable)
+    later = after.engine.shared_matrix(collection.images).top1(prototypes)
+    earlier = before.winners((prototypes, later) if before.collection is collection else None)
     models = (Named(side.engine.model.name, side.engine.model.hash) for side in (before, after))
     return PerImage(
         collection=collection,

@@ -18,7 +18,7 @@ from descriptor_store.common.progress import Progress
 _LEAST_COSINE_OF_COPIES = 0.9
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class EmbeddedImages:
     """A row for each source. Rows of unreadable images are zero, and `failures` says why.
 

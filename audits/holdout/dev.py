@@ -11,8 +11,8 @@ from audits.engine import Engine
 from audits.holdout.collection import Collection, cluster_codes
 from audits.holdout.split import check_traceable, choose_rule, cluster_column, dev_mask, dev_record
 from audits.images.copies import digest_words, tied
+from audits.scoring.matrix import ImageMatrix, Winners
 from audits.scoring.prototypes import Prototypes
-from audits.scoring.scores import Winners
 from audits.statistics.paired import outcomes
 from audits.statistics.rows import Outcomes, Row, judge
 from descriptor_store.common.errors import WorkbenchError
@@ -59,6 +59,10 @@ class DevSet:
         self._matched: tuple[object, Classes, Labels] | None = None
 
     @cached_property
+    def matrix(self) -> ImageMatrix:
+        return self.engine.matrix(self.vectors)
+
+    @cached_property
     def record(self) -> DevRecord:
         return dev_record(self.collection, self.rule, self.mask, self._label_column)
 
@@ -95,11 +99,10 @@ class DevSet:
         """Score a pack. With an earlier result, only what the packs' difference can affect is done again."""
         if since is None or (pack.template, pack.normalize) != (since.pack.template, since.pack.normalize):
             prototypes = self.engine.prototypes(pack)
-            return Scored(pack, prototypes, self.engine.top1(self.vectors, prototypes))
+            return Scored(pack, prototypes, self.matrix.top1(prototypes))
         self.engine.check_classes(pack)
         prototypes = self._updated_prototypes(pack, since)
-        winners = self.engine.top1(self.vectors, prototypes, (since.prototypes, since.winners))
-        return Scored(pack, prototypes, winners)
+        return Scored(pack, prototypes, self.matrix.top1(prototypes, (since.prototypes, since.winners)))
 
     def figures(self, before: Scored, after: Scored) -> "Figures":
         return Figures(self, before.pack, after.pack, before.winners.classes, after.winners.classes)

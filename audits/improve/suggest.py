@@ -131,7 +131,7 @@ def _weak_cell(
     cls, rows = scored.pack.classes[label], scored.pack.rows()
     missed = members[~right[members]]
     variants = scored.prototypes.take(np.flatnonzero(scored.prototypes.classes == label))
-    nearest = cls.variants[np.bincount(dev.engine.top1(dev.vectors[missed], variants).rows).argmax()]
+    nearest = cls.variants[np.bincount(dev.matrix.take(missed).top1(variants).rows).argmax()]
     takers = Counter(np.sort(scored.winners.rows[missed]).tolist()).most_common(_MOST_RIVALS)
     rivals = [Rival(rows[row].cls.name, rows[row].variant.name, taken) for row, taken in takers]
     return WeakCell(cls.name, by, group, len(members), len(members) - len(missed), nearest.name, rivals)

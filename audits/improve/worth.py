@@ -8,7 +8,6 @@ import numpy as np
 from audits.arrays import Float32Array, Indices
 from audits.holdout.dev import DevSet, Figures, Mistake, Scored
 from audits.scoring.prototypes import Prototypes, weighted_means
-from audits.scoring.scores import blocks
 from audits.statistics.grouping import NO_GROUP
 from descriptor_store.common.results import Result
 from descriptor_store.pack import Pack
@@ -74,19 +73,15 @@ def appraise(dev: DevSet, scored: Scored, only: str | None = None, *, with_rival
 
 
 def measure_worth(dev: DevSet, scored: Scored, only: str | None = None) -> list[Worth]:
-    """The worth of every descriptor and added variant, or of those in the class `only`, in pack order.
-
-    Leaving one out changes a single row, so each image's two best rows decide all the cases in one pass.
-    """
+    """The worth of every descriptor and added variant, or of those in the class `only`, in pack order."""
     pack, prototypes = scored.pack, scored.prototypes
     chosen = range(len(pack.classes)) if only is None else [pack.class_index(only)]
     worths, rows, without = _candidates(dev, scored, chosen)
     if len(prototypes) < 2 or not worths:
         return worths
     classes, labels = dev.match(pack)
-    by_row = dev.engine.topk(dev.vectors, replace(prototypes, classes=np.arange(len(prototypes))), 2)
-    (best, second), (best_score, second_score) = by_row.rows.T, by_row.scores.T
-    was_right = labels.is_right(prototypes.classes[best])
+    best_two = dev.matrix.topk(replace(prototypes, classes=np.arange(len(prototypes))), 2)
+    was_right = labels.is_right(prototypes.classes[best_two.rows[:, 0]])
 
     # A row that stays the same could be rounded differently here, and so seem to win or lose a tie.
     changed = np.flatnonzero(
@@ -94,19 +89,11 @@ def measure_worth(dev: DevSet, scored: Scored, only: str | None = None) -> list[
     )
     for first in range(0, len(changed), _CANDIDATES_AT_ONCE):
         part = changed[first : first + _CANDIDATES_AT_ONCE]
-        candidate_rows = rows[part]
-        for span, block in blocks(dev.vectors, without.take(part), dev.engine.runtime.scoring_device):
-            held = best[span, None] == candidate_rows
-            image, column = np.nonzero(held | (block >= best_score[span, None]))
-            score, is_held, row = block[image, column], held[image, column], candidate_rows[column]
-            image += span.start
-            rival = np.where(is_held, second[image], best[image])
-            rival_score = np.where(is_held, second_score[image], best_score[image])
-            winner = np.where((score > rival_score) | ((score == rival_score) & (row < rival)), row, rival)
-            gain = was_right[image].astype(np.int64) - labels.take(image).is_right(prototypes.classes[winner])
-            for index in np.flatnonzero(gain).tolist():
-                label = classes.names[labels.classes[image[index]]]
-                _credit(worths[part[column[index]]], int(gain[index]), label, dev, image[index])
+        images, columns, winners = dev.matrix.upsets(best_two, without.take(part), rows[part])
+        gains = was_right[images].astype(np.int64) - labels.take(images).is_right(prototypes.classes[winners])
+        for index in np.flatnonzero(gains).tolist():
+            label = classes.names[labels.classes[images[index]]]
+            _credit(worths[part[columns[index]]], int(gains[index]), label, dev, images[index])
     for worth in worths:
         worth.classes, worth.groups = (
             Counter({k: n for k, n in c.items() if n}) for c in (worth.classes, worth.groups)

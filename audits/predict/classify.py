@@ -74,8 +74,8 @@ def classify_images(
     embedded = engine.embed_images(sources, images.vectors)
     if multi and embedded.fileless:
         raise WorkbenchError(f"{paths[min(embedded.fileless)]}: to search regions, {NO_PIXELS}")
-    vectors = embedded.vectors
-    winners = engine.topk(vectors, prototypes, top) if top > 1 else engine.top1(vectors, prototypes)
+    matrix = engine.matrix(embedded.vectors)
+    winners = matrix.topk(prototypes, top) if top > 1 else matrix.top1(prototypes)
     shape = (len(paths), min(top, len(pack.classes)))
 
     def guess(row: int, score: float) -> Guess:
@@ -113,7 +113,7 @@ def class_scores(engine: Engine, pack: Pack, images: Gathered) -> tuple["DataFra
     if embedded.failures and not embedded.readable.any():
         raise WorkbenchError(f"no image could be read. The first, {images.paths[0]}: {embedded.failures[0]}")
     scores = np.maximum.reduceat(
-        engine.columns(embedded.vectors, prototypes), prototypes.class_starts, axis=1
+        engine.matrix(embedded.vectors).columns(prototypes), prototypes.class_starts, axis=1
     )
     scores[~embedded.readable] = np.nan
     index = pd.Index(images.paths, name="path") if images.index is None else images.index

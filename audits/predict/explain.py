@@ -116,7 +116,7 @@ def explain_vectors(
     if not len(vectors):
         return []
     weigher = _Weigher(engine, pack)
-    best = engine.top1(vectors, weigher.prototypes)
+    best = engine.matrix(vectors).top1(weigher.prototypes)
     winners = weigher.for_rows(vectors, best.rows, best.scores.tolist())
     if len(pack.classes) == 1:
         return [Explanation(winner) for winner in winners]
@@ -131,8 +131,9 @@ def explain_vectors(
     kinds: list[RivalKind] = ["chosen"] * len(vectors)
     if (lacking := np.flatnonzero(classes < 0)).size:
         won = best.classes[lacking]
-        by_name = engine.top1(vectors[lacking], engine.prototypes(pack.baseline())).classes
-        first, second = engine.topk(vectors[lacking], weigher.prototypes, 2).classes.T
+        matrix = engine.matrix(vectors[lacking])
+        by_name = matrix.top1(engine.prototypes(pack.baseline())).classes
+        first, second = matrix.topk(weigher.prototypes, 2).classes.T
         # In a near tie, top-k may put first the class that top-1 put second.
         classes[lacking] = np.where(by_name != won, by_name, np.where(first != won, first, second))
         for index, differs in zip(lacking.tolist(), (by_name != won).tolist()):
@@ -156,7 +157,7 @@ class _Weigher:
         rows, scores = np.empty(len(vectors), np.int64), np.empty(len(vectors))
         for cls, images in positions_by_value(classes).items():
             variants = np.flatnonzero(self.prototypes.classes == cls)
-            best = self._engine.top1(vectors[images], self.prototypes.take(variants))
+            best = self._engine.matrix(vectors[images]).top1(self.prototypes.take(variants))
             rows[images], scores[images] = variants[best.rows], best.scores
         return self.for_rows(vectors, rows, scores.tolist())
 
@@ -172,7 +173,7 @@ class _Weigher:
             each = Prototypes(
                 texts.astype(np.float16), np.zeros(len(texts), np.float32), np.arange(len(texts))
             )
-            for image, cosines in zip(images.tolist(), self._engine.columns(vectors[images], each)):
+            for image, cosines in zip(images.tolist(), self._engine.matrix(vectors[images]).columns(each)):
                 contributions = (stretch * shares * cosines).tolist()
                 parts = map(PromptScore, descriptors, prompts, weights, cosines.tolist(), contributions)
                 found[image] = Evidence(

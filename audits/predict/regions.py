@@ -11,8 +11,8 @@ from audits.embedding.windows import Windows
 from audits.engine import Engine
 from audits.images.crops import Box
 from audits.images.sources import Source
+from audits.scoring.matrix import Winners
 from audits.scoring.prototypes import Prototypes
-from audits.scoring.scores import Winners
 from descriptor_store.pack import Pack, PackClass
 
 # A window's vote goes to nobody if it looks more like this than like any class.
@@ -48,9 +48,9 @@ def find_classes(
         span = slice(start, start + _IMAGES_AT_ONCE)
         embedded = engine.embed_windows(sources[span], digests[span], partial(report, start))
         readable = [windows.vectors for windows in embedded if isinstance(windows, Windows)]
-        vectors = np.concatenate(readable or [prototypes.vectors[:0]])
-        winners = engine.topk(vectors, prototypes, _CANDIDATES)
-        background = engine.top1(vectors, nothing).scores + lead
+        matrix = engine.matrix(np.concatenate(readable or [prototypes.vectors[:0]]))
+        winners = matrix.topk(prototypes, _CANDIDATES)
+        background = matrix.top1(nothing).scores + lead
         rows = slice(0, 0)
         for windows in embedded:
             if isinstance(windows, str):

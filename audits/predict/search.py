@@ -84,7 +84,8 @@ def search_collection(
     cells, is_labelled, is_match, notes = _labels(collection, pack, cls)
     images = collection.images
     searched = images.readable if dev is None else images.readable & dev
-    winners, by_name = engine.top1(images.vectors, described), engine.top1(images.vectors, bare).scores
+    matrix = engine.shared_matrix(images)
+    winners, by_name = matrix.top1(described), matrix.top1(bare).scores
     best, best_by_name = _best(winners.scores, searched, top), _best(by_name, searched, top)
 
     precision = None

@@ -1,1 +1,1 @@
-"""The one place where images meet prototypes. `kernel` needs only torch and triton, `scores` only NumPy."""
+"""The one place where images meet prototypes. `kernel` needs only torch and triton, `matrix` only NumPy."""

@@ -17,10 +17,11 @@ TILES = [
     _tile(256, 128, 64, 8, 3),
 ]
 # Timing the tiles takes seconds, once for each GPU and width. Only this many scores make it worth that.
-_SCORES_WORTH_TUNING = 1 << 28
+SCORES_WORTH_TUNING = 1 << 28
 
 
-@triton.jit  # type: ignore[untyped-decorator]
+# Or a count that is 1 or a multiple of 16 would each time wait for another compilation.
+@triton.jit(do_not_specialize=["image_count", "row_count"])  # type: ignore[untyped-decorator]
 def _top1(  # type: ignore[no-untyped-def]
     images,
     prototypes,
@@ -71,9 +72,12 @@ _tuned_top1 = triton.autotune(TILES, key=["WIDTH"], cache_results=True)(_top1)
 
 
 def top1(
-    images: torch.Tensor, prototypes: torch.Tensor, offsets: torch.Tensor, tile: triton.Config | None = None
+    images: torch.Tensor, prototypes: torch.Tensor, offsets: torch.Tensor, tile: triton.Config | None
 ) -> tuple[torch.Tensor, ...]:
-    """Each image's best row (int32) and its score, from float16 matrices and float32 offsets."""
+    """Each image's best row (int32) and its score, from float16 matrices and float32 offsets.
+
+    Without a `tile`, each is timed once and the fastest is kept.
+    """
     if (images.dtype, prototypes.dtype, offsets.dtype) != (torch.float16, torch.float16, torch.float32):
         raise ValueError("images and prototypes must be float16, and offsets float32")
     count, width = images.shape
@@ -89,8 +93,8 @@ def top1(
         return (triton.cdiv(count, chosen["IMAGES"]),)
 
     with torch.cuda.device_of(images):
-        if tile is None and count * len(offsets) >= _SCORES_WORTH_TUNING:
+        if count and tile is None:
             _tuned_top1[grid](*tensors, count, len(offsets), width)
-        elif count:
-            _top1[grid](*tensors, count, len(offsets), width, **(tile or TILES[0]).all_kwargs())
+        elif count and tile:
+            _top1[grid](*tensors, count, len(offsets), width, **tile.all_kwargs())
     return rows, scores

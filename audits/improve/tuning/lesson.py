@@ -11,8 +11,8 @@ from audits.arrays import Float16Array, Float32Array, Float64Array, Indices, Mas
 from audits.data.labels import Labels
 from audits.engine import Engine
 from audits.improve.tuning.numbers import Key
+from audits.scoring.numpy_backend import HostImages
 from audits.scoring.prototypes import Prototypes
-from audits.scoring.scores import blocks
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.pack import Pack
 
@@ -71,7 +71,7 @@ class Lesson:
 
     def blocks(self, prototypes: Prototypes) -> Iterator[tuple[slice, Float32Array, Mask]]:
         """Runs of images, their scores for every row, and the rows that would be right."""
-        for span, block in blocks(self.vectors, prototypes):
+        for span, block in HostImages(self.vectors).blocks(prototypes):
             yield span, block, self._accepted[self.labels.cells[span]][:, prototypes.classes]
 
     def margins(self, prototypes: Prototypes, ignored: Mask | None = None) -> Float64Array:

@@ -61,7 +61,7 @@ class Validation:
         self.dev, self.lesson = dev, lesson
         self.folds = deal_folds(dev.families, lesson.labels.classes, lesson.groups)
         start = dev.engine.prototypes(lesson.start)
-        self.predictions = {UNTUNED: dev.engine.top1(dev.vectors, start).classes}
+        self.predictions = {UNTUNED: dev.matrix.top1(start).classes}
         self._margins = {UNTUNED: lesson.margins(start)}
 
     def __iter__(self) -> Iterator[tuple[Mask, Lesson]]:
@@ -78,7 +78,7 @@ class Validation:
         prototypes = engine.prototypes(pack)
         predictions = self.predictions.setdefault(name, self.predictions[UNTUNED].copy())
         margins = self._margins.setdefault(name, self._margins[UNTUNED].copy())
-        predictions[kept_back] = engine.top1(images.vectors, prototypes).classes
+        predictions[kept_back] = engine.matrix(images.vectors).top1(prototypes).classes
         margins[kept_back] = images.margins(prototypes)
 
     def trial(self, name: str) -> Trial:

@@ -2,7 +2,7 @@
 
 from audits.predict.explain import Evidence, Explanation, PromptScore
 from audits.predict.search import Hit, Search
-from audits.scoring.scores import NEAR_TIE
+from audits.scoring.matrix import NEAR_TIE
 from descriptor_store.common.text import counted
 
 ROLES = {

@@ -12,7 +12,7 @@ from audits.data import Dataset
 from audits.data.labels import Classes, Labels
 from audits.embedding.images import EmbeddedImages
 from audits.holdout.collection import Collection
-from audits.scoring.scores import Winners
+from audits.scoring.matrix import Winners
 from audits.statistics.grouping import Grouping
 from descriptor_store.common.tables import Table
 from descriptor_store.pack import Pack, PackClass, Variant

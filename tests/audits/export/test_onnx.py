@@ -12,7 +12,7 @@ from PIL import ExifTags, Image
 import workbench
 from audits.engine import Engine
 from audits.options import ModelOptions
-from audits.scoring.scores import NEAR_TIE
+from audits.scoring.matrix import NEAR_TIE
 from descriptor_store import edits
 from descriptor_store.common.errors import WorkbenchError
 from tests.descriptor_store.packs import birds
@@ -108,7 +108,7 @@ def test_the_script_gives_the_audited_predictions(tmp_path, shared_data):
     labels, scores = run_script(tmp_path / "attire.onnx", images)
 
     engine = Engine()
-    best = engine.topk(engine.embed_images(images).vectors, engine.prototypes(pack), 2)
+    best = engine.matrix(engine.embed_images(images).vectors).topk(engine.prototypes(pack), 2)
     is_clear = best.scores[:, 0] - best.scores[:, 1] > NEAR_TIE
     expected = np.array(pack.class_names)[best.classes[:, 0]]
     assert is_clear.mean() > 0.9 and len(set(labels)) > 4

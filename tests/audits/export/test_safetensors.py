@@ -64,7 +64,7 @@ def test_the_script_in_the_docs_gives_the_workbenchs_predictions(cli, tmp_path, 
     labels = [line.split("\t")[1] for line in output.splitlines()]
 
     pack, engine = refs.resolve("attire").pack, Engine()
-    best = engine.topk(engine.embed_images(images).vectors, engine.prototypes(pack), 2)
+    best = engine.matrix(engine.embed_images(images).vectors).topk(engine.prototypes(pack), 2)
     is_clear = best.scores[:, 0] - best.scores[:, 1] > NEAR_TIE
     expected = np.array(pack.class_names)[best.classes[:, 0]]
     assert is_clear.mean() > 0.9

@@ -12,7 +12,7 @@ from audits.improve.tuning import Cancelled, tune_pack
 from audits.improve.tuning.fitting import SETTINGS, Objective
 from audits.improve.tuning.selection import lesson_of
 from audits.improve.tuning.validation import deal_folds
-from audits.scoring.scores import NEAR_TIE
+from audits.scoring.matrix import NEAR_TIE
 from audits.study import Study
 from descriptor_store import edits
 from descriptor_store.common.errors import WorkbenchError
@@ -40,7 +40,7 @@ def test_the_differentiable_form_scores_as_the_scoring_module_does(normalize):
     pack = problem.written(shares, levels)
     pairs = problem.pairs
     ours = problem.scores(pairs, problem.effective(shares)[0], levels) / problem.logit_scale
-    theirs = dev.engine.columns(dev.vectors, dev.engine.prototypes(pack))[pairs.images, pairs.rows]
+    theirs = dev.matrix.columns(dev.engine.prototypes(pack))[pairs.images, pairs.rows]
     assert len(ours) == len(dev.rows) * 10 and pack != problem.pack
     np.testing.assert_allclose(ours, theirs, atol=2 * NEAR_TIE)  # Rounding the pack takes up the second.
     assert pack.classes[0].variants[0].descriptors[1].weight == 0
@@ -140,9 +140,11 @@ def test_a_tuning_without_marks_or_an_undone_one_holds_no_number():
 def test_without_evidence_the_pack_stays_as_it_is(why):
     world = World(images=120)
     split = np.where(np.arange(120) < 60, "dev", "test")
-    predicted = world.engine.top1(
-        world.vectors.astype(np.float16), world.engine.prototypes(world.pack)
-    ).classes
+    predicted = (
+        world.engine.matrix(world.vectors.astype(np.float16))
+        .top1(world.engine.prototypes(world.pack))
+        .classes
+    )
     columns = {
         "one label": {"label": ["c0"] * 120},
         "one cluster": {"cluster": "home", "home": split},

@@ -35,7 +35,7 @@ def vectors():
 def test_the_parts_add_up_to_the_scores_that_audits_use(engine, vectors, normalize):
     pack = replace(PACK, normalize=normalize)
     prototypes = engine.prototypes(pack)
-    winners, every = engine.top1(vectors, prototypes), engine.columns(vectors, prototypes)
+    winners, every = engine.matrix(vectors).top1(prototypes), engine.matrix(vectors).columns(prototypes)
     explanations = explain_vectors(engine, pack, vectors)
     assert [own.winner.score for own in explanations] == winners.scores.tolist()
     assert len({own.winner.title for own in explanations}) == 5
@@ -51,8 +51,8 @@ def test_the_parts_add_up_to_the_scores_that_audits_use(engine, vectors, normali
 
 
 def test_the_rival_is_the_bare_names_pick_or_else_the_runner_up(engine, vectors):
-    by_name = engine.top1(vectors, engine.prototypes(PACK.baseline())).classes
-    best_two = engine.topk(vectors, engine.prototypes(PACK), 2).classes
+    by_name = engine.matrix(vectors).top1(engine.prototypes(PACK.baseline())).classes
+    best_two = engine.matrix(vectors).topk(engine.prototypes(PACK), 2).classes
     explanations = explain_vectors(engine, PACK, vectors)
     assert {own.rival_kind for own in explanations} == {"bare names", "runner-up"}
     for own, bare, (first, second) in zip(explanations, by_name, best_two):

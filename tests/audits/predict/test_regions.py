@@ -11,7 +11,7 @@ import workbench
 from audits.data import read_dataset
 from audits.images import crops as windows
 from audits.predict.regions import elect
-from audits.scoring.scores import Winners
+from audits.scoring.matrix import Winners
 from descriptor_store.pack import Pack, PackClass, Variant
 
 PACK = Pack(tuple(map(PackClass, ["hen", "fox", "yak"])))

@@ -51,7 +51,7 @@ def search(engine, collection):
 
 
 def scores_of(engine, collection, pack):
-    return engine.columns(collection.images.vectors[:-1], engine.prototypes(pack)).max(axis=1)
+    return engine.matrix(collection.images.vectors[:-1]).columns(engine.prototypes(pack)).max(axis=1)
 
 
 @given(st.lists(st.tuples(st.booleans(), st.integers(-3, 3)), min_size=1).filter(lambda rows: max(rows)[0]))

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from audits.scoring import scores, torch_backend
+from audits.scoring import torch_backend
+from audits.scoring.matrix import NEAR_TIE, ImageMatrix
 from audits.scoring.prototypes import Prototypes, weighted_means
 
 # Images, classes and width: one of each, ragged tiles, several tiles, and the widths of real models.
@@ -37,7 +38,7 @@ def check_against_formula(top1):
         images, prototypes, literal = make_case(*shape, shift)
         rows, found = top1(images, prototypes)
         chosen = literal[np.arange(len(images)), prototypes.classes[rows]]
-        assert (literal.max(axis=1) - chosen <= scores.NEAR_TIE).all(), shape
+        assert (literal.max(axis=1) - chosen <= NEAR_TIE).all(), shape
         # Narrow vectors have large entries, which float16 rounds more.
         np.testing.assert_allclose(found, chosen, atol=1e-4 if shape[2] >= 100 else 5e-4)
 
@@ -69,11 +70,13 @@ def check_every_tile(device):
     tensors = [torch.tensor(own, device=device) for own in (images, prototypes.vectors, prototypes.offsets)]
     for tile in kernel.TILES:
         rows, _ = kernel.top1(*tensors, tile)
-        assert rows.tolist() == scores.top1(images, prototypes).rows.tolist(), tile
+        assert rows.tolist() == ImageMatrix(images).top1(prototypes).rows.tolist(), tile
 
 
 if __name__ == "__main__":
     check_every_tile("cpu")
+    torch_backend._suits_kernel = lambda device: True
+    torch_backend.reductions = None  # So that no fall-back can stand in for the kernel.
     for check in CHECKS:
-        check(lambda images, prototypes: torch_backend.fused_top1(images, prototypes, "cpu"))
+        check(lambda images, prototypes: ImageMatrix(images, "cpu").top1(prototypes)[::2])
         print(check.__name__)

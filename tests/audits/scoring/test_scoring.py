@@ -3,12 +3,14 @@ import os
 import subprocess
 import sys
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
 
-from audits.scoring import numpy_backend, scores
+from audits.scoring import numpy_backend
+from audits.scoring.matrix import ImageMatrix
 from audits.scoring.prototypes import Prototypes, weighted_means
 from tests.audits.scoring.cases import CHECKS, check_every_tile, make_case
 from tests.conftest import missing
@@ -25,7 +27,7 @@ def triton():
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("check", CHECKS)
 def test_top1(check, device):
-    check(lambda images, prototypes: scores.top1(images, prototypes, device)[::2])
+    check(lambda images, prototypes: ImageMatrix(images, device).top1(prototypes)[::2])
 
 
 def test_the_kernel_in_the_interpreter(triton):
@@ -40,7 +42,7 @@ def test_the_tuned_kernel_on_a_device():
 
     torch.manual_seed(0)
     images, rows = (torch.nn.functional.normalize(torch.randn(n, 512).cuda()).half() for n in (300_001, 1001))
-    _, found = kernel.top1(images, rows, torch.zeros(1001).cuda())
+    _, found = kernel.top1(images, rows, torch.zeros(1001).cuda(), None)
     torch.testing.assert_close(found, (images.float() @ rows.float().T).amax(dim=1), atol=1e-5, rtol=0)
     check_every_tile("cuda")
 
@@ -75,23 +77,65 @@ def test_the_kernel_needs_only_torch_and_triton(triton):
 @pytest.mark.parametrize("device", DEVICES)
 def test_topk_ranks_classes_and_columns_gives_rows(device):
     images, prototypes, literal = make_case(300, 20, 512)
-    best = scores.topk(images, prototypes, 5, device)
+    best = ImageMatrix(images, device).topk(prototypes, 5)
     np.testing.assert_allclose(best.scores, -np.sort(-literal)[:, :5], atol=1e-4)
     assert all(len(set(ranked)) == 5 for ranked in best.classes.tolist())
-    every = scores.columns(images, prototypes, device)
+    every = ImageMatrix(images, device).columns(prototypes)
     np.testing.assert_allclose(np.take_along_axis(every, best.rows, 1), best.scores, atol=1e-6)
-    assert scores.topk(images, prototypes, 99, device).rows.shape == (300, 20)
+    assert ImageMatrix(images, device).topk(prototypes, 99).rows.shape == (300, 20)
 
 
-def test_a_copy_of_a_class_never_beats_it():
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_margin_is_the_lead_over_the_best_other_class(device):
+    images, prototypes, literal = make_case(300, 20, 512)
+    labels = np.arange(300) % 21  # The pack lacks the last.
+    found = ImageMatrix(images, device).margins(prototypes, labels, np.zeros(300, bool))
+    wanted = [
+        row[label] - np.delete(row, label).max() if label < 20 else np.nan
+        for row, label in zip(literal, labels)
+    ]
+    np.testing.assert_allclose(found, wanted, atol=2e-4)
+    by_another_label = ImageMatrix(images, device).margins(prototypes, labels, np.ones(300, bool))
+    np.testing.assert_allclose(by_another_label, np.diff(np.sort(literal)[:, -2:]).ravel(), atol=2e-4)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_upsets_are_the_winners_that_scoring_anew_changes(device):
+    images, prototypes, _ = make_case(700, 12, 512)
+    prototypes, matrix = replace(prototypes, classes=np.arange(len(prototypes))), ImageMatrix(images, device)
+    rows = np.arange(40) % len(prototypes)
+    stand_ins = make_case(1, 40, 512)[1].take(np.arange(40))
+    stand_ins.offsets[::5] = -np.inf
+    before, wanted = matrix.top1(prototypes).rows, set()
+    for number, row in enumerate(rows):
+        changed = prototypes.take(prototypes.classes)
+        changed.vectors[row], changed.offsets[row] = stand_ins.vectors[number], stand_ins.offsets[number]
+        after = matrix.top1(changed).rows
+        wanted |= {(image, number, after[image]) for image in np.flatnonzero(after != before)}
+    assert len(wanted) > 100
+    assert set(zip(*matrix.upsets(matrix.topk(prototypes, 2), stand_ins, rows))) == wanted
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_part_scores_as_its_rows_do(device):
+    images, prototypes, _ = make_case(300, 20, 512)
+    matrix, rows = ImageMatrix(images, device), np.array([299, 3, 3, 40])
+    unsent = matrix.take(rows).top1(prototypes).rows
+    assert matrix.top1(prototypes).rows[rows].tolist() == unsent.tolist()
+    assert matrix.take(rows).top1(prototypes).rows.tolist() == unsent.tolist()
+    assert matrix.take(rows[:0]).top1(prototypes).rows.tolist() == []
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_copy_of_a_class_never_beats_it(device):
     images, prototypes, _ = make_case(999, 37, 512)
     doubled = Prototypes(
         np.tile(prototypes.vectors, (2, 1)),
         np.tile(prototypes.offsets, 2),
         np.concatenate([prototypes.classes, prototypes.classes + 37]),
     )
-    assert scores.top1(images, doubled).classes.max() < 37
-    first, second = scores.topk(images, doubled, 2).classes.T
+    assert ImageMatrix(images, device).top1(doubled).classes.max() < 37
+    first, second = ImageMatrix(images, device).topk(doubled, 2).classes.T
     assert (second == first + 37).all()
 
 
@@ -111,7 +155,7 @@ def test_the_whole_score_matrix_is_never_held():
     random = np.random.default_rng(0)
     images, vectors = (random.normal(size=(count, 16)).astype(np.float16) for count in (40_000, 2_000))
     tracemalloc.start()
-    scores.top1(images, Prototypes(vectors, np.zeros(2_000, np.float32), np.arange(2_000)))
+    ImageMatrix(images).top1(Prototypes(vectors, np.zeros(2_000, np.float32), np.arange(2_000)))
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 40_000 * 2_000 * 4 / 20

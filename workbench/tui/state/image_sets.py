@@ -14,7 +14,6 @@ from audits.holdout.collection import Collection
 from audits.holdout.dev import Scored
 from audits.improve.weak_slices import CAVEAT
 from audits.predict.explain import Explanation, explain_vectors
-from audits.predict.margins import margins
 from audits.reports.explain import sentences
 from audits.statistics.paired import BROKEN, FIXED, RIGHT, WRONG
 from audits.statistics.rows import Row, cell_name
@@ -136,7 +135,7 @@ def of_audit(study: Study, audit: Audit, row: Row) -> ImageSet:
         said = zip(_names(names, images.before[rows]), _names(names, images.after[rows]))
         outcomes, vectors = images.outcome[rows], images.collection.images.vectors[rows]
         right = np.isin(outcomes, (RIGHT, FIXED))
-        leads = margins(engine, vectors, images.prototypes, images.labels.classes[rows], right)
+        leads = engine.matrix(vectors).margins(images.prototypes, images.labels.classes[rows], right)
         return _compared(images.collection, rows, outcomes, labels, said, leads, is_holdout=is_holdout)
 
     return ImageSet(

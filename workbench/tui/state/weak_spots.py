@@ -7,7 +7,6 @@ import numpy as np
 
 from audits.arrays import Float32Array, Indices
 from audits.improve.weak_slices import NamedSlice
-from audits.predict.margins import margins
 from audits.statistics.rows import Outcomes, Row
 from workbench.tui.state.live import LiveFigures
 
@@ -53,12 +52,8 @@ def commonest_confusions(live: LiveFigures) -> list[Spot]:
 
 def live_margins(live: LiveFigures, members: Indices) -> Float32Array:
     dev, figures = live.dev, live.total
-    return margins(
-        dev.engine,
-        dev.vectors[members],
-        live.now.scored.prototypes,
-        figures.labels[members],
-        figures.right[members],
+    return dev.matrix.take(members).margins(
+        live.now.scored.prototypes, figures.labels[members], figures.right[members]
     )
 
 
