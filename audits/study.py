@@ -6,7 +6,7 @@ Each use case imports its own parts, so that `classify` does not wait for SciPy 
 from __future__ import annotations
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -252,9 +252,13 @@ class Study:
         options: AuditOptions | None = None,
         reports: Sequence[ReportFile] = (),
         force: bool = False,
+        on_verdict: Callable[[Audit], object] | None = None,
     ) -> Audit:
-        """Compare two packs, record the result, and save its reports. No `before` means class names."""
-        from audits.compare.audit import AuditOptions, run_audit
+        """Compare two packs, record the result, and save its reports. No `before` means class names.
+
+        `on_verdict` gets the recorded audit before its controls start.
+        """
+        from audits.compare.audit import AuditOptions, run_audit, with_controls
         from audits.compare.predictions import with_grouping
         from audits.improve.weak_slices import slice_grouping
 
@@ -266,6 +270,9 @@ class Study:
             slices = slice_grouping(engines[1], sides[1].collection, Classes(later.pack, earlier.pack))
             sides = with_grouping(*sides, slices)
         result = run_audit(self.store, *sides, options, self.invocation)
+        if on_verdict:
+            on_verdict(result)
+        result = with_controls(result, engines[1], options)
         for file in reports:
             self.report(result, file, force=force)
         return result

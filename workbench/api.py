@@ -1,7 +1,7 @@
 """The Python API. Each function opens a `Study` for one use case, and `workbench` exports it."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -207,13 +207,16 @@ def audit(
     allow_loss: Allowed | None = None,
     across_models: bool = False,
     reading: DataOptions | None = None,
+    on_verdict: Callable[[Audit], object] | None = None,
     **settings: Unpack[Settings],
 ) -> Audit:
-    """Compare two packs on labelled images. Without `before`, compare with the bare class names."""
+    """Compare two packs on labelled images. Without `before`, compare with the bare class names.
+
+    `on_verdict` is called with the audit as it stands before its controls start.
+    """
+    options = AuditOptions(controls, seed, allow_loss, across_models, slices=slices)
     with _study(settings, data, by=by, cluster=cluster, reading=reading) as study:
-        return study.audit(
-            after, before, options=AuditOptions(controls, seed, allow_loss, across_models, slices=slices)
-        )
+        return study.audit(after, before, options=options, on_verdict=on_verdict)
 
 
 def report(

@@ -13,6 +13,7 @@ from audits.compare.next_step import next_step
 from audits.compare.notes import NO_GROUPS, alike_names
 from audits.compare.predictions import Side, predict
 from audits.compare.trials import earlier_packs, keep_trial
+from audits.engine import Engine
 from descriptor_store.audit_summaries import is_same_audit, summarize
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.limits import CONTROLS, check_limit
@@ -42,7 +43,10 @@ class AuditOptions:
 def run_audit(
     store: Store, before: Side, after: Side, options: AuditOptions, invocation: Invocation
 ) -> Audit:
-    """Compare two packs in the light of those that the store has seen tried, and record that there."""
+    """Compare two packs in the light of those that the store has seen tried, and record that there.
+
+    This settles the verdict. `with_controls` adds what cannot change it.
+    """
     images = predict(before, after)
     trial = AuditedPair(before.hashes, after.hashes, images.data.hash)
     audit = assess(
@@ -52,17 +56,13 @@ def run_audit(
         earlier_packs=earlier_packs(store, trial, images),
     )
     images = audit.images
-    controls, control_notes = run_controls(after.engine, images, options.controls, options.seed)
     if options.limits is not None:
         audit = replace(audit, gate=gate(audit, **options.limits), limits=options.limits)
     audit = replace(
         audit,
-        controls=controls,
-        baseline=run_baseline(after.engine, images),
         notes=[
             *audit.notes,
             *alike_names(before.source.pack, before.engine),
-            *control_notes,
             *([] if audit.by else [NO_GROUPS]),
         ],
         filters=_filters(invocation.reading.where, invocation.reading.map),
@@ -83,6 +83,13 @@ def run_audit(
     except WorkbenchError as error:  # A read-only store is no reason to withhold the result.
         audit = replace(audit, notes=[*audit.notes, f"This audit was not recorded: {error}"])
     return replace(audit, other_audits=others)
+
+
+def with_controls(audit: Audit, engine: Engine, options: AuditOptions) -> Audit:
+    """The audit with its random-text controls and its plain prompt, which may have much text to encode."""
+    controls, notes = run_controls(engine, audit.images, options.controls, options.seed)
+    baseline = run_baseline(engine, audit.images)
+    return replace(audit, controls=controls, baseline=baseline, notes=[*audit.notes, *notes])
 
 
 def _filters(where: Sequence[str], renames: Sequence[str]) -> list[str]:

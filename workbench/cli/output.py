@@ -15,12 +15,14 @@ from descriptor_store.common.text import printable
 from descriptor_store.history.database import other_than_default
 
 if TYPE_CHECKING:
+    from rich import progress as bars
     from rich.console import Console, RenderableType
 
     from descriptor_store.history import Version
 
 _PIPED_WIDTH = 120
 _LOG_STEPS = 10
+_displays: list["bars.Progress"] = []
 
 
 @cache
@@ -107,25 +109,32 @@ def progress_bars() -> Iterator[Progress]:
         yield log
         return
 
+    try:
+        yield _draw
+    finally:
+        clear_bars()
+
+
+def _draw(task: str, done: int, total: int) -> None:
     from rich import progress as bars
 
-    columns = (
-        bars.TextColumn("{task.description}", markup=False),
-        bars.BarColumn(),
-        bars.MofNCompleteColumn(),
-        bars.TimeRemainingColumn(),
-    )
-    display = bars.Progress(*columns, console=console(stderr=True), transient=True, redirect_stdout=False)
-    tasks: dict[str, bars.TaskID] = {}
+    if not _displays:
+        columns = (
+            bars.TextColumn("{task.description}", markup=False),
+            bars.BarColumn(),
+            bars.MofNCompleteColumn(),
+            bars.TimeRemainingColumn(),
+        )
+        fresh = bars.Progress(*columns, console=console(stderr=True), transient=True, redirect_stdout=False)
+        fresh.start()
+        _displays.append(fresh)
+    display, name = _displays[0], printable(task)
+    drawn = {bar.description: bar.id for bar in display.tasks}
+    bar = drawn[name] if name in drawn else display.add_task(name, completed=done)
+    display.update(bar, completed=done, total=total)
 
-    def draw(task: str, done: int, total: int) -> None:
-        if task not in tasks:
-            display.start()
-            tasks[task] = display.add_task(printable(task), completed=done)
-        display.update(tasks[task], completed=done, total=total)
 
-    try:
-        yield draw
-    finally:
-        if tasks:
-            display.stop()
+def clear_bars() -> None:
+    """Take the bars off the screen, so that a result can be printed. Later tasks draw new ones."""
+    while _displays:
+        _displays.pop().stop()

@@ -20,9 +20,14 @@ _MOST_SKIPPED = 10
 
 def render(audit: Audit, width: int, *, everything: bool = False) -> RenderableType:
     """The report. `everything` lists every row and skipped image, not only the notable ones."""
+    return Group(*verdict(audit), details(audit, width, everything=everything))
+
+
+def details(audit: Audit, width: int, *, everything: bool = False) -> RenderableType:
+    """The report below its verdict."""
     sections = charts.sections(audit, everything)
     chart = Chart([row for section in sections for row in section.rows], width)
-    parts = list(verdict(audit))
+    parts: list[RenderableType] = []
     for section in sections:
         rest = [f"{section.rest} --all lists them."] if section.rest else []
         parts += [

@@ -11,6 +11,7 @@ from audits.compare.controls import control_prompts
 from audits.data.labels import Classes
 from descriptor_store import edits
 from descriptor_store.common.errors import WorkbenchError
+from descriptor_store.history import Store
 from descriptor_store.pack import Descriptor, Pack, PackClass, Variant
 from tests.images import write_data
 
@@ -248,3 +249,19 @@ def test_data_without_a_readable_image_is_an_error(audit, data):
     data.write_text(data.read_text().replace("images/", "elsewhere/"))
     with pytest.raises(WorkbenchError, match=r"no image could be read.*elsewhere/0\.png"):
         audit(PACK)
+
+
+def test_the_verdict_is_recorded_and_shown_before_the_controls_start(audit, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    early = []
+    with Store() as store:
+        store.commit("pets", PACK, "Start")
+        whole = audit("pets", on_verdict=early.append)
+        assert (early[0].verdict, early[0].controls, len(whole.controls)) == (whole.verdict, [], 3)
+        store.commit("pets", always("hen"), "Edit")
+        monkeypatch.setattr(controls, "_prototypes", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            audit("pets", on_verdict=early.append)
+        assert [summary["verdict"] for summary in store.audits("pets")[2]] == [early[1].verdict]

@@ -21,7 +21,14 @@ from workbench.cli.options import (
     Force,
     Json,
 )
-from workbench.cli.output import note, output_width, print_json, print_rich, surviving_a_closed_pipe
+from workbench.cli.output import (
+    clear_bars,
+    note,
+    output_width,
+    print_json,
+    print_rich,
+    surviving_a_closed_pipe,
+)
 
 if TYPE_CHECKING:
     from audits.compare.findings import Audit
@@ -137,7 +144,12 @@ def audit(
     )
     with running.study(data, reading, by, cluster) as study:
         result = study.audit(
-            after[0], before[0] if before else None, options=options, reports=reports, force=force
+            after[0],
+            before[0] if before else None,
+            options=options,
+            reports=reports,
+            force=force,
+            on_verdict=lambda early: _show_verdict(early, as_json, controls),
         )
     for file in reports:
         warning = " It shows holdout images: edits made after reading it are guided by them."
@@ -149,12 +161,26 @@ def audit(
         raise typer.Exit(result.gate.exit_code)
 
 
+def _show_verdict(result: "Audit", as_json: bool, controls: int) -> None:
+    """The top of the report, which need not wait for the controls."""
+    from rich.console import Group
+
+    from audits.reports.audit import terminal
+
+    clear_bars()
+    if not as_json:
+        with surviving_a_closed_pipe():
+            print_rich(Group(*terminal.verdict(result)))
+    elif controls:
+        note(f"{result.verdict}: {result.headline}")
+
+
 def _show(result: "Audit", as_json: bool, everything: bool) -> None:
     if as_json:
         print_json(result.to_json())
         return
     from audits.reports.audit import terminal
 
-    print_rich(terminal.render(result, output_width(), everything=everything))
+    print_rich(terminal.details(result, output_width(), everything=everything))
     if step := result.next_step:  # Printed as it is, since a wrapped command cannot be pasted.
         print(f"\nNext\n  {printable(step.purpose)}\n  {step.line}")
