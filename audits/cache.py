@@ -111,6 +111,10 @@ class ShardTable:
             self._write(keys[start : start + most], records[start : start + most])
         self._merge_small_shards()
 
+    def all_keys(self) -> UInt64Array:
+        shards = (keys for keys in map(self._read_keys, self._names()) if keys is not None)
+        return np.concatenate([np.empty((0, 2), np.uint64), *shards])
+
     def _names(self) -> list[str]:
         try:
             names = os.listdir(self._folder)  # noqa: PTH208 (names alone are wanted, and often)

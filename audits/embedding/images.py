@@ -1,15 +1,20 @@
 """Embedding a collection of images through the cache."""
 
-from dataclasses import dataclass
+from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from audits.arrays import Float16Array, Float32Array, Indices, Mask, UInt8Array, UInt64Array
-from audits.cache import KEY_BYTES, ShardTable, entry_folder, keys_from_digests
-from audits.images.batches import Loader
-from audits.images.copies import first_alike, link_copies
+from audits.cache import ShardTable, entry_folder, keys_from_digests
+from audits.images.batches import Batch, Loader
+from audits.images.copies import link_copies
 from audits.images.phash import HASHER
-from audits.images.sources import Source, identify, readable_mask
+from audits.images.sources import Digests, Source, readable_mask
 from audits.models.backend import Model
 from audits.models.devices import Runtime
 from audits.scoring.numpy_backend import widen
@@ -60,37 +65,126 @@ def image_table(model: Model, runtime: Runtime) -> ShardTable:
 
 def embed_images(sources: list[Source], model: Model, runtime: Runtime, progress: Progress) -> EmbeddedImages:
     """Embed what the cache lacks. If that is nothing, the model is not loaded."""
-    digests, failures = identify(sources, progress)
-    keys = keys_from_digests(digests)
-    table = image_table(model, runtime)
-    records, found = table.get(keys)
-    found[list(failures)] = True
-    missing = np.flatnonzero(~found)
-    first = missing[first_alike(keys[missing].view(f"V{KEY_BYTES}").ravel())]
-    is_copy = first != missing
-    originals = missing[~is_copy]
+    embedder = ImageEmbedder(Digests(sources), model, runtime)
+    embedder.embed(np.arange(len(sources)), progress)
+    return embedder.images()
 
-    done, embedded = len(sources) - len(originals), 0
-    if len(originals):
-        progress("Embedding images", done, len(sources))
-    for batch in Loader(sources, digests, model.preprocessing, runtime).batches(originals):
-        failures |= batch.failures
-        if len(batch.rows):
-            records["vector"][batch.rows] = model.encode_images(batch.pixels, runtime)
-            records["phashes"][batch.rows] = batch.phashes
-            table.put(keys[batch.rows], records[batch.rows])
-        done, embedded = done + len(batch.rows) + len(batch.failures), embedded + len(batch.rows)
-        progress("Embedding images", done, len(sources))
 
-    for copy, original in zip(missing[is_copy].tolist(), first[is_copy].tolist()):
-        records[copy] = records[original]
-        if original in failures:
-            failures[copy] = failures[original]
-    return EmbeddedImages(
-        vectors=records["vector"],
-        digests=digests,
-        phashes=records["phashes"][:, 0],
-        whole_phashes=records["phashes"][:, 1],
-        failures=dict(sorted(failures.items())),
-        newly_embedded=embedded,
-    )
+class ImageEmbedder:
+    """A collection's vectors, which start as those in the cache and grow by the rows asked for.
+
+    `is_done` marks the rows that have a vector or have failed. A file whose digest is not known yet is
+    read once, both to hash and to decode it.
+    """
+
+    def __init__(self, digests: Digests, model: Model, runtime: Runtime) -> None:
+        self._digests, self._model, self._runtime = digests, model, runtime
+        self._loader = Loader(digests, model.preprocessing, runtime)
+        # A vector is kept under the decoder that made it, and Pillow's serve the mixed decoder too.
+        self._tables = {
+            decoder: image_table(model, replace(runtime, decoder=decoder))
+            for decoder in (runtime.decoder, "pillow")
+        }
+        self._records, self.is_done = self._tables[runtime.decoder].get(keys_from_digests(digests.values))
+        self._failures = dict(digests.failures)
+        self.is_done[list(self._failures)] = True
+        self._newly_embedded = 0
+
+    def images(self) -> EmbeddedImages:
+        """The images so far. The arrays are the embedder's own, and are zero in rows that are not done."""
+        return EmbeddedImages(
+            vectors=self._records["vector"],
+            digests=self._digests.values,
+            phashes=self._records["phashes"][:, 0],
+            whole_phashes=self._records["phashes"][:, 1],
+            failures=dict(sorted(self._failures.items())),
+            newly_embedded=self._newly_embedded,
+        )
+
+    def embed(self, rows: Indices, progress: Progress) -> None:
+        """Finish these rows, in this order. Whatever stops it, the finished ones are in the cache."""
+        # What the first pass skips is in the cache by then, unless its shard or its original is damaged.
+        for may_skip in (True, False):
+            missing = self._not_in_cache(rows)
+            if not len(missing):
+                return
+            done = len(rows) - len(missing)
+            if may_skip:
+                progress("Embedding images", done, len(rows))
+            batches = self._loader.batches(missing, self._cached_words(missing) if may_skip else None)
+            originals: dict[bytes, int] = {}
+            with closing(batches), _Writer(self._digests, self._records) as writer:
+                for batch in batches:
+                    self._take(batch, originals, writer)
+                    done += batch.finished
+                    progress("Embedding images", done, len(rows))
+
+    def _not_in_cache(self, rows: Indices) -> Indices:
+        for table in self._tables.values():
+            asked = rows[~self.is_done[rows] & self._digests.is_known[rows]]
+            if len(asked):
+                records, found = table.get(keys_from_digests(self._digests.values[asked]))
+                self._records[asked[found]], self.is_done[asked[found]] = records[found], True
+        return rows[~self.is_done[rows]]
+
+    def _cached_words(self, rows: Indices) -> UInt64Array:
+        """What tells the loader that a new file's content is cached under another name."""
+        if self._digests.is_known[rows].all():
+            return np.empty(0, np.uint64)
+        return np.sort(np.concatenate([table.all_keys()[:, 0] for table in self._tables.values()]))
+
+    def _take(self, batch: Batch, originals: dict[bytes, int], writer: "_Writer") -> None:
+        writer.add(None, self._digests.learn(batch.digests))
+        self._failures |= batch.failures
+        self.is_done[list(batch.failures)] = True
+        # Workers do not know of each other's files, so copies can come this far.
+        rows, values = batch.rows, self._digests.values
+        first = np.array(
+            [originals.setdefault(values[row].tobytes(), row) for row in rows.tolist()], np.int64
+        )
+        is_new = first == rows
+        if is_new.any():
+            pixels = batch.pixels if is_new.all() else batch.pixels[is_new]
+            self._records["vector"][rows[is_new]] = self._model.encode_images(pixels, self._runtime)
+            self._records["phashes"][rows[is_new]] = batch.phashes[is_new]
+            writer.add(self._tables[batch.decoder], rows[is_new])
+            self._newly_embedded += int(is_new.sum())
+        self._records[rows[~is_new]] = self._records[first[~is_new]]
+        self.is_done[rows] = True
+
+
+class _Writer:
+    """Writes to the cache in a thread. What comes in during one write is joined into the next."""
+
+    def __init__(self, digests: Digests, records: NDArray[Any]) -> None:
+        self._digests, self._records = digests, records
+        self._thread = ThreadPoolExecutor(1)
+        self._waiting: deque[tuple[ShardTable | None, Indices]] = deque()
+        self._writes: deque[Future[None]] = deque()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._thread.shutdown()
+        self._raise_failures()
+
+    def add(self, table: ShardTable | None, rows: Indices) -> None:
+        """Save these rows' records in `table` or, without one, their digests."""
+        if len(rows):
+            self._waiting.append((table, rows))
+            self._writes.append(self._thread.submit(self._write))
+        self._raise_failures()
+
+    def _raise_failures(self) -> None:
+        while self._writes and self._writes[0].done():
+            self._writes.popleft().result()
+
+    def _write(self) -> None:
+        taken = [self._waiting.popleft() for _ in range(len(self._waiting))]
+        for table in sorted({table for table, _ in taken}, key=lambda table: table is None):
+            rows = np.concatenate([rows for target, rows in taken if target is table])
+            if table is None:
+                self._digests.save(rows)
+            else:
+                table.put(keys_from_digests(self._digests.values[rows]), self._records[rows])

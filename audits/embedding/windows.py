@@ -9,10 +9,11 @@ import numpy as np
 
 from audits.arrays import Float16Array, UInt8Array, UInt64Array
 from audits.cache import ShardTable, entry_folder, keys_of
-from audits.images.batches import in_batches, picture_of
+from audits.images.batches import picture_of
 from audits.images.crops import Box, windows_of
 from audits.images.decode import DECODER, fit
 from audits.images.sources import Source
+from audits.images.workers import in_batches
 from audits.models.backend import Model
 from audits.models.devices import Runtime
 from descriptor_store.common.errors import WorkbenchError

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
+from contextlib import suppress
 
 import numpy as np
 import torch
@@ -20,6 +21,14 @@ def fit_quickly(picture: Image.Image, preprocessing: Preprocessing) -> UInt8Arra
     if not is_simple_fit(picture.size, preprocessing):
         return fit(picture, preprocessing)
     return _fitted(torch.from_numpy(np.array(picture)).permute(2, 0, 1), preprocessing).numpy()
+
+
+def pinned(pixels: UInt8Array | Tensor, device: str) -> UInt8Array | Tensor:
+    """The pixels in memory that the device can fetch by itself, if there is some."""
+    # Pinning starts CUDA on the thread's current device, which is not this rank's unless it is set.
+    with suppress(RuntimeError), torch.cuda.device(device):
+        return torch.as_tensor(pixels).pin_memory()
+    return pixels
 
 
 def decode_jpegs(

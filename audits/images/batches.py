@@ -1,14 +1,10 @@
 """From files to batches of model input, made while the model works on the batch before."""
 
 import hashlib
-import shutil
-import sys
-import threading
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from collections.abc import Generator, Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -16,8 +12,10 @@ from PIL import Image
 from audits.arrays import Indices, UInt8Array, UInt64Array
 from audits.images.decode import decode, fit, is_plain_jpeg
 from audits.images.phash import Phashes, phashes_of
-from audits.images.sources import Source, read_source
+from audits.images.sources import Digests, Source, read_source
+from audits.images.workers import ahead, in_processes
 from audits.models.devices import Runtime, cores
+from audits.models.fallbacks import cause_of, note_once
 from audits.models.preprocessing import Preprocessing
 from descriptor_store.common.errors import WorkbenchError
 
@@ -25,128 +23,177 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 _CPU_BATCH, _GPU_BATCH = 32, 128
-_FEWEST_BATCHES_TO_FORK = 8
-# An image's pixels and perceptual hashes; or a JPEG file for the device to decode; or why there is neither.
-Item = tuple[UInt8Array, Phashes] | bytes | str
+# Threads decode this many in about the time that processes take to start.
+_FEWEST_FOR_PROCESSES = 4096
+_DEPTH_IN_THREADS = 256
 
 
 class Batch(NamedTuple):
-    """Model input and a pair of `Phashes` for each of `rows`, and the rows that have none yet or failed."""
+    """Model input and a pair of `Phashes` for each of `rows`, and what else reading some files found."""
 
     rows: Indices
     pixels: "UInt8Array | Tensor"
     phashes: UInt64Array
+    digests: dict[int, bytes]
     failures: dict[int, str]
+    # Files that wait for the device's decoder.
     jpegs: dict[int, bytes]
+    decoder: str = "pillow"
+
+    @property
+    def finished(self) -> int:
+        """How many files need no more than this batch."""
+        return len({*self.rows.tolist(), *self.digests, *self.failures}) - len(self.jpegs)
+
+
+class _File(NamedTuple):
+    row: int
+    source: Source
+    digest: bytes | None  # If it is known.
+    may_defer: bool
+
+
+class _Item(NamedTuple):
+    """`content` is pixels with hashes, or a JPEG file for the device, or a failure, or None if skipped."""
+
+    row: int
+    digest: bytes | None
+    content: tuple[UInt8Array, Phashes] | bytes | str | None
 
 
 @dataclass(frozen=True)
-class Loader:
-    """Reads, decodes, hashes and fits the images of one run."""
+class _Decoder:
+    """Reads, hashes, decodes and fits a file in one go. Each worker process has a copy."""
 
-    sources: list[Source]
-    digests: UInt8Array
     preprocessing: Preprocessing
-    runtime: Runtime
+    is_exact: bool
+    cached: UInt64Array | None
+    met: set[bytes] = field(default_factory=set)
 
-    def batches(self, rows: Indices) -> Iterator[Batch]:
-        size = _CPU_BATCH if self.runtime.device == "cpu" else _GPU_BATCH
-        made: Iterable[Batch] = (collate(*pair) for pair in in_batches(self.load, rows, size))
-        if self.runtime.device.startswith("cuda"):
-            made = self.in_processes(rows, size) or made
-        for batch in made:
-            yield batch
-            if batch.jpegs:
-                yield self._decode_on_device(batch.jpegs)
+    def batch(self, files: list[_File]) -> Batch:
+        return _collate(map(self.item, files))
 
-    def in_processes(self, rows: Indices, size: int) -> Iterable[Batch] | None:
-        """Batches from processes that share no interpreter lock. None where threads must do."""
-        parts = np.split(rows, range(size, len(rows), size))
-        # Only forked workers spare a user's script a main guard, and only the main thread may safely fork.
-        may_fork = sys.platform == "linux" and threading.current_thread() is threading.main_thread()
-        if not may_fork or len(parts) < _FEWEST_BATCHES_TO_FORK:
-            return None
-        workers = min(cores(), len(parts))
-        batch_bytes = size * self.preprocessing.height * self.preprocessing.width * 3
-        if shutil.disk_usage("/dev/shm").free < 4 * workers * batch_bytes:  # Containers have 64 MB.
-            return None
-        import torch
-
-        def make(part: Any) -> Batch:
-            batch = collate(part, [*map(self.load, part.tolist())])
-            return batch._replace(pixels=torch.as_tensor(batch.pixels))  # Tensors travel in shared memory.
-
-        return torch.utils.data.DataLoader(
-            cast(Any, parts),
-            batch_size=None,
-            collate_fn=make,  # Without a batch size, a worker calls it on each part.
-            num_workers=workers,
-            pin_memory=self.runtime.device == "cuda",
-            multiprocessing_context="fork",
-        )
-
-    def load(self, row: int, may_defer: bool = True) -> Item:
+    def item(self, file: _File) -> _Item:
+        digest = file.digest
+        if digest in self.met:
+            return _Item(file.row, digest, None)
         try:
-            data = _unchanged(self.sources[row], self.digests[row])
+            data, digest = _read(file.source, digest)
+            if self._may_skip(digest):
+                return _Item(file.row, digest, None)
             # The content picks the decoder, so that an image gets the same embedding in every run.
-            is_devices = may_defer and self.runtime.decoder == "mixed" and self.digests[row, -1] % 2
-            if is_devices and is_plain_jpeg(data, self.preprocessing):
-                return data
+            if file.may_defer and digest[-1] % 2 and is_plain_jpeg(data, self.preprocessing):
+                return _Item(file.row, digest, data)
+        except WorkbenchError as error:
+            return _Item(file.row, digest, str(error))
+        return _Item(file.row, digest, self.decoded(data))
+
+    def decoded(self, data: bytes) -> tuple[UInt8Array, Phashes] | str:
+        try:
             picture = decode(data)
         except WorkbenchError as error:
             return str(error)
-        if self.runtime.precision == "fp32":
-            pixels = fit(picture, self.preprocessing)
-        else:
-            from audits.images.accelerated import fit_quickly
+        if self.is_exact:
+            return fit(picture, self.preprocessing), phashes_of(picture)
+        from audits.images.accelerated import fit_quickly
 
-            pixels = fit_quickly(picture, self.preprocessing)
-        return pixels, phashes_of(picture)
+        return fit_quickly(picture, self.preprocessing), phashes_of(picture)
 
-    def _decode_on_device(self, jpegs: dict[int, bytes]) -> Batch:
+    def _may_skip(self, digest: bytes) -> bool:
+        if self.cached is None:
+            return False
+        is_copy, word = digest in self.met, np.frombuffer(digest, np.uint64, 1)[0]
+        self.met.add(digest)
+        at = self.cached.searchsorted(word)
+        return is_copy or bool(at < len(self.cached) and self.cached[at] == word)
+
+
+class Loader:
+    """Feeds a model the images of a collection."""
+
+    def __init__(self, digests: Digests, preprocessing: Preprocessing, runtime: Runtime) -> None:
+        self._digests, self._preprocessing, self._runtime = digests, preprocessing, runtime
+        self._may_defer = runtime.decoder == "mixed"
+
+    def batches(self, rows: Indices, cached: UInt64Array | None = None) -> Generator[Batch, None, None]:
+        """The rows in batches. Close it to stop the workers.
+
+        `cached` is the sorted first words of digests. If it is given, a file that has one of them, or is a
+        copy of an earlier one, may come with its digest alone.
+        """
+        decoder = _Decoder(self._preprocessing, self._runtime.precision == "fp32", cached)
+        size = _CPU_BATCH if self._runtime.device == "cpu" else _GPU_BATCH
+        # The first image goes alone, so that the model loads while the others are decoded.
+        parts = np.split(rows, [1, *range(size, len(rows), size)]) if len(rows) > size else [rows]
+        outruns_threads = self._runtime.device.startswith("cuda") and len(rows) >= _FEWEST_FOR_PROCESSES
+        for batch in (self._from_processes if outruns_threads else self._from_threads)(decoder, parts):
+            yield batch
+            if batch.jpegs:
+                yield self._from_device(decoder, batch.jpegs)
+
+    def _files(self, rows: Indices) -> list[_File]:
+        sources = self._digests.sources
+        return [_File(row, sources[row], self._digests.of(row), self._may_defer) for row in rows.tolist()]
+
+    def _from_threads(self, decoder: _Decoder, parts: list[Indices]) -> Iterator[Batch]:
+        files = (file for part in parts for file in self._files(part))
+        with ahead(decoder.item, files, cores(), _DEPTH_IN_THREADS) as items:
+            for part in parts:
+                yield _collate(islice(items, len(part)))
+
+    def _from_processes(self, decoder: _Decoder, parts: list[Indices]) -> Iterator[Batch]:
+        from audits.images.accelerated import pinned
+
+        def load(files: list[_File]) -> Batch:
+            batch = ask(files)
+            return batch._replace(pixels=pinned(batch.pixels, self._runtime.device))
+
+        with (
+            in_processes(decoder.batch, cores()) as ask,
+            ahead(load, map(self._files, parts[1:]), cores(), 2 * cores()) as batches,
+        ):
+            yield decoder.batch(self._files(parts[0]))
+            yield from batches
+
+    def _from_device(self, decoder: _Decoder, jpegs: dict[int, bytes]) -> Batch:
         from audits.images.accelerated import decode_jpegs
 
-        rows = np.array(list(jpegs))
-        try:
-            return Batch(rows, *decode_jpegs(jpegs.values(), self.preprocessing, self.runtime.device), {}, {})
-        except RuntimeError:  # One bad file fails the lot, and only Pillow says which.
-            return collate(rows, [self.load(row, may_defer=False) for row in jpegs])
+        fault = ""
+        if self._may_defer:
+            try:
+                decoded = decode_jpegs([*jpegs.values()], self._preprocessing, self._runtime.device)
+                return Batch(np.array([*jpegs]), *decoded, {}, {}, {}, "mixed")
+            except (ImportError, OSError, RuntimeError) as error:
+                fault = cause_of(error)
+        batch = _collate(_Item(row, None, decoder.decoded(data)) for row, data in jpegs.items())
+        if fault and not batch.failures:  # One bad file fails the lot, which is no fault of the decoder's.
+            self._may_defer = False
+            note_once(f"the GPU's JPEG decoder failed ({fault}); Pillow decodes the rest")
+        return batch
 
 
-def collate(rows: Indices, items: list[Item]) -> Batch:
-    by_row = dict(zip(rows.tolist(), items))
-    good = {row: item for row, item in by_row.items() if isinstance(item, tuple)}
+def _collate(items: Iterable[_Item]) -> Batch:
+    items = list(items)
+    good = {row: content for row, _, content in items if isinstance(content, tuple)}
     return Batch(
         rows=np.array(list(good), np.int64),
         pixels=np.array([pixels for pixels, _ in good.values()], np.uint8),
         phashes=np.array([phashes for _, phashes in good.values()], np.uint64),
-        failures={row: item for row, item in by_row.items() if isinstance(item, str)},
-        jpegs={row: item for row, item in by_row.items() if isinstance(item, bytes)},
+        digests={row: digest for row, digest, _ in items if digest},
+        failures={row: content for row, _, content in items if isinstance(content, str)},
+        jpegs={row: content for row, _, content in items if isinstance(content, bytes)},
     )
 
 
 def picture_of(source: Source, digest: UInt8Array) -> Image.Image:
     """The upright picture, which must still have the content that `identify` found."""
-    return decode(_unchanged(source, digest))
+    return decode(_read(source, digest.tobytes())[0])
 
 
-def _unchanged(source: Source, digest: UInt8Array) -> bytes:
+def _read(source: Source, expected: bytes | None) -> tuple[bytes, bytes]:
+    """A file's bytes and their digest."""
     data = read_source(source)
-    if hashlib.sha256(data).digest() != digest.tobytes():
+    digest = hashlib.sha256(data).digest()
+    if expected not in (None, digest):
         raise WorkbenchError("the file changed while it was being read")
-    return data
-
-
-def in_batches(work: Callable[[int], Any], items: Indices, size: int) -> Iterator[tuple[Indices, list[Any]]]:
-    """Batches of items with their results. Threads work on the next two while the caller uses one."""
-    pool = ThreadPoolExecutor(cores())
-    pending: deque[tuple[Indices, list[Future[Any]]]] = deque()
-    try:
-        for start in range(0, len(items), size):
-            batch = items[start : start + size]
-            pending.append((batch, [pool.submit(work, item) for item in batch.tolist()]))
-            while len(pending) > 2 or (pending and start + size >= len(items)):
-                batch, futures = pending.popleft()
-                yield batch, [future.result() for future in futures]
-    finally:
-        pool.shutdown(cancel_futures=True)
+    return data, digest

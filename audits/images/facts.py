@@ -8,8 +8,9 @@ from PIL import Image
 
 from audits.arrays import Indices, UInt8Array
 from audits.cache import ShardTable, keys_from_digests
-from audits.images.batches import in_batches, picture_of
+from audits.images.batches import picture_of
 from audits.images.sources import Source
+from audits.images.workers import in_batches
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.progress import Progress
 

@@ -9,12 +9,12 @@ import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from PIL import Image
 
-from audits.arrays import Mask, UInt8Array
+from audits.arrays import Indices, Mask, UInt8Array
 from audits.cache import ShardTable, entry_folder, keys_of
 from audits.images.decode import as_viewed
 from audits.images.parquet import ParquetCell, read_cell
@@ -45,6 +45,10 @@ class InMemory:
 
     name: str
     content: bytes | bytearray | memoryview | Image.Image = field(hash=False, repr=False)
+
+    def __reduce__(self) -> tuple[type, tuple[str, bytes]]:
+        """For a worker process, which must hash the same bytes."""
+        return InMemory, (self.name, _as_file(self))
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,59 +125,100 @@ def _caseless(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
-def identify(sources: list[Source], progress: Progress) -> tuple[UInt8Array, dict[int, str]]:
-    """Each source's SHA-256, and why some have none. Corrects the letter case of paths in place."""
-    respell = _Respeller()
-    failures: dict[int, str] = {}
-    remember = np.ones(len(sources), bool)
-    settled = time.time_ns() - _SETTLED_NS
+class Digests:
+    """Each source's SHA-256. At first only those of files that have not changed since they were last read.
 
-    def state(index: int) -> bytes:
-        source = sources[index]
-        if isinstance(source, str):
-            path, part = source, ""
-        elif isinstance(source, Member | ParquetCell):
-            path, part = _place(source)
-        else:
-            remember[index] = False
+    `failures` says why some sources have none. The letter case of paths is corrected in place.
+    """
+
+    def __init__(self, sources: list[Source]) -> None:
+        self.sources = sources
+        self.failures: dict[int, str] = {}
+        self._respell = _Respeller()
+        self._settled = time.time_ns() - _SETTLED_NS
+        self._is_settled = np.ones(len(sources), bool)
+        self._table = ShardTable(entry_folder("files"), (np.uint8, DIGEST_BYTES))
+        self._keys = keys_of(map(self._first_state, range(len(sources))))
+        self.values, self.is_known = self._table.get(self._keys)
+
+    def of(self, row: int) -> bytes | None:
+        return self.values[row].tobytes() if self.is_known[row] else None
+
+    def learn(self, digests: dict[int, bytes]) -> Indices:
+        """Take the digests of files that were read. Returns the rows that are new, for `save`."""
+        rows = np.array([row for row in digests if not self.is_known[row]], np.int64)
+        joined = b"".join(digests[row] for row in rows.tolist())
+        self.values[rows], self.is_known[rows] = (
+            np.frombuffer(joined, np.uint8).reshape(-1, DIGEST_BYTES),
+            True,
+        )
+        return rows
+
+    def save(self, rows: Indices) -> None:
+        """Keep these rows' digests for later runs, unless a file is no longer as it was at first."""
+
+        def state(row: int) -> bytes:
+            with suppress(OSError):
+                return _state(self.sources[row])[1]
+            return b""
+
+        rows = rows[self._is_settled[rows]]
+        rows = rows[(keys_of(map(state, rows.tolist())) == self._keys[rows]).all(axis=1)]
+        self._table.put(self._keys[rows], self.values[rows])
+
+    def read_unknown(self, progress: Progress) -> None:
+        def read(rows: Indices) -> dict[int, bytes]:
+            digests = {}
+            for row in rows.tolist():
+                try:
+                    digests[row] = hashlib.sha256(read_source(self.sources[row])).digest()
+                except WorkbenchError as error:
+                    self.failures[row] = str(error)
+            return digests
+
+        unknown = np.flatnonzero(~self.is_known & readable_mask(len(self.sources), self.failures))
+        # Parquet can only be read forwards.
+        threads = 1 if any(isinstance(self.sources[row], ParquetCell) for row in unknown.tolist()) else 4
+        with ThreadPoolExecutor(threads) as pool:
+            for start in range(0, len(unknown), _READ_BATCH):
+                progress("Reading images", start, len(unknown))
+                batch = unknown[start : start + _READ_BATCH]
+                self.save(np.concatenate([*map(self.learn, pool.map(read, np.array_split(batch, threads)))]))
+                progress("Reading images", start + len(batch), len(unknown))
+
+    def _first_state(self, row: int) -> bytes:
+        source = self.sources[row]
+        if isinstance(source, InMemory | NoFile):
+            self._is_settled[row] = False
             if isinstance(source, NoFile):
-                failures[index] = NO_PIXELS
+                self.failures[row] = NO_PIXELS
             return b""
         try:
-            status = os.stat(path)  # noqa: PTH116 (a million Path objects would take seconds)
+            status, state = _state(source)
         except (OSError, ValueError) as error:
-            if not part and len(path) < _LONGEST_PATH and (found := respell(path)) != path:
-                sources[index] = found
-                return state(index)
-            failures[index] = getattr(error, "strerror", None) or str(error)
+            may_respell = isinstance(source, str) and len(source) < _LONGEST_PATH
+            if may_respell and (found := self._respell(str(source))) != source:
+                self.sources[row] = found
+                return self._first_state(row)
+            self.failures[row] = getattr(error, "strerror", None) or str(error)
             return b""
         if not stat.S_ISREG(status.st_mode):
-            failures[index] = "not a file"
-        if status.st_ctime_ns > settled:
-            remember[index] = False
-        facts = _STATE.pack(status.st_ino % 2**64, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-        return facts + os.fsencode(path + part)
+            self.failures[row] = "not a file"
+        if status.st_ctime_ns > self._settled:
+            self._is_settled[row] = False
+        return state
 
-    def digest(indices: list[int]) -> None:
-        for index in indices:
-            try:
-                digests[index] = np.frombuffer(hashlib.sha256(read_source(sources[index])).digest(), np.uint8)
-            except WorkbenchError as error:
-                failures[index] = str(error)
-                remember[index] = False
 
-    keys = keys_of(map(state, range(len(sources))))
-    table = ShardTable(entry_folder("files"), (np.uint8, DIGEST_BYTES))
-    digests, known = table.get(keys)
-    known[list(failures)] = True
-    unknown = np.flatnonzero(~known)
-    # Parquet can only be read forwards.
-    threads = 1 if any(isinstance(sources[index], ParquetCell) for index in unknown.tolist()) else 4
-    with ThreadPoolExecutor(threads) as pool:
-        for start in range(0, len(unknown), _READ_BATCH):
-            progress("Reading images", start, len(unknown))
-            batch = unknown[start : start + _READ_BATCH]
-            list(pool.map(digest, [part.tolist() for part in np.array_split(batch, threads)]))
-            table.put(keys[batch[remember[batch]]], digests[batch[remember[batch]]])
-            progress("Reading images", start + len(batch), len(unknown))
-    return digests, failures
+def _state(source: Source) -> tuple[os.stat_result, bytes]:
+    """The status of a source's file, and a name for the source that changes whenever that file does."""
+    path, part = (source, "") if isinstance(source, str) else _place(cast(Member | ParquetCell, source))
+    status = os.stat(path)  # noqa: PTH116 (a million Path objects would take seconds)
+    facts = _STATE.pack(status.st_ino % 2**64, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    return status, facts + os.fsencode(path + part)
+
+
+def identify(sources: list[Source], progress: Progress) -> tuple[UInt8Array, dict[int, str]]:
+    """Each source's SHA-256, and why some have none."""
+    digests = Digests(sources)
+    digests.read_unknown(progress)
+    return digests.values, digests.failures

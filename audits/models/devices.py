@@ -62,9 +62,9 @@ def is_out_of_memory(error: BaseException) -> bool:
 
 
 def cores() -> int:
-    """Threads for decoding. Past 16 they only wait for one another."""
+    """Workers for decoding: this rank's share of the machine. Past 16 they only wait for one another."""
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(usable or 1, 16)
+    return min(max((usable or 1) // int(os.environ.get("LOCAL_WORLD_SIZE", 1)), 1), 16)
 
 
 def _best_device() -> str:

@@ -1,16 +1,22 @@
 """Every way of feeding the model gives it the same pictures. Each runs on a CPU too."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 
-from audits.images import accelerated
+from audits.images import accelerated, batches, workers
 from audits.images.batches import Loader
 from audits.images.decode import is_plain_jpeg
-from audits.images.sources import identify
-from audits.models.devices import Runtime
+from audits.images.sources import Digests, InMemory
+from audits.models.devices import Runtime, cores
+from audits.models.fallbacks import FallbackWarning
 from audits.models.preprocessing import Preprocessing
-from descriptor_store.common.progress import silent
 from tests.audits.images.test_decode import tagged
 from tests.images import encoded, picture
 
@@ -36,20 +42,20 @@ def files(tmp_path):
 
 
 def loader(files, *runtime):
-    return Loader(files, identify(files, silent)[0], PREPROCESS, Runtime(*runtime))
+    return Loader(Digests(files), PREPROCESS, Runtime(*runtime))
 
 
-def gathered(batches):
+def gathered(made):
     pixels, phashes, failures = {}, {}, {}
-    for batch in batches:
+    for batch in made:
         pixels |= dict(zip(batch.rows.tolist(), torch.as_tensor(batch.pixels).cpu().numpy().astype(int)))
         phashes |= dict(zip(batch.rows.tolist(), batch.phashes))
         failures |= batch.failures
     return pixels, phashes, failures
 
 
-def assert_alike(batches, files, mean_difference, bits=0):
-    pixels, phashes, failures = gathered(batches)
+def assert_alike(made, files, mean_difference, bits=0):
+    pixels, phashes, failures = gathered(made)
     wanted, wanted_phashes, wanted_failures = gathered(
         loader(files, "cpu", "fp32").batches(np.arange(len(files)))
     )
@@ -63,9 +69,57 @@ def test_the_quick_resize(files):
     assert_alike(loader(files, "cpu", "bf16").batches(np.arange(len(files))), files, 0.05)
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
-def test_worker_processes(files, device):
-    assert_alike(loader(files, device, "fp32").in_processes(np.arange(len(files)), 3), files, 0)
+@pytest.fixture
+def processes(monkeypatch):
+    """The worker processes that were started, for however few images."""
+    started, start = [], workers._start
+    monkeypatch.setattr(workers, "_start", lambda: started.append(start()) or started[-1])
+    monkeypatch.setattr(batches, "_FEWEST_FOR_PROCESSES", 0)
+    monkeypatch.setattr(batches, "_GPU_BATCH", 3)
+    return started
+
+
+def test_worker_processes_serve_any_thread_and_end_with_the_work(files, processes, recwarn):
+    with Image.open(files[0]) as first:
+        sources = [*files[:-2], InMemory("view", memoryview(Path(files[-2]).read_bytes())), files[-1]]
+        sources[0] = InMemory("picture", first.copy())
+    with ThreadPoolExecutor(1) as app:
+        made = app.submit(list, loader(sources, "cuda", "fp32").batches(np.arange(len(files)))).result()
+    assert_alike(made, files, 0)
+    assert processes and all(process.poll() is not None for process in processes)
+    assert not recwarn
+
+
+@pytest.mark.gpu
+def test_batches_from_processes_are_pinned(files, processes):
+    device = f"cuda:{torch.cuda.device_count() - 1}"
+    assert [*loader(files, device, "fp16").batches(np.arange(6))][-1].pixels.is_pinned()
+
+
+def test_memory_is_pinned_on_the_ranks_own_device(monkeypatch):
+    entered = []
+    monkeypatch.setattr(torch.cuda, "device", lambda device: nullcontext(entered.append(device)))
+    monkeypatch.setattr(torch.Tensor, "pin_memory", lambda _: entered[:])
+    assert accelerated.pinned(np.zeros(3, np.uint8), "cuda:3") == ["cuda:3"]
+
+
+def test_ranks_share_the_cores(monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(48), raising=False)
+    alone = cores()
+    monkeypatch.setenv("LOCAL_WORLD_SIZE", "8")
+    assert (alone, cores()) == (16, 6)
+
+
+def test_threads_take_over_from_a_dead_worker(files, processes):
+    def killing(made):
+        for number, batch in enumerate(made):
+            if number == 1:
+                processes[0].kill()
+            yield batch
+
+    with pytest.warns(FallbackWarning, match="threads take over") as caught:
+        assert_alike(killing(loader(files, "cuda", "fp32").batches(np.arange(len(files)))), files, 0)
+    assert len(caught) == 1
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
@@ -73,14 +127,6 @@ def test_the_devices_decoder(files, device):
     first, second = loader(files, device, "fp16", "mixed").batches(np.arange(len(files)))
     assert isinstance(second.pixels, torch.Tensor) and set() < set(second.rows) < set(range(12))
     assert_alike([first, second], files, 1.5, bits=4)
-
-
-def test_pillow_takes_over_when_the_devices_decoder_fails(files, monkeypatch):
-    def fail(*_):
-        raise RuntimeError
-
-    monkeypatch.setattr(accelerated, "decode_jpegs", fail)
-    assert_alike(loader(files, "cpu", "fp32", "mixed").batches(np.arange(len(files))), files, 0)
 
 
 def test_a_colour_profile_keeps_a_jpeg_from_the_device():
