@@ -185,10 +185,10 @@ def test_a_large_edit_has_one_random_string_a_variant(audit, data, made_up, monk
     large = Pack(tuple(described(cls.name, *(f"mark {n}" for n in range(400))) for cls in PACK.classes))
     result = workbench.audit(data, large, controls=2, model=made_up)
     assert len(made_up.prompts) == 1200 + 3 + 2 * 3 + 3
-    assert "one random string" in result.notes[0] and "sample" not in result.notes[0]
+    assert "one random string" in result.notes[-1] and "sample" not in result.notes[-1]
     monkeypatch.setattr(controls, "_MOST_IMAGES", 10)
     result = audit(large)
-    assert "sample of 10" in result.notes[0] and {control.n for control in result.controls} == {10}
+    assert "sample of 10" in result.notes[-1] and {control.n for control in result.controls} == {10}
 
 
 def test_a_long_descriptor_does_not_break_its_control(audit):
