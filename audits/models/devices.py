@@ -6,9 +6,12 @@ import platform
 import re
 import sys
 import threading
+import warnings
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from typing import cast
 
+from audits.models.fallbacks import cause_of, note_once
 from descriptor_store.common.errors import WorkbenchError
 
 PRECISIONS = ("fp32", "bf16", "fp16")
@@ -35,19 +38,18 @@ def choose_runtime(
     device: str | None = None, precision: str | None = None, decoder: str | None = None
 ) -> Runtime:
     """Check the choices. The default is the best device, with float16 on CUDA and float32 elsewhere."""
-    device = _best_device() if device in (None, "auto") else _checked(str(device).lower())
-    if device == "cuda" and "LOCAL_RANK" in os.environ:
-        import torch
-
-        device = f"cuda:{int(os.environ['LOCAL_RANK']) % torch.cuda.device_count()}"
-    precision = precision or ("fp16" if device.startswith("cuda") else "fp32")
-    if precision not in PRECISIONS:
+    if precision and precision not in PRECISIONS:
         raise WorkbenchError(f"no precision {precision!r}; choose from {', '.join(PRECISIONS)}")
     if decoder not in (None, *DECODERS):
         raise WorkbenchError(f"no decoder {decoder!r}; choose from {', '.join(DECODERS)}")
+    device = _best_device() if device in (None, "auto") else _checked(str(device).lower())
     if decoder == "mixed" and not device.startswith("cuda"):
         raise WorkbenchError("the mixed decoder needs a CUDA device")
-    return Runtime(device, precision, decoder or "pillow")
+    if device.startswith("cuda"):
+        device = _usable_card(device)
+    if not device.startswith("cuda"):
+        return Runtime(device, precision or "fp32")
+    return Runtime(device, precision or "fp16", decoder or "pillow")
 
 
 def device_lock(device: object) -> AbstractContextManager[object]:
@@ -86,7 +88,46 @@ def _is_available(device: str) -> bool:
 
     if device == "mps":
         return torch.backends.mps.is_available()
-    return torch.cuda.is_available() and int(device.partition(":")[2] or 0) < torch.cuda.device_count()
+    with warnings.catch_warnings(record=True, action="always") as complaints:  # Of a driver that is too old.
+        count = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    if complaints and not count:
+        note_once(f"PyTorch cannot use the GPU ({cause_of(cast(Warning, complaints[0].message))})")
+    return int(device.partition(":")[2] or 0) < count
+
+
+def _usable_card(device: str) -> str:
+    """The card asked for, this rank's, or the first that PyTorch has code for. Failing that, the CPU."""
+    import torch
+
+    cards = [device]
+    if device == "cuda" and "LOCAL_RANK" in os.environ:
+        cards = [f"cuda:{int(os.environ['LOCAL_RANK']) % torch.cuda.device_count()}"]
+    elif device == "cuda":
+        cards += [f"cuda:{index}" for index in range(1, torch.cuda.device_count())]
+    usable = next((card for card in cards if not _obstacle(card)), "cpu")
+    if usable != cards[0]:
+        note_once(f"{_obstacle(cards[0])}; {'the CPU' if usable == 'cpu' else usable} is used instead")
+    return usable
+
+
+def _obstacle(card: str) -> str | None:
+    """Why PyTorch can run nothing on a card that it lists."""
+    import torch
+
+    try:
+        with warnings.catch_warnings(action="ignore"):  # PyTorch says the same at length, and goes on.
+            major, minor = torch.cuda.get_device_capability(card)
+    except RuntimeError as error:
+        return f"{card} failed ({cause_of(error)})"
+    builds = re.findall(r"(sm|compute)_(\d+)(\d)", " ".join(torch.cuda.get_arch_list()))
+    # Machine code runs on later cards of its own generation, and PTX on any later card. ROCm lists neither.
+    if not builds or any(
+        (int(first), int(second)) <= (major, minor) and (kind == "compute" or int(first) == major)
+        for kind, first, second in builds
+    ):
+        return None
+    name = torch.cuda.get_device_name(card)
+    return f"PyTorch {torch.__version__} has no code for the {name} (compute capability {major}.{minor})"
 
 
 def _is_apple_silicon() -> bool:

@@ -1,13 +1,12 @@
 """A loaded open_clip model: pixels and prompts in, unit vectors out."""
 
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from safetensors.torch import load_file
 from torch import Tensor
 
@@ -15,7 +14,7 @@ from audits.arrays import Float32Array, UInt8Array
 from audits.models.checkpoint import Checkpoint
 from audits.models.clip_tokenizer import as_text
 from audits.models.devices import Runtime
-from audits.models.lanes import in_lanes
+from audits.models.placement import PlacedTower, Tower
 from audits.models.towers import ImageTower, TextTower
 from audits.models.transformer import Weights
 from descriptor_store.common.errors import WorkbenchError
@@ -37,47 +36,19 @@ class Encoder:
                 f"the files of the model {checkpoint.name} changed while it was in use; run again"
             )
         self._checkpoint = checkpoint
-        self._device = torch.device(runtime.device)
         self._dtype = _DTYPES[runtime.precision]
-        self._loading = threading.RLock()
-        self._most_images: int | None = None
-        self._normalise = _Normalise(checkpoint).to(self._device)
+        self._loading = threading.Lock()
+        self._plain_models: dict[str, Any] = {}
+        self._images = PlacedTower(self._image_tower, runtime.device, _SPLIT_IMAGES)
+        self._text = PlacedTower(self._text_tower, runtime.device, _SPLIT_PROMPTS)
 
     def encode_images(self, pixels: UInt8Array | Tensor) -> Float32Array:
-        """Embed (images, height, width, 3) bytes, in smaller parts if the device runs out of memory."""
-        with self._loading:
-            tower = self._image_tower
-
-        def embed(part: UInt8Array | Tensor) -> Tensor:
-            pixels = torch.as_tensor(part).to(self._device, non_blocking=self._device.type == "cuda")
-            return tower(self._normalise(pixels))
-
-        parts, done = [], 0
-        while done < len(pixels):
-            part = pixels[done : done + (self._most_images or len(pixels))]
-            try:
-                parts.append(self._run(embed, part, _SPLIT_IMAGES))
-                done += len(part)
-            except torch.OutOfMemoryError as error:
-                if len(part) == 1:
-                    raise WorkbenchError(
-                        f"{self._device} lacks the memory for one image; try --device cpu"
-                    ) from error
-                self._most_images = len(part) // 2
-        return np.concatenate(parts)
+        return self._checked(self._images(pixels))
 
     def encode_text(self, prompts: Sequence[str], tokens: Sequence[Sequence[int]]) -> Float32Array:
-        with self._loading:
-            tower = self._text_tower
-        if tower is not None:
-            return self._run(tower, tokens, _SPLIT_PROMPTS)
-        padded = self._plain_tokenizer([*map(as_text, prompts)]).to(self._device)
-        return self._run(self._plain.encode_text, padded, _SPLIT_PROMPTS)
+        return self._checked(self._text(tokens if TextTower.serves(self._checkpoint.config) else prompts))
 
-    def _run(self, tower: Callable[[Any], Tensor], batch: Any, split_from: int) -> Float32Array:
-        with torch.inference_mode():
-            features = in_lanes(tower, batch, split_from) if self._device.type == "cpu" else tower(batch)
-        vectors = F.normalize(features.float(), dim=-1).cpu().numpy()
+    def _checked(self, vectors: Float32Array) -> Float32Array:
         if not (np.abs(np.linalg.norm(vectors, axis=1) - 1) < 0.01).all():
             raise WorkbenchError(
                 f"the model {self._checkpoint.name} gave embeddings that are zero or not finite; "
@@ -85,38 +56,52 @@ class Encoder:
             )
         return vectors
 
-    @cached_property
-    def _image_tower(self) -> Callable[[Tensor], Tensor]:
-        if ImageTower.serves(self._checkpoint.config):
-            return ImageTower(Weights(self._state, self._device, self._dtype), self._checkpoint.config)
-        plain = self._plain
+    def _image_tower(self, device: str) -> Tower:
+        config, kind = self._checkpoint.config, torch.device(device).type
+        normalise = _Normalise(self._checkpoint).to(device)
+        tower: Tower
+        if ImageTower.serves(config):
+            tower = ImageTower(
+                Weights(self._state, torch.device(device), self._dtype, is_steady=True), config
+            )
+        else:
+            plain, is_cast = self._plain(device), self._dtype != torch.float32
+            if kind == "cpu" and self._dtype == torch.float16:
+                _round_operands(plain.visual)
+                is_cast = False
 
-        def run(pixels: Tensor) -> Any:
-            with torch.autocast(self._device.type, self._dtype, enabled=self._dtype != torch.float32):
-                return plain.encode_image(pixels.permute(0, 3, 1, 2))
+            def tower(pixels: Tensor) -> Any:
+                with torch.autocast(kind, self._dtype, enabled=is_cast):
+                    return plain.encode_image(pixels.permute(0, 3, 1, 2))
 
-        return run
+        return lambda part: tower(normalise(torch.as_tensor(part).to(device, non_blocking=kind == "cuda")))
 
-    @cached_property
-    def _text_tower(self) -> TextTower | None:
-        if TextTower.serves(self._checkpoint.config):
-            return TextTower(Weights(self._state, self._device, torch.float32), self._checkpoint.config)
-        _ = self._plain  # Loaded here, under the lock.
-        return None
+    def _text_tower(self, device: str) -> Tower:
+        config = self._checkpoint.config
+        if TextTower.serves(config):
+            return TextTower(Weights(self._state, torch.device(device), torch.float32), config)
+        from audits.models.loading import load_tokenizer
+
+        plain, tokenizer = self._plain(device), load_tokenizer(self._checkpoint)
+        tokenizing = threading.Lock()  # Hugging Face's tokenizers refuse a second thread.
+
+        def tower(prompts: Sequence[str]) -> Any:
+            with tokenizing:
+                padded = tokenizer([*map(as_text, prompts)])
+            return plain.encode_text(padded.to(device))
+
+        return tower
 
     @cached_property
     def _state(self) -> Mapping[str, Tensor]:
-        return load_file(self._checkpoint.weights) if self._checkpoint.mappable else self._plain.state_dict()
+        checkpoint = self._checkpoint
+        return load_file(checkpoint.weights) if checkpoint.mappable else self._plain("cpu").state_dict()
 
-    @cached_property
-    def _plain_tokenizer(self) -> Any:
-        from audits.models.loading import load_tokenizer
-
-        return load_tokenizer(self._checkpoint)
-
-    @cached_property
-    def _plain(self) -> Any:
-        return _plain_model(self._checkpoint).to(self._device)
+    def _plain(self, device: str) -> Any:
+        with self._loading:
+            if device not in self._plain_models:
+                self._plain_models[device] = _plain_model(self._checkpoint).to(device)
+            return self._plain_models[device]
 
 
 class ImageModule(torch.nn.Module):
@@ -141,6 +126,13 @@ class _Normalise(torch.nn.Module):
 
     def forward(self, pixels: Tensor) -> Tensor:
         return pixels.float().mul_(self.scale).add_(self.shift)
+
+
+def _round_operands(tower: torch.nn.Module) -> None:
+    """Give its layers float16 operands, but keep the float32 products, at which processors are faster."""
+    for layer in tower.modules():
+        if isinstance(layer, torch.nn.Linear | torch.nn.Conv2d):
+            layer.half().float().register_forward_pre_hook(lambda _, inputs: inputs[0].half().float())
 
 
 def _plain_model(checkpoint: Checkpoint) -> Any:

@@ -1,7 +1,7 @@
 """Fast image and text towers for CLIP's standard architecture. They compute what open_clip's do."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -39,13 +39,13 @@ class ImageTower:
         tower = weights.under("visual.")
         kernel = tower["conv1.weight"]
         width, _, self._patch, _ = kernel.shape
-        self._embed = Linear(
-            kernel.permute(0, 2, 3, 1).reshape(width, -1), kernel.new_zeros(width), tower.dtype
-        )
+        self._embed = Linear(kernel.permute(0, 2, 3, 1).reshape(width, -1), kernel.new_zeros(width), tower)
         self._start = tower["positional_embedding"].clone()
         self._start[0] += tower["class_embedding"]
         self._norm_in, self._norm_out = tower.norm("ln_pre"), tower.norm("ln_post")
-        self._projection = tower["proj"]
+        projection = tower["proj"].T
+        exact = replace(tower, dtype=torch.float32)
+        self._project = Linear(projection, projection.new_zeros(len(projection)), exact)
         settings = config["vision_cfg"]
         heads = width // settings.get("head_width", 64)
         self._transformer = Transformer(
@@ -59,7 +59,7 @@ class ImageTower:
         x = self._start.repeat(count, 1, 1)
         x[:, 1:] += self._embed(patches.reshape(-1, 3 * patch * patch)).view(count, -1, x.shape[2])
         class_token = torch.zeros((count, 1), dtype=torch.long, device=x.device)
-        return self._norm_out(self._transformer(self._norm_in(x), None, class_token)[:, 0]) @ self._projection
+        return self._project(self._norm_out(self._transformer(self._norm_in(x), None, class_token)[:, 0]))
 
 
 @dataclass

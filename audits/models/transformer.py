@@ -22,7 +22,7 @@ def prefers_onednn() -> bool:
 @cache
 def _has_onednn(dtype: torch.dtype) -> bool:
     """Whether oneDNN's packed product works here. Its calls are private to torch, so they are tried."""
-    if dtype == torch.float16 or torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"):
+    if torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"):
         return False
     x = torch.arange(16, dtype=dtype).view(4, 4) % 5
     try:
@@ -47,6 +47,8 @@ class Weights:
     device: torch.device
     dtype: torch.dtype
     prefix: str = ""
+    # Whether all products take one path, so that on x86 a row's bits do not depend on its batch.
+    is_steady: bool = False
 
     def __getitem__(self, name: str) -> Tensor:
         return self.state[self.prefix + name].to(self.device, torch.float32)
@@ -60,14 +62,19 @@ class Weights:
 
 
 class Linear:
-    """`gain * x @ weight.T + bias`, in `dtype`."""
+    """`gain * x @ weight.T + bias`, in the tower's precision.
 
-    def __init__(self, weight: Tensor, bias: Tensor, dtype: torch.dtype, gain: float = 1.0) -> None:
-        self._weight, self._bias, self._gain = weight.to(dtype), bias.to(dtype), gain
-        self._packed: Tensor | None = None
+    Processors are slow at float16, so there its operands are rounded to it and multiplied as float32.
+    """
+
+    def __init__(self, weight: Tensor, bias: Tensor, tower: Weights, gain: float = 1.0) -> None:
+        self._rounding = tower.dtype
+        dtype = torch.float32 if weight.is_cpu and tower.dtype == torch.float16 else tower.dtype
+        self._bias, self._gain = bias.to(dtype), gain
         self._has_onednn = weight.is_cpu and _has_onednn(dtype)
+        self._packed = self._packed_copy(weight) if self._has_onednn and tower.is_steady else None
+        self._weight = self._rounded(weight) if self._packed is None else None
         self._prefers_onednn = prefers_onednn()
-        self._exact = weight if self._has_onednn else self._weight  # So that scaling rounds only once.
         self._small_calls = 0
 
     def __call__(self, x: Tensor) -> Tensor:
@@ -75,22 +82,32 @@ class Linear:
 
     def add_to(self, total: Tensor, x: Tensor) -> None:
         packed = self._packed_for(x)
-        if packed is not None or total.dtype != self._bias.dtype:
+        if self._weight is None or packed is not None or total.dtype != self._rounding:
             total += self._product(x, packed)
         else:
             total.addmm_(x, self._weight.T, alpha=self._gain).add_(self._bias)
 
     def _product(self, x: Tensor, packed: Tensor | None) -> Tensor:
-        x = x.to(self._bias.dtype)
+        x = self._rounded(x)
         if packed is None:
-            return torch.addmm(self._bias, x, self._weight.T, alpha=self._gain)
+            return torch.addmm(self._bias, x, cast(Tensor, self._weight).T, alpha=self._gain)
+        if len(x) == 1:  # oneDNN sums a single row in another order.
+            return _packed_product(x.repeat(2, 1), packed, self._bias)[:1]
         return _packed_product(x, packed, self._bias)
+
+    def _rounded(self, values: Tensor) -> Tensor:
+        return values.to(self._rounding).to(self._bias.dtype)
+
+    def _packed_copy(self, weight: Tensor) -> Tensor:
+        return _pack(self._rounded(weight if self._gain == 1 else weight * self._gain).contiguous())
 
     def _packed_for(self, x: Tensor) -> Tensor | None:
         """oneDNN's copy of the weight, where it is the faster: for few rows, it takes half the time.
 
         A command that encodes one edit would lose more by packing, so that waits for a second.
         """
+        if self._weight is None:
+            return self._packed
         is_small = len(x) <= _FEW_ROWS
         if is_small:
             self._small_calls += 1
@@ -98,7 +115,7 @@ class Linear:
         if not (self._has_onednn and is_faster):
             return None
         if self._packed is None:
-            self._packed = _pack((self._exact * self._gain).to(self._bias.dtype).contiguous())
+            self._packed = self._packed_copy(self._weight)
         return self._packed
 
 
@@ -106,16 +123,16 @@ class Block:
     """One layer. The residual stream stays float32 whatever the products run in."""
 
     def __init__(self, weights: Weights, heads: int, quick_gelu: bool, is_last: bool) -> None:
-        dtype, gain = weights.dtype, _QUICK_GELU if quick_gelu else 1.0
+        gain = _QUICK_GELU if quick_gelu else 1.0
         self._heads, self._quick_gelu = heads, quick_gelu
         self._norm_1, self._norm_2 = weights.norm("ln_1"), weights.norm("ln_2")
         joint, bias = weights["attn.in_proj_weight"], weights["attn.in_proj_bias"]
         skip = joint.shape[1] if is_last else 0
-        self._query = Linear(joint[:skip], bias[:skip], dtype) if is_last else None
-        self._joint = Linear(joint[skip:], bias[skip:], dtype)
-        self._out = Linear(weights["attn.out_proj.weight"], weights["attn.out_proj.bias"], dtype)
-        self._up = Linear(weights["mlp.c_fc.weight"], weights["mlp.c_fc.bias"] * gain, dtype, gain)
-        self._down = Linear(weights["mlp.c_proj.weight"], weights["mlp.c_proj.bias"], dtype, 1 / gain)
+        self._query = Linear(joint[:skip], bias[:skip], weights) if is_last else None
+        self._joint = Linear(joint[skip:], bias[skip:], weights)
+        self._out = Linear(weights["attn.out_proj.weight"], weights["attn.out_proj.bias"], weights)
+        self._up = Linear(weights["mlp.c_fc.weight"], weights["mlp.c_fc.bias"] * gain, weights, gain)
+        self._down = Linear(weights["mlp.c_proj.weight"], weights["mlp.c_proj.bias"], weights, 1 / gain)
 
     def __call__(self, x: Tensor, mask: Tensor | None, read: Tensor) -> Tensor:
         batch, length, width = x.shape

@@ -11,7 +11,7 @@ from safetensors.torch import load_file, save_file
 
 from audits.engine import Engine
 from audits.images.decode import fit
-from audits.models import encoder, transformer
+from audits.models import transformer
 from audits.models.backend import find_model
 from audits.models.loading import _known_name
 from audits.models.open_clip import open_clip_arguments
@@ -96,6 +96,7 @@ def test_both_kinds_of_product_match_open_clip(tiny_model, monkeypatch, onednn):
     assert not onednn or transformer._has_onednn(torch.float32)
     monkeypatch.setattr(transformer, "prefers_onednn", lambda: onednn)
     monkeypatch.setattr(transformer, "_FEW_ROWS", 0)
+    monkeypatch.setattr(transformer, "_has_onednn", lambda _: onednn)
     assert agreement(Engine(tiny_model, device="cpu"), f"local-dir:{tiny_model}") > 0.99999
 
 
@@ -131,6 +132,16 @@ def test_a_batch_in_two_lanes_gives_the_same_and_leaves_torch_its_threads(engine
     np.testing.assert_allclose(*found, atol=1e-5)
 
 
+@pytest.mark.parametrize("config", [TINY, changed("vision_cfg", pool_type="avg")])
+def test_float16_on_a_cpu_rounds_but_multiplies_in_float32(tmp_path, config):
+    folder = str(save_model(tmp_path / "model", config))
+    half, full = (Engine(folder, device="cpu", precision=precision) for precision in ("fp16", "fp32"))
+    assert 1e-5 < np.abs(encode_images(half, PICTURES) - encode_images(full, PICTURES)).max() < 2e-3
+    tower = transformer.Weights({}, torch.device("cpu"), torch.float16)
+    product = transformer.Linear(torch.tensor([[2049.0]]), torch.zeros(1), tower)(torch.tensor([[2049.0]]))
+    assert (product.item(), product.dtype) == (2048**2, torch.float32)
+
+
 def test_bfloat16_is_close_but_not_the_same(tiny_model):
     assert (
         0.999
@@ -153,21 +164,15 @@ def test_a_pytorch_checkpoint_loads(tiny_model, tmp_path):
     assert agreement(Engine(str(folder), device="cpu"), f"local-dir:{tiny_model}") > 0.99999
 
 
-def test_batches_shrink_when_memory_runs_out(engine, monkeypatch):
-    pixels = np.stack([fit(picture(seed), engine.model.preprocessing) for seed in range(11)])
-    loaded = encoder.Encoder(engine.model.checkpoint, engine.runtime)
-    wanted, tower, sizes = loaded.encode_images(pixels), loaded._image_tower, []
-
-    def small_device(values):
-        sizes.append(len(values))
-        if len(values) > 3:
-            raise torch.OutOfMemoryError
-        return tower(values)
-
-    loaded._image_tower = small_device
-    monkeypatch.setattr(encoder, "_SPLIT_IMAGES", 99)
-    np.testing.assert_allclose(loaded.encode_images(pixels), wanted, atol=1e-5)
-    assert sizes == [11, 5, 2, 2, 2, 2, 2, 1]
+@pytest.mark.parametrize("precision", ["fp32", "bf16", "fp16"])
+def test_an_images_bits_do_not_depend_on_its_batch(tmp_path, precision):
+    if not transformer._has_onednn(torch.bfloat16 if precision == "bf16" else torch.float32):
+        pytest.skip("holds only with oneDNN")
+    folder = save_model(tmp_path / "model", changed("vision_cfg", width=512, head_width=64))
+    engine, pictures = Engine(str(folder), device="cpu", precision=precision), [*map(picture, range(20))]
+    together = encode_images(engine, pictures)
+    parts = [encode_images(engine, pictures[a:b][::-1])[::-1] for a, b in [(0, 1), (1, 3), (3, 20)]]
+    np.testing.assert_array_equal(np.concatenate(parts), together)
 
 
 @pytest.mark.parametrize(
