@@ -4,7 +4,7 @@ import json
 import zlib
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageColor
 
 from tests.images import picture
 
@@ -51,8 +51,9 @@ def write_photos(folder, name, suffix, **options):
     for number in range(90):
         label, size = list(COLOURS)[number % 3], SIZES[number % 4]
         path = f"{name}/{number}.{suffix}"
-        tint = Image.new("RGB", size, COLOURS[label])
-        Image.blend(picture(number, size), tint, 0.4).save(folder / path, **options)
+        plain, tint = np.float32(picture(number, size)), np.float32(ImageColor.getrgb(COLOURS[label]))
+        blended = plain + np.float32(0.4) * (tint - plain)  # Pillow's versions round a blend differently.
+        Image.fromarray(blended.astype(np.uint8)).save(folder / path, **options)
         lines.append(f"{path},{label},{'north' if number < 54 else 'south'},farm {number // 3}")
     (folder / f"{name}.csv").write_text("\n".join(lines))
 
