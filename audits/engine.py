@@ -8,10 +8,10 @@ import numpy as np
 
 from audits.arrays import Float16Array, Float32Array, UInt8Array
 from audits.embedding.brought import with_vectors
-from audits.embedding.images import EmbeddedImages, embed_images
+from audits.embedding.images import EmbeddedImages, ImageEmbedder, embed_images
 from audits.embedding.prompts import OverlongPrompts, PromptEmbedder
 from audits.embedding.windows import Windows, embed_windows
-from audits.images.sources import Source
+from audits.images.sources import Digests, Source
 from audits.models.backend import Model, ModelChoice, find_model
 from audits.models.devices import choose_runtime
 from audits.scoring.matrix import ImageMatrix
@@ -58,6 +58,10 @@ class Engine:
         if brought is not None:
             return with_vectors(sources, brought, self.model, self.runtime, self.progress)
         return embed_images(sources, self.model, self.runtime, self.progress)
+
+    def image_embedder(self, sources: list[Source]) -> ImageEmbedder:
+        """For images that are embedded a part at a time."""
+        return ImageEmbedder(Digests(sources), self.model, self.runtime)
 
     def embed_windows(
         self, sources: list[Source], digests: UInt8Array, report: Callable[[int], None]

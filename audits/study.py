@@ -6,7 +6,7 @@ Each use case imports its own parts, so that `classify` does not wait for SciPy 
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -22,6 +22,7 @@ from audits.embedding.saving import npy_bytes, vectors_output
 from audits.engine import Engine
 from audits.engines import Engines
 from audits.holdout.collection import Collection
+from audits.holdout.collector import Collector
 from audits.holdout.ledger import Ledger, unrecorded_notes
 from audits.images.batches import picture_of
 from audits.images.given import GivenImage
@@ -88,7 +89,7 @@ class Study:
         self._ledger = Ledger(store)
         self._embedding = threading.RLock()
         self._engines = Engines(self._running, progress)
-        self._collections: dict[Engine, Collection] = {}
+        self._collectors: dict[Engine, Collector] = {}
         self._dev_sets: dict[tuple[Engine, str, str | None], DevSet] = {}
 
     @cached_property
@@ -126,12 +127,7 @@ class Study:
 
     def collection(self, engine: Engine) -> Collection:
         with self._embedding:
-            if engine not in self._collections:
-                others = {other.model.hash for other in self._collections} - {engine.model.hash}
-                if others and self.data.vectors is not None:
-                    raise WorkbenchError("--vectors are those of one model, and this needs several")
-                self._collections[engine] = Collection.embed(engine, self.data, self._by, self._cluster)
-            return self._collections[engine]
+            return self._collector(engine).whole()
 
     def dev(self, ref: Ref, salt: str | None = None, *, beside: Sequence[Resolved] = ()) -> DevSet:
         """The dev images, recorded as seen under this pack and under those that are shown `beside` it."""
@@ -143,12 +139,31 @@ class Study:
         with self._embedding:
             if key not in self._dev_sets:
                 match_labels(self.data, Classes(source.pack))
-                dev = DevSet(engine, self.collection(engine), self._ledger.with_seen(source).pack, salt)
+                pack = self._ledger.with_seen(source).pack
+                dev = DevSet(engine, self._collector(engine).for_dev(pack, salt), pack, salt)
                 self._ledger.show_dev([source], dev.collection, dev.record)
                 self._dev_sets[key] = dev
         dev = self._dev_sets[key]
         self._ledger.show_dev(beside, dev.collection, dev.record)
         return dev
+
+    def growing_dev(self, ref: Ref, salt: str | None = None) -> Iterator[DevSet]:
+        """Ever larger random parts of `dev` while it is embedded, and last the whole. Each is recorded."""
+        from audits.holdout.dev import DevSet
+
+        source = self.resolve(ref)
+        engine, pack = self.engine(source.pack), self._ledger.with_seen(source).pack
+        match_labels(self.data, Classes(pack))
+        with self._embedding:
+            parts = self._collector(engine).dev_parts(pack, salt)
+        while True:
+            with self._embedding:
+                if (part := next(parts, None)) is None:
+                    break
+                dev = DevSet(engine, part.collection, pack, salt, part)
+                self._ledger.show_dev([source], dev.collection, dev.record)
+            yield dev
+        yield self.dev(source, salt)
 
     def check(self, ref: Ref | None = None) -> Checked:
         from audits.data.check import check_data
@@ -537,6 +552,14 @@ class Study:
             dataset=dataset,
             engines=self._engines,
         )
+
+    def _collector(self, engine: Engine) -> Collector:
+        if engine not in self._collectors:
+            others = {other.model.hash for other in self._collectors} - {engine.model.hash}
+            if others and self.data.vectors is not None:
+                raise WorkbenchError("--vectors are those of one model, and this needs several")
+            self._collectors[engine] = Collector(engine, self.data, self._by, self._cluster)
+        return self._collectors[engine]
 
     def _pair(self, before: Ref | None, after: Ref) -> list[Resolved]:
         """Two packs to set side by side. No `before` means the bare class names."""

@@ -122,6 +122,8 @@ class DevRecord:
     # for each number that it wrote, which tells those from a person's.
     unprotected: bool = False
     fitted: bytes = b""
+    # These were seen while the rest of their dev set was still being embedded.
+    partial: bool = False
 
     def __post_init__(self) -> None:
         count, rest = divmod(len(self.images), DEV_DIGEST_BYTES)
@@ -132,8 +134,15 @@ class DevRecord:
 
     @property
     def fitted_marks(self) -> set[bytes]:
-        starts = range(0, len(self.fitted), FITTED_NUMBER_BYTES)
-        return {self.fitted[start : start + FITTED_NUMBER_BYTES] for start in starts}
+        return _pieces(self.fitted, FITTED_NUMBER_BYTES)
+
+    def supersedes(self, other: "DevRecord") -> bool:
+        """Whether `other` is a partial record of the same split, with no image that this one lacks."""
+        if not other.partial or (self.data, self.rule) != (other.data, other.rule):
+            return False
+        if self.partial and len(self.images) <= len(other.images):
+            return False
+        return _pieces(other.images, DEV_DIGEST_BYTES) <= _pieces(self.images, DEV_DIGEST_BYTES)
 
     def as_seen(self) -> "DevRecord":
         """The record without what a tuning did with the images."""
@@ -233,9 +242,12 @@ register(
 def merged_records(records: Iterable[DevRecord]) -> tuple[DevRecord, ...]:
     """One record for each set of dev images, with every flag that it was ever given."""
     kept: dict[object, DevRecord] = {}
+    records = list(records)
+    largest_first = sorted(records, key=lambda record: (record.partial, -len(record.images)))
     for record in records:
-        key = (record.data, record.rule, record.images)
-        first = kept.setdefault(key, record)
+        whole = next((other for other in largest_first if other.supersedes(record)), record)
+        key = (whole.data, whole.rule, whole.images)
+        first = kept.setdefault(key, whole)
         if record != first:
             kept[key] = replace(
                 first,
@@ -245,6 +257,10 @@ def merged_records(records: Iterable[DevRecord]) -> tuple[DevRecord, ...]:
                 fitted=b"".join(sorted(first.fitted_marks | record.fitted_marks)),
             )
     return tuple(kept.values())
+
+
+def _pieces(joined: bytes, size: int) -> set[bytes]:
+    return {joined[start : start + size] for start in range(0, len(joined), size)}
 
 
 def _check_text(text: str, what: str) -> None:

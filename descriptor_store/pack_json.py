@@ -76,6 +76,7 @@ def dev_record_to_document(record: DevRecord) -> Document:
         "data": record.data,
         "rule": _filled(**asdict(record.rule)),
         **_filled(tuned=record.tuned, holdout_opened=record.holdout_opened, unprotected=record.unprotected),
+        **_filled(partial=record.partial),
         "images": b64encode(record.images).decode(),
         **_filled(looks=phashes, clusters=clusters, fitted=b64encode(record.fitted).decode()),
     }
@@ -93,6 +94,7 @@ def dev_record_from_document(document: Document) -> DevRecord:
             clusters=b64decode(document.get("clusters", "")),
             unprotected=document.get("unprotected", False),
             fitted=b64decode(document.get("fitted", "")),
+            partial=document.get("partial", False),
         )
     except ValueError as error:
         raise WorkbenchError(f"the list of dev images in 'guided_by' is damaged: {error}") from error

@@ -5,10 +5,7 @@ import hashlib
 import numpy as np
 
 from audits.arrays import Float16Array, Float32Array, Indices, UInt8Array, UInt64Array
-from audits.cache import ShardTable, entry_folder
-from audits.embedding.images import EmbeddedImages, embed_images, paired_cosines
-from audits.images.facts import picture_facts
-from audits.images.phash import HASHER, phashes_of
+from audits.embedding.images import EmbeddedImages, embed_images, paired_cosines, picture_hashes
 from audits.images.sources import DIGEST_BYTES, Source, identify, readable_mask
 from audits.models.backend import Model
 from audits.models.devices import Runtime
@@ -40,8 +37,7 @@ def with_vectors(
         )
     digests, failures = identify(sources, progress)
     has_file = readable_mask(len(sources), failures)
-    table = ShardTable(entry_folder("files", "phashes", HASHER), (np.uint64, 2))  # The split needs them.
-    phashes, failures = picture_facts(table, sources, digests, np.flatnonzero(has_file), phashes_of, progress)
+    phashes, failures = picture_hashes(sources, digests, np.flatnonzero(has_file), progress)  # For the split.
     failures |= dict.fromkeys(np.flatnonzero(~vectors.view(np.uint16).any(axis=1)).tolist(), _ZERO)
     readable, fileless = readable_mask(len(sources), failures), np.flatnonzero(~has_file)
     notes = _check_model(sources, vectors, np.flatnonzero(has_file & readable), model, runtime)

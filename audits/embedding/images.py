@@ -13,7 +13,8 @@ from audits.arrays import Float16Array, Float32Array, Indices, Mask, UInt8Array,
 from audits.cache import ShardTable, entry_folder, keys_from_digests
 from audits.images.batches import Batch, Loader
 from audits.images.copies import link_copies
-from audits.images.phash import HASHER
+from audits.images.facts import picture_facts
+from audits.images.phash import HASHER, phashes_of
 from audits.images.sources import Digests, Source, readable_mask
 from audits.models.backend import Model
 from audits.models.devices import Runtime
@@ -39,6 +40,12 @@ class EmbeddedImages:
     # The rows that have a vector from the user, and no picture.
     fileless: frozenset[int] = frozenset()
     notes: tuple[str, ...] = ()
+    # While dev grows, the rows that have no perceptual hash yet.
+    unopened: Mask | None = None
+
+    @property
+    def comparable(self) -> Mask:
+        return self.readable if self.unopened is None else self.readable & ~self.unopened
 
     @property
     def readable(self) -> Mask:
@@ -51,7 +58,7 @@ def picture_ids(images: EmbeddedImages) -> Indices:
     def confirm(left: Indices, right: Indices) -> Mask:
         return paired_cosines(images.vectors[left], images.vectors[right]) >= _LEAST_COSINE_OF_COPIES
 
-    return link_copies(images.digests, images.phashes, images.readable, confirm)
+    return link_copies(images.digests, images.phashes, images.comparable, confirm)
 
 
 def paired_cosines(left: Float16Array, right: Float16Array) -> Float32Array:
@@ -61,6 +68,17 @@ def paired_cosines(left: Float16Array, right: Float16Array) -> Float32Array:
 def image_table(model: Model, runtime: Runtime) -> ShardTable:
     record = np.dtype([("vector", np.float16, model.width), ("phashes", np.uint64, 2)])
     return ShardTable(entry_folder("images", model.hash, HASHER, runtime.decoder, runtime.precision), record)
+
+
+def picture_hashes(
+    sources: list[Source], digests: UInt8Array, rows: Indices, progress: Progress
+) -> tuple[UInt64Array, dict[int, str]]:
+    """The `Phashes` of these rows, without a model, and why some have none."""
+    return picture_facts(_phash_table(), sources, digests, rows, phashes_of, progress)
+
+
+def _phash_table() -> ShardTable:
+    return ShardTable(entry_folder("files", "phashes", HASHER), (np.uint64, 2))
 
 
 def embed_images(sources: list[Source], model: Model, runtime: Runtime, progress: Progress) -> EmbeddedImages:
@@ -86,9 +104,14 @@ class ImageEmbedder:
             for decoder in (runtime.decoder, "pillow")
         }
         self._records, self.is_done = self._tables[runtime.decoder].get(keys_from_digests(digests.values))
-        self._failures = dict(digests.failures)
-        self.is_done[list(self._failures)] = True
+        self._failures: dict[int, str] = {}
+        self._fail(digests.failures)
+        self._is_hashed = np.zeros_like(self.is_done)
         self._newly_embedded = 0
+
+    @property
+    def is_unopened(self) -> Mask:
+        return ~self.is_done & ~self._is_hashed
 
     def images(self) -> EmbeddedImages:
         """The images so far. The arrays are the embedder's own, and are zero in rows that are not done."""
@@ -99,7 +122,29 @@ class ImageEmbedder:
             whole_phashes=self._records["phashes"][:, 1],
             failures=dict(sorted(self._failures.items())),
             newly_embedded=self._newly_embedded,
+            unopened=self.is_unopened,
         )
+
+    def identify(self, progress: Progress) -> None:
+        """Learn every file's digest now, and take what the cache has for it."""
+        unknown = np.flatnonzero(~self._digests.is_known & ~self.is_done)
+        self._digests.read_unknown(progress)
+        self._fail(self._digests.failures)
+        self._not_in_cache(unknown)
+        if len(rows := np.flatnonzero(self.is_unopened)):
+            found = _phash_table().get(keys_from_digests(self._digests.values[rows]))
+            self._records["phashes"][rows], self._is_hashed[rows] = found
+
+    def open(self, rows: Indices, progress: Progress) -> None:
+        """Give these identified rows their perceptual hashes."""
+        rows = rows[self.is_unopened[rows]]
+        if self._runtime.device.startswith("cuda"):  # Decoding is all the cost there.
+            self.embed(rows, progress)
+        elif len(rows):
+            sources, digests = [self._digests.sources[row] for row in rows], self._digests.values[rows]
+            phashes, failures = picture_hashes(sources, digests, np.arange(len(rows)), progress)
+            self._records["phashes"][rows], self._is_hashed[rows] = phashes, True
+            self._fail({int(rows[position]): reason for position, reason in failures.items()})
 
     def embed(self, rows: Indices, progress: Progress) -> None:
         """Finish these rows, in this order. Whatever stops it, the finished ones are in the cache."""
@@ -119,6 +164,10 @@ class ImageEmbedder:
                     done += batch.finished
                     progress("Embedding images", done, len(rows))
 
+    def _fail(self, failures: dict[int, str]) -> None:
+        self._failures |= failures
+        self.is_done[list(failures)] = True
+
     def _not_in_cache(self, rows: Indices) -> Indices:
         for table in self._tables.values():
             asked = rows[~self.is_done[rows] & self._digests.is_known[rows]]
@@ -135,8 +184,7 @@ class ImageEmbedder:
 
     def _take(self, batch: Batch, originals: dict[bytes, int], writer: "_Writer") -> None:
         writer.add(None, self._digests.learn(batch.digests))
-        self._failures |= batch.failures
-        self.is_done[list(batch.failures)] = True
+        self._fail(batch.failures)
         # Workers do not know of each other's files, so copies can come this far.
         rows, values = batch.rows, self._digests.values
         first = np.array(

@@ -1,7 +1,6 @@
 """A data set as one model sees it, with its groups and clusters."""
 
 import hashlib
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,9 +10,7 @@ from PIL import Image
 from audits.arrays import Indices, UInt8Array
 from audits.data import Dataset
 from audits.data.dataset import factorize
-from audits.data.groups import column_groups, groupings
 from audits.embedding.images import EmbeddedImages, picture_ids
-from audits.engine import Engine
 from audits.images.batches import picture_of
 from audits.images.copies import digest_words
 from audits.images.sources import NO_PIXELS
@@ -30,25 +27,6 @@ class Collection:
     groupings: list[Grouping]
     cluster: Grouping | None
     images: EmbeddedImages
-
-    @classmethod
-    def embed(
-        cls, engine: Engine, data: Dataset, by: Sequence[str] = (), cluster: str | None = None
-    ) -> "Collection":
-        # A mistake in the columns is found before the long wait for the images.
-        groups = groupings(data, by)
-        with located(data.origin):
-            clusters = column_groups(data, cluster) if cluster else None
-        images = engine.embed_images(data.sources, data.vectors)
-        if len(images.failures) == len(data):
-            first, hint = data.paths[0], ""
-            if isinstance(data.sources[0], str):
-                start = "the working folder" if isinstance(data.origin, str) else "the manifest's folder"
-                first, hint = data.sources[0], f". Paths count from {start} unless --image-root names another"
-            raise WorkbenchError(
-                f"{data.origin}: no image could be read. The first, {first}: {images.failures[0]}{hint}"
-            )
-        return cls(data, groups, clusters, images)
 
     @property
     def column_groupings(self) -> list[Grouping]:

@@ -9,6 +9,7 @@ from audits.arrays import Float64Array, Indices, Mask, positions_by_value
 from audits.data.labels import Classes, Labels, match_labels
 from audits.engine import Engine
 from audits.holdout.collection import Collection, cluster_codes
+from audits.holdout.collector import DevPart
 from audits.holdout.split import check_traceable, choose_rule, cluster_column, dev_mask, dev_record
 from audits.images.copies import digest_words, tied
 from audits.scoring.matrix import ImageMatrix, Winners
@@ -42,13 +43,21 @@ class Mistake:
 class DevSet:
     """A collection's dev images, ready to score packs. `Study.dev` makes one, and stores its `record`."""
 
-    def __init__(self, engine: Engine, collection: Collection, pack: Pack, salt: str | None = None) -> None:
-        self.engine, self.collection = engine, collection
+    def __init__(
+        self,
+        engine: Engine,
+        collection: Collection,
+        pack: Pack,
+        salt: str | None = None,
+        part: DevPart | None = None,
+    ) -> None:
+        self.engine, self.collection, self.is_partial = engine, collection, part is not None
         self._label_column = match_labels(collection.data, Classes(pack)).column
         check_traceable(collection, pack.guided_by)  # Or a second split would show much of the holdout.
         self.rule = choose_rule(collection, pack.guided_by, salt)
-        self.mask = dev_mask(collection, self.rule)
+        self.mask = dev_mask(collection, self.rule) & (part.within if part else True)
         self.rows = np.flatnonzero(self.mask)
+        self.expected = max(part.expected if part else 0, len(self.rows))
         if not len(self.rows):
             raise WorkbenchError(
                 f"{collection.data.origin}: too few images or clusters to set any aside as dev"
@@ -64,7 +73,8 @@ class DevSet:
 
     @cached_property
     def record(self) -> DevRecord:
-        return dev_record(self.collection, self.rule, self.mask, self._label_column)
+        record = dev_record(self.collection, self.rule, self.mask, self._label_column)
+        return replace(record, partial=self.is_partial)
 
     @property
     def notes(self) -> list[str]:

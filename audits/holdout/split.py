@@ -28,7 +28,7 @@ def choose_rule(
     table = collection.data.table
     cluster = collection.cluster.title if collection.cluster else None
     rules = [record.rule for record in earlier_records if record.images]
-    usable = [rule for rule in rules if rule.column is None or table.find(rule.column)]
+    usable = [rule for rule in rules if _can_split(collection, rule)]
     earlier = usable[-1] if usable else None
     if earlier and salt is None and (cluster is None or earlier.by != "content"):
         return earlier
@@ -40,17 +40,25 @@ def choose_rule(
 
 def dev_mask(collection: Collection, rule: SplitRule) -> Mask:
     """About a third of the readable images. Copies of a picture, and a cluster's images, stay together."""
+    return _dev_side(collection, rule, collection.pictures)
+
+
+def presumed_dev(collection: Collection, rule: SplitRule) -> Mask:
+    """What `dev_mask` would be if no picture had a copy. That needs no picture to be opened."""
+    return _dev_side(collection, rule, np.arange(len(collection.data)))
+
+
+def _dev_side(collection: Collection, rule: SplitRule, pictures: Indices) -> Mask:
     images = collection.images
     with located(collection.data.origin):
         column = column_groups(collection.data, rule.column) if rule.column else None
         if rule.by == "column" and column:
-            family = families(collection.pictures, collection.cluster)
-            return _spread(_column_dev(column), family) & images.readable
+            return _spread(_column_dev(column), families(pictures, collection.cluster)) & images.readable
     words = digest_words(images.digests)
     if column:
         words = np.where(column.codes == column.blank, words, _name_words(column)[column.codes])
     # A family goes where its lowest hash goes, which does not depend on the order of the rows.
-    family = families(collection.pictures, column)
+    family = families(pictures, column)
     lowest = np.full(len(words), np.iinfo(np.uint64).max)
     np.minimum.at(lowest, family, words)
     return _in_first_third(lowest[family], rule.salt) & images.readable
@@ -79,10 +87,31 @@ def guiding_mask(collection: Collection, records: Iterable[DevRecord]) -> Mask:
             known = np.frombuffer(record.phashes, ">u8")[gone].astype(np.uint64)
             seen |= resembling(images.phashes, known) | resembling(images.whole_phashes, known)
             seen |= resembling(vector_hashes(images.vectors), known)  # They may have been vectors alone.
+        if record.partial and _is_of(collection, record):  # Or the holdout would depend on when one quit.
+            seen |= dev_mask(collection, record.rule)
         if column := cluster_column(collection, record.rule):
             seen |= np.isin(_name_words(column) >> _SHIFT, _unpacked(record.clusters))[column.codes]
         guiding |= _spread(seen & images.readable, families(collection.pictures, column))
     return _spread(guiding, families(collection.pictures, collection.cluster)) if guiding.any() else guiding
+
+
+def _is_of(collection: Collection, record: DevRecord) -> bool:
+    """Whether the data has all of the record's images, and can be split by its rule."""
+    words = digest_words(collection.images.digests) >> _SHIFT
+    return _can_split(collection, record.rule) and bool(np.isin(_unpacked(record.images), words).all())
+
+
+def _can_split(collection: Collection, rule: SplitRule) -> bool:
+    return rule.column is None or collection.data.table.find(rule.column) is not None
+
+
+def names_vectors(record: DevRecord) -> bool:
+    """Whether some of the record's images had no file, and can be recognised only by their vectors."""
+    return not _are_of_files(np.frombuffer(record.phashes, ">u8")).all()
+
+
+def _are_of_files(phashes: UInt64Array) -> Mask:
+    return np.asarray((phashes >= PICTURE_BIT) | (phashes == 0))
 
 
 def check_traceable(collection: Collection, records: Iterable[DevRecord]) -> None:
@@ -92,7 +121,7 @@ def check_traceable(collection: Collection, records: Iterable[DevRecord]) -> Non
     for record in records:
         gone = ~np.isin(_unpacked(record.images), words)
         known = np.frombuffer(record.phashes or bytes(8 * len(gone)), ">u8")[gone].astype(np.uint64)
-        were_files = (known >= PICTURE_BIT) | (known == 0)
+        were_files = _are_of_files(known)
         if images.fileless and were_files.any():
             cause = (
                 "image files guided this pack, and rows with only a vector cannot be told from those. "

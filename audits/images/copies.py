@@ -25,15 +25,29 @@ def link_copies(
 ) -> Indices:
     """Equal files are copies, and so are pairs with like perceptual hashes that `confirm` agrees to."""
     rows = np.flatnonzero(readable)
-    _, first, file_of = np.unique(digest_words(digests)[rows], return_index=True, return_inverse=True)
-    originals = rows[first]  # In the order of their content, so that the rows' order changes no link.
-    left, right = (originals[side] for side in _similar_phashes(phashes[originals]))
+    firsts, left, right = _candidate_pairs(digests, phashes, rows)
     alike = np.zeros(len(left), bool)
     for start in range(0, len(left), 4096):
         span = slice(start, start + 4096)
         alike[span] = confirm(left[span], right[span])
-    links = np.concatenate([rows, left[alike]]), np.concatenate([originals[file_of], right[alike]])
+    links = np.concatenate([rows, left[alike]]), np.concatenate([firsts, right[alike]])
     return _connected(len(readable), *links)
+
+
+def possible_copies(digests: UInt8Array, phashes: UInt64Array, readable: Mask) -> Indices:
+    """The images that `link_copies` would ask to confirm."""
+    _, left, right = _candidate_pairs(digests, phashes, np.flatnonzero(readable))
+    return np.union1d(left, right)
+
+
+def _candidate_pairs(
+    digests: UInt8Array, phashes: UInt64Array, rows: Indices
+) -> tuple[Indices, Indices, Indices]:
+    """For each row the first with the same file, and the pairs of such firsts whose hashes are alike."""
+    _, first, file_of = np.unique(digest_words(digests)[rows], return_index=True, return_inverse=True)
+    originals = rows[first]  # In the order of their content, so that the rows' order changes no link.
+    left, right = _similar_phashes(phashes[originals])
+    return originals[file_of], originals[left], originals[right]
 
 
 def resembling(phashes: UInt64Array, known: UInt64Array) -> Mask:

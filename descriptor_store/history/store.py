@@ -148,8 +148,10 @@ class Store(Database):
     def mark_guided(self, name: str, *records: DevRecord) -> None:
         """Note that someone saw these images' figures, so that the pack's next version records them."""
         with self.transaction() as db:
-            keys = [(name, self._objects.records.save(db, record)) for record in records]
-            db.executemany("REPLACE INTO guidance VALUES (?, ?)", keys)
+            waiting = merged_records([*self.guidance(name), *records])
+            db.execute("DELETE FROM guidance WHERE pack = ?", (name,))
+            keys = [(name, self._objects.records.save(db, record)) for record in waiting]
+            db.executemany("INSERT INTO guidance VALUES (?, ?)", keys)
 
     def seen(self, name: str) -> tuple[DevRecord, ...]:
         """All that was ever seen under a pack, whichever of its versions is in hand."""

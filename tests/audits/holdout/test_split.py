@@ -8,7 +8,7 @@ from PIL import Image
 
 import workbench
 from audits.data import read_dataset
-from audits.holdout.collection import Collection
+from audits.holdout.collector import Collector
 from audits.holdout.dev import DevSet
 from audits.holdout.split import _in_first_third, choose_rule, dev_mask
 from audits.images import copies
@@ -29,7 +29,7 @@ def data(tmp_path):
 
 
 def collect(data, engine, cluster=None):
-    return Collection.embed(engine, read_dataset(data), cluster=cluster)
+    return Collector(engine, read_dataset(data), cluster=cluster).whole()
 
 
 def append(data, lines):

@@ -8,7 +8,7 @@ from PIL import Image
 
 from audits.data import read_dataset
 from audits.engine import Engine
-from audits.holdout.collection import Collection
+from audits.holdout.collector import Collector
 from audits.holdout.split import dev_mask, dev_record, guiding_mask
 from audits.images.copies import digest_words
 from audits.images.decode import fit
@@ -52,7 +52,7 @@ def data(tmp_path):
 
 
 def collect(data, model, **options):
-    return Collection.embed(Engine(model, device="cpu", **options), read_dataset(data))
+    return Collector(Engine(model, device="cpu", **options), read_dataset(data)).whole()
 
 
 def test_hashes_are_the_same_under_every_model_and_precision(data, models):

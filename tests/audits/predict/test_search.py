@@ -10,7 +10,7 @@ from sklearn.metrics import average_precision_score
 
 import workbench
 from audits.data import read_dataset
-from audits.holdout.collection import Collection
+from audits.holdout.collector import Collector
 from audits.holdout.split import dev_record
 from audits.predict.search import average_precision, query_for, search_collection
 from descriptor_store.common.errors import WorkbenchError
@@ -37,7 +37,7 @@ def manifest(tmp_path):
 
 @pytest.fixture
 def collection(manifest, engine):
-    return Collection.embed(engine, read_dataset(manifest), ["farm"])
+    return Collector(engine, read_dataset(manifest), ["farm"]).whole()
 
 
 @pytest.fixture
