@@ -43,10 +43,9 @@ def plant(folder):
         writer = csv.writer(file)
         writer.writerow(["path", "label", "region", "split"])
         for number, (label, region, colour) in enumerate(crops):
-            mottled = picture(number)
-            Image.blend(Image.new("RGB", mottled.size, COLOURS[colour]), mottled, 0.3).save(
-                folder / f"images/{number}.png"
-            )
+            # In integers, as `Image.blend` does not round alike everywhere.
+            pixels = (7 * np.array(COLOURS[colour]) + 3 * np.array(picture(number), int)) // 10
+            Image.fromarray(pixels.astype(np.uint8)).save(folder / f"images/{number}.png")
             writer.writerow([f"images/{number}.png", label, region, "test" if number % 3 else "dev"])
     return folder / "fruit.csv"
 
