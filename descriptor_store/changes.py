@@ -121,9 +121,10 @@ def edit(
 def unread(pack: Pack) -> list[Place]:
     """The descriptors that `improve` added and that nobody has accepted or reworded since."""
     return [
-        Place(row.cls.name, row.variant.name, descriptor.text, index)
-        for row in pack.rows()
-        for index, descriptor in enumerate(row.variant.descriptors)
+        Place(cls.name, variant.name, descriptor.text, index)
+        for cls in pack.classes
+        for variant in cls.variants
+        for index, descriptor in enumerate(variant.descriptors)
         if descriptor.is_unread
     ]
 

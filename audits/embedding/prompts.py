@@ -14,6 +14,7 @@ from descriptor_store.common.text import counted
 from descriptor_store.pack import Pack
 
 _BATCH = 512
+_FEW, _MOST_KEPT = 256, 4096
 
 
 class OverlongPrompts(WorkbenchError):
@@ -36,8 +37,20 @@ class PromptEmbedder:
         self._model, self._runtime, self._are_random = model, runtime, are_random
         identity = [model.hash, "random"] if are_random else [model.hash]
         self._table = ShardTable(entry_folder("prompts", *identity), (np.float32, model.width))
+        self._kept: dict[str, Float32Array] = {}
 
     def embed(self, prompts: Sequence[str], progress: Progress) -> Float32Array:
+        """Small requests stay in memory: each edit asks for its class again, and a shard is read whole."""
+        if not 0 < len(prompts) <= _FEW:
+            return self._through_table(prompts, progress)
+        if len(self._kept) > _MOST_KEPT:
+            self._kept = {}
+        kept = self._kept
+        if missing := [prompt for prompt in prompts if prompt not in kept]:
+            kept.update(zip(missing, self._through_table(missing, progress)))
+        return np.array([kept[prompt] for prompt in prompts])
+
+    def _through_table(self, prompts: Sequence[str], progress: Progress) -> Float32Array:
         keys = keys_of(prompt.encode(errors="backslashreplace") for prompt in prompts)
         vectors, found = self._table.get(keys)
         if found.all():

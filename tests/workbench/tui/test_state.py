@@ -8,6 +8,7 @@ from descriptor_store.changes import Place
 from descriptor_store.common.errors import WorkbenchError
 from tests.workbench.tui import orchard
 from tests.workbench.tui.steps import texts
+from workbench.tui.kit import jobs
 from workbench.tui.kit.jobs import Jobs, checkpoint
 from workbench.tui.state import typing_edits
 from workbench.tui.state.editor import Editor
@@ -75,6 +76,27 @@ def test_any_failure_and_a_stop_become_messages():
         "unexpected ZeroDivisionError: division by zero",
         "Auditing: stopped before it was done",
     ]
+
+
+def test_a_key_pauses_only_the_jobs_that_run_afterwards(monkeypatch):
+    loop, started, gate = Loop(), threading.Barrier(3), threading.Event()
+
+    def work(name):
+        started.wait()
+        gate.wait()
+        checkpoint("Counting", 0, 1)
+        return name
+
+    loop.jobs.latest("slow", lambda: work("slow"), loop.seen.append, afterwards=True)
+    loop.jobs.latest("urgent", lambda: work("urgent"), loop.seen.append)
+    started.wait()
+    monkeypatch.setattr(jobs, "PAUSE_SECONDS", 600)
+    loop.jobs.give_way()
+    gate.set()
+    loop.calls.get()()
+    assert loop.seen == ["urgent"] and not loop.jobs.wait(0.05)
+    loop.jobs.drop()
+    assert loop.jobs.wait(60)
 
 
 def test_an_undo_that_conflicts_does_not_block_earlier_ones(store):

@@ -15,9 +15,10 @@ from descriptor_store.common.errors import WorkbenchError
 
 T = TypeVar("T")
 Failed = Callable[[str], object]
-# How long a job that runs `afterwards` waits: for the figures to have the processor, or for typing to pause.
+# How long a job that runs `afterwards` stands still, at its start and after each key.
 PAUSE_SECONDS = 0.2
 _LINGER_SECONDS = 60
+_GLANCE_SECONDS = 0.05
 
 
 class Stopped(Exception):
@@ -32,14 +33,26 @@ class Job:
     then: Callable[[Any], object] | None
     failed: Failed | None
     title: str | None = None
-    delay: float = 0.0
+    afterwards: bool = False
     must_finish: bool = False
     # It watches `stop`, and ends in its own time.
     stops_itself: bool = False
     stop: threading.Event = field(default_factory=threading.Event)
     is_wanted: bool = True
     started: float | None = None
+    has_ended: bool = False
     progress: tuple[str, int, int] | None = None
+    paused_until: float = 0.0
+
+    def pause(self) -> None:
+        if self.afterwards:
+            self.paused_until = time.monotonic() + PAUSE_SECONDS
+
+    def may_go_on(self) -> bool:
+        """Sit out a pause, and say whether the job has not been stopped."""
+        while (left := self.paused_until - time.monotonic()) > 0 and not self.stop.wait(left):
+            pass
+        return not self.stop.is_set()
 
 
 _running = threading.local()
@@ -51,10 +64,10 @@ def current_job() -> Job:
 
 
 def checkpoint(task: str, done: int, total: int) -> None:
-    """The progress callback that also ends a stopped job. Engines share it: it acts on the caller's job."""
+    """The progress callback that also pauses or ends a job. Engines share it: it acts on the caller's."""
     job = current_job()
     job.progress = task, done, total
-    if job.stop.is_set() and not job.stops_itself:
+    if not job.may_go_on() and not job.stops_itself:
         raise Stopped
 
 
@@ -88,10 +101,7 @@ class Jobs:
     ) -> None:
         """Replace whatever the queue is doing. The result of a replaced job is never delivered."""
         self.drop(queue)
-        self._add(
-            queue,
-            Job(work, then, failed, title, PAUSE_SECONDS if afterwards else 0, stops_itself=stops_itself),
-        )
+        self._add(queue, Job(work, then, failed, title, afterwards, stops_itself=stops_itself))
 
     def in_order(
         self, work: Callable[[], T], then: Callable[[T], object] | None = None, failed: Failed | None = None
@@ -102,9 +112,31 @@ class Jobs:
     def partly(self, call: Callable[[], object]) -> None:
         """From inside a job, hand over a part of its result; or end it, if it was stopped."""
         job = current_job()
-        if job.stop.is_set():
+        if not job.may_go_on():
             raise Stopped
         self._deliver(partial(self._call, job, call))
+
+    def wait_for(self, queue: str, task: str) -> None:
+        """From inside a job, wait for what a queue holds now, and show its progress as `task`."""
+        job = current_job()
+        with self._changed:
+            awaited = list(self._queues.get(queue, ()))
+        for other in awaited:
+            while not other.has_ended:
+                _, done, total = other.progress or ("", 0, 0)
+                job.progress = task, done, total
+                if job.stop.wait(_GLANCE_SECONDS):
+                    raise Stopped
+        job.progress = None
+
+    def progress_of(self, queue: str) -> tuple[str, int, int] | None:
+        jobs = (job for job, name in self._undelivered.items() if name == queue and job.is_wanted)
+        return next((job.progress for job in jobs), None)
+
+    def give_way(self) -> None:
+        """Pause the jobs that run `afterwards` at their next checkpoint. They share one interpreter lock."""
+        for job in self._undelivered:
+            job.pause()
 
     def drop(self, queue: str | None = None) -> None:
         """Stop a queue's jobs, or all, and forget them."""
@@ -128,6 +160,7 @@ class Jobs:
 
     def _add(self, queue: str, job: Job) -> None:
         self._undelivered[job] = queue
+        job.pause()
         with self._changed:
             if queue not in self._queues:
                 self._queues[queue] = deque()
@@ -145,11 +178,11 @@ class Jobs:
                 job = _running.job = self._queues[queue][0]
             self._deliver(partial(self._finish, job, self._run(job)))
             with self._changed:
-                self._queues[queue].popleft()
+                self._queues[queue].popleft().has_ended = True
                 self._changed.notify_all()
 
     def _run(self, job: Job) -> Callable[[], object] | None:
-        if job.stop.wait(job.delay) and not job.must_finish:
+        if not job.may_go_on() and not job.must_finish:
             return None
         job.started = time.monotonic()
         try:

@@ -1,5 +1,6 @@
 """What the kit's widgets need of any app: background jobs, keys in turn, and messages that stay text."""
 
+import gc
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
@@ -30,6 +31,7 @@ class Shell(App[None]):
 
     def on_unmount(self) -> None:
         self.jobs.drop()
+        gc.enable()
 
     async def on_event(self, event: events.Event) -> None:
         """Take keys strictly in turn.
@@ -38,6 +40,8 @@ class Shell(App[None]):
         Over a slow link, or while a model loads, that would lose the start of what is typed, or tick the
         wrong box.
         """
+        if isinstance(event, events.Key | events.Paste):
+            self.jobs.give_way()
         if isinstance(event, events.Key) and not event.is_forwarded and isinstance(self.focused, _IN_TURN):
             is_text = isinstance(self.focused, Line) and event.is_printable
             if not is_text and (active := self.screen.active_bindings.get(event.key)):
@@ -72,13 +76,16 @@ class Shell(App[None]):
             self.notify("Nothing is running. ctrl+q quits.")
 
     def hold_paint(self) -> None:
-        """Put off painting for a moment, so that a job whose result is due has the processor."""
+        """Put off painting and collecting garbage for a moment, for a job whose result is due."""
         self._holding.close()
         self._holding.enter_context(self.batch_update())
         self.set_timer(_LONGEST_HOLD_SECONDS, self.release_paint)
+        gc.disable()  # Even the youngest generation takes a fifth as long as an edit.
+        self.set_timer(2 * _LONGEST_HOLD_SECONDS, gc.enable)
 
     def release_paint(self) -> None:
         self._holding.close()
+        self.jobs.give_way()
         for screen in self.screen_stack[-1:]:  # None, if the user has quit meanwhile.
             screen.check_idle()
 
