@@ -1,18 +1,22 @@
-"""The app's first paint, and the time from an edit to fresh figures: python benchmarks/tui.py [--folder DIR]
+"""How long the app keeps a person waiting: python -m benchmarks.tui [--only PART] [--beside DIR]
 
-Targets on 2 cores, with 1,000 classes and 50,000 cached images: first paint within a second, before
-torch is imported; from an edit to fresh figures on screen, a median of 100 ms, text encoding included.
+The real command runs in a pseudo-terminal, and the clock stops when the text arrives there. The model is
+the real ViT-B/32. The targets are for 2 cores.
 
-The real command runs in a pseudo-terminal, and the clock stops when the text arrives there. Prompts go
-through the real ViT-B/32. The images' vectors are synthetic, and put straight into a scratch cache.
+edits     1,000 classes and 50,000 cached images, whose vectors are synthetic. First paint within a second,
+          before torch is imported; from an edit to fresh figures, 60 ms with the save and the text encoding.
+uncached  10 classes, and generated JPEG files; the cache knows neither them nor the prompts. First figures
+          on 1,500 images 5 times as soon as release 0.1.0 (see --beside), and no later on 50,000.
 """
 
 import argparse
 import fcntl
+import json
 import os
 import pty
 import random
 import select
+import shutil
 import statistics
 import struct
 import subprocess
@@ -23,6 +27,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from audits.cache import KEY_BYTES
 from audits.data import read_dataset
@@ -38,7 +43,8 @@ COLOURS = "red blue green golden black white grey brown striped spotted"
 SHAPES = "long round narrow curved flat pointed heavy tiny smooth ragged"
 THINGS = "bird boat chair flower tower beetle fish hat lamp bridge"
 PARTS = "tail handle roof edge base wing stem neck rim surface"
-DESCRIPTORS, GROUPS, PATIENCE_SECONDS = 8, 12, 300
+DESCRIPTORS, GROUPS, PATIENCE_SECONDS = 8, 12, 600
+CODE = Path(__file__).parents[1]
 
 
 def phrase(rng: random.Random) -> str:
@@ -81,8 +87,23 @@ def cached_data(folder: Path, pack: Pack, images: int) -> Path:
     return partial.rename(manifest)
 
 
+def photo_data(folder: Path, pack: Pack, images: int) -> Path:
+    """JPEG files of random blots, no two alike."""
+    manifest = folder / f"photos-{images}" / "manifest.csv"
+    if not manifest.exists():
+        manifest.parent.mkdir(parents=True, exist_ok=True)
+        rng, rows = np.random.default_rng(images), [["path", "label", "region"]]
+        for number in range(images):
+            blots = Image.fromarray(rng.integers(0, 256, (8, 8, 3), np.uint8))
+            blots.resize((128, 128)).save(manifest.parent / f"{number}.jpg")
+            label = pack.classes[number % len(pack.classes)].name
+            rows.append([f"{number}.jpg", label, f"region {rng.integers(GROUPS)}"])
+        manifest.write_bytes(write_table(rows))
+    return manifest
+
+
 class Terminal:
-    def __init__(self, arguments: list[str], columns: int, lines: int) -> None:
+    def __init__(self, arguments: list[str], columns: int, lines: int, code: Path = CODE) -> None:
         self._end, far_end = pty.openpty()
         fcntl.ioctl(far_end, termios.TIOCSWINSZ, struct.pack("HHHH", lines, columns, 0, 0))
         environment = {k: v for k, v in os.environ.items() if k not in ("COLUMNS", "LINES")}
@@ -90,7 +111,7 @@ class Terminal:
         self._since = time.perf_counter()
         command = [sys.executable, "-m", "workbench", *arguments]
         self._process = subprocess.Popen(
-            command, stdin=far_end, stdout=far_end, stderr=far_end, env=environment
+            command, stdin=far_end, stdout=far_end, stderr=far_end, env=environment, cwd=code
         )
         os.close(far_end)
 
@@ -123,7 +144,7 @@ class Terminal:
         os.close(self._end)
 
 
-def measure(store: Path, manifest: Path, pack: Pack, size: tuple[int, int], edits: int) -> None:
+def time_edits(store: Path, manifest: Path, pack: Pack, size: tuple[int, int], edits: int) -> None:
     with Store(store) as opened:
         opened.commit("pack", pack, "Start")
     arguments = ["pack", "--store", str(store), "--data", str(manifest), "--by", "region"]
@@ -154,7 +175,37 @@ def measure(store: Path, manifest: Path, pack: Pack, size: tuple[int, int], edit
     print(f"  first paint      {statistics.median(paints):.2f} s (target 1); torch imported by then: {torch}")
     print(f"  first figures    {ready:.2f} s")
     slow = statistics.quantiles(times, n=10)[-1]
-    print(f"  edit to figures  {statistics.median(times):.0f} ms (target 100); 9 in 10 within {slow:.0f} ms")
+    print(f"  edit to figures  {statistics.median(times):.0f} ms (target 60); 9 in 10 within {slow:.0f} ms")
+
+
+def time_first_figures(code: Path, scratch: Path, manifests: list[Path], pack: Pack) -> list[float]:
+    """The seconds to the first figures on each data set. The model has been used before, and nothing else."""
+    cache, file, times = scratch / "cache", scratch / "pack.json", []
+    os.environ["WORKBENCH_CACHE"] = str(cache)
+    file.write_text(json.dumps({c.name: [d.text for d in c.variants[0].descriptors] for c in pack.classes}))
+    for number, manifest in enumerate([photo_data(scratch, pack, 30), *manifests]):
+        for section in ("files", "images", "prompts"):
+            shutil.rmtree(cache / section, ignore_errors=True)
+        store = ["--store", str(scratch / f"{number}.sqlite")]
+        command = [sys.executable, "-m", "workbench", "import", str(file), "--as", "pack", *store]
+        subprocess.run(command, cwd=code, check=True, capture_output=True)
+        terminal = Terminal(["pack", *store, "--data", str(manifest), "--by", "region"], 80, 24, code)
+        try:
+            times.append(terminal.seconds_until("Dev figures of @1"))
+        finally:
+            terminal.close()
+    return times[1:]
+
+
+def time_uncached(folder: Path, scratch: Path, other_code: Path | None) -> None:
+    pack = generated_pack(10)
+    manifests = [photo_data(folder, pack, images) for images in (1500, 50_000)]
+    few, many = time_first_figures(CODE, Path(tempfile.mkdtemp(dir=scratch)), manifests, pack)
+    print(f"first figures on uncached images, load {os.getloadavg()[0]:.1f}")
+    print(f"   1,500 images    {few:.1f} s\n  50,000 images    {many:.1f} s")
+    if other_code:
+        [other] = time_first_figures(other_code, Path(tempfile.mkdtemp(dir=scratch)), manifests[:1], pack)
+        print(f"   1,500 images    {other:.1f} s in {other_code}: {other / few:.1f}x (target 5)")
 
 
 def main() -> None:
@@ -163,15 +214,21 @@ def main() -> None:
     parser.add_argument("--images", type=int, default=50_000)
     parser.add_argument("--edits", type=int, default=21)
     parser.add_argument("--folder", type=Path, help="keep the data and the cache here, for the next run")
+    parser.add_argument("--only", choices=("edits", "uncached"))
+    parser.add_argument("--beside", type=Path, help="a checkout of other code, to time on 1,500 uncached")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        folder = options.folder or Path(scratch)
+        folder = (options.folder or Path(scratch)).absolute()
+        if options.only != "edits":
+            time_uncached(folder, Path(scratch), options.beside)
+        if options.only == "uncached":
+            return
         os.environ["WORKBENCH_CACHE"] = str(folder / "cache")
         pack = generated_pack(options.classes)
         manifest = cached_data(folder, pack, options.images)
         print(f"{len(pack.classes):,} classes, {options.images:,} images, load {os.getloadavg()[0]:.1f}")
         for size in ((80, 24), (160, 50)):
-            measure(Path(scratch) / f"{size[0]}.sqlite", manifest, pack, size, options.edits)
+            time_edits(Path(scratch) / f"{size[0]}.sqlite", manifest, pack, size, options.edits)
 
 
 if __name__ == "__main__":
