@@ -129,8 +129,8 @@ class Study:
         with self._embedding:
             return self._collector(engine).whole()
 
-    def dev(self, ref: Ref, salt: str | None = None, *, beside: Sequence[Resolved] = ()) -> DevSet:
-        """The dev images, recorded as seen under this pack and under those that are shown `beside` it."""
+    def dev(self, ref: Ref, salt: str | None = None) -> DevSet:
+        """The dev images, recorded as seen under this pack."""
         from audits.holdout.dev import DevSet
 
         source = self.resolve(ref)
@@ -143,9 +143,11 @@ class Study:
                 dev = DevSet(engine, self._collector(engine).for_dev(pack, salt), pack, salt)
                 self._ledger.show_dev([source], dev.collection, dev.record)
                 self._dev_sets[key] = dev
-        dev = self._dev_sets[key]
-        self._ledger.show_dev(beside, dev.collection, dev.record)
-        return dev
+        return self._dev_sets[key]
+
+    def show(self, dev: DevSet, beside: Resolved) -> None:
+        """Record that a dev set, or a part of one, is also seen under a pack that it is compared with."""
+        self._ledger.show_dev([beside], dev.collection, dev.record)
 
     def growing_dev(self, ref: Ref, salt: str | None = None) -> Iterator[DevSet]:
         """Ever larger random parts of `dev` while it is embedded, and last the whole. Each is recorded."""

@@ -1,13 +1,18 @@
 import json
+import threading
 from dataclasses import replace
 from pathlib import Path
 
+import pytest
+
+from audits.compare import audit
 from audits.options import ModelOptions
 from descriptor_store.formats import read_pack
 from tests.workbench.tui import orchard
 from tests.workbench.tui.driver import running
 from tests.workbench.tui.steps import add_green_variant, texts, words
 from workbench.tui.app import Workbench
+from workbench.tui.kit.jobs import checkpoint
 from workbench.tui.screens.gallery import Gallery
 from workbench.tui.state import viewer
 from workbench.tui.state.attachment import Attachment
@@ -133,3 +138,46 @@ async def test_another_model_starts_the_figures_anew_and_refuses_the_old_referen
         live = user.session.fresh_figures
         assert live.dev.engine.model.hash != first and live.previous is live.reference is live.now
         assert "compare with fruit@2, not fruit@1" in user.messages
+
+
+@pytest.fixture
+def controls_may_run(monkeypatch):
+    gate, run = threading.Event(), audit.run_controls
+
+    def held(*given):
+        while not gate.wait(0.01):
+            checkpoint("Encoding random controls", 0, 9)
+        return run(*given)
+
+    monkeypatch.setattr(audit, "run_controls", held)
+    return gate
+
+
+async def audit_up_to_its_verdict(user):
+    await add_green_variant(user)
+    await user.press("3")
+    await user.tap("a")
+    await user.until(lambda: "HARMED" in user.text and "controls are running" in user.text)
+
+
+async def test_the_verdict_shows_before_the_controls(new_app, controls_may_run):
+    async with running(new_app()) as user:
+        await audit_up_to_its_verdict(user)
+        chart = user.workspace.audits.chart
+        await user.tap("down", "down", "s")
+        chosen = chart.item.row.title
+        assert "random strings" not in chart.text and "still running" in user.messages
+        controls_may_run.set()
+        await user.settle()
+        assert "random strings" in chart.text and "controls are running" not in chart.text
+        assert chart.item.row.title == chosen != "all"
+
+
+async def test_stopping_the_controls_keeps_the_verdict_and_says_so(new_app, controls_may_run):
+    async with running(new_app()) as user:
+        await audit_up_to_its_verdict(user)
+        await user.press("ctrl+c")
+        assert "HARMED" in user.text and "no random-text controls: stopped" in user.text
+        await user.press("s")
+        await user.enter("report.md")
+        assert "controls: stopped" in Path("report.md").read_text()

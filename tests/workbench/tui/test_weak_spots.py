@@ -5,13 +5,13 @@ import pytest
 
 import workbench
 from audits.options import ModelOptions
-from audits.study import Study
 from descriptor_store import edits
 from tests.workbench.tui import orchard
 from tests.workbench.tui.driver import running
 from tests.workbench.tui.steps import add_green_variant, texts, words
 from workbench.tui.app import Workbench
 from workbench.tui.screens.grid import Grid
+from workbench.tui.state import weak_spots
 from workbench.tui.state.attachment import Attachment
 
 LARGE = (160, 50)
@@ -51,9 +51,14 @@ async def test_groups_come_first_where_there_is_no_room(new_app):
         assert "south" in user.text and "apple → lime" in user.text
 
 
-async def test_an_edits_figures_do_not_wait_for_the_slices(ungrouped, monkeypatch):
-    release, find = threading.Event(), Study.slices
-    monkeypatch.setattr(Study, "slices", lambda *given: release.wait() and find(*given))
+async def test_an_edits_figures_neither_wait_for_the_slices_nor_restart_them(ungrouped, monkeypatch):
+    release, find, searches = threading.Event(), weak_spots.find_slices, []
+
+    def slowly(live):
+        searches.append(live.now.source.label)
+        return release.wait() and find(live)
+
+    monkeypatch.setattr(weak_spots, "find_slices", slowly)
     async with running(ungrouped, settled=False) as user:
         try:
             await user.until(lambda: "Looking…" in user.text and "apple → lime" in user.text)
@@ -64,7 +69,11 @@ async def test_an_edits_figures_do_not_wait_for_the_slices(ungrouped, monkeypatc
         finally:
             release.set()
         await user.settle()
-        assert "Looking…" not in user.text
+        assert user.workspace.figures.spots.text.splitlines()[1].split() == ["apple", "20", "100%", "+60"]
+        assert searches == ["fruit@1"]
+        await user.press("n")
+        await user.enter("fig")
+        assert searches == ["fruit@1", "fruit@3"]
 
 
 async def test_the_grid_pages_through_dev_images_and_leads_to_their_reasons(ungrouped, store):

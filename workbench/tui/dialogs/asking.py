@@ -84,7 +84,7 @@ class Asking:
         self._open("Expand", intro, class_name, [groups], ask)
 
     def suggest(self) -> None:
-        study, name = self._session.study, self._session.name
+        study, name = self._session.study_after_dev(), self._session.name
 
         def ask(order: _Order) -> "Suggested":
             return study().suggest(name, order.providers, only=order.class_name, **order.keywords())

@@ -44,7 +44,7 @@ class ChartPage(ModalScreen[None]):
 
 
 def compare(app: App[None], session: Session) -> None:
-    store, study, head = session.store, session.study, session.version
+    store, study, head = session.store, session.study_after_dev(), session.version
 
     def work(values: Values) -> "Compared":
         names, models = (
@@ -71,7 +71,7 @@ def compare(app: App[None], session: Session) -> None:
 
 
 def flips(app: App[None], session: Session) -> None:
-    store, study, head = session.store, session.study, session.version
+    store, study, head = session.store, session.study_after_dev(), session.version
 
     def work(values: Values) -> tuple["Flipped", Values]:
         output, labels = (

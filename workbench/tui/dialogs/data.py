@@ -34,28 +34,24 @@ _OPTIONS = {
 _LISTS, _PATHS = ("map", "where", "bins"), ("image_root", "join", "vectors")
 
 
-def is_embedded(app: App[None], session: Session) -> bool:
+def has_images(app: App[None], session: Session) -> bool:
     """Whether there are images to work on. If not, the user is told why."""
-    if session.jobs.is_busy("data"):
-        app.notify("The images are still being embedded.", severity="warning")
-    elif not session.attachment.data:
+    if not session.attachment.data:
         app.notify("This needs images: attach some first.", severity="warning")
         attach(app, session)
     elif session.data_name is None:
-        app.notify(session.problem or "The data has not been read.", severity="warning")
+        app.notify(session.problem or "The data is still being read.", severity="warning")
     else:
         return True
     return False
 
 
 def is_measured(app: App[None], session: Session) -> bool:
-    """Whether there are live figures. If not, the user is told why."""
-    if not is_embedded(app, session):
+    """Whether there are live figures, or will be. If not, the user is told why."""
+    if session.data_name and session.problem:
+        app.notify(session.problem, severity="warning")
         return False
-    if session.problem or session.live is None:
-        app.notify(session.problem or "The figures are still being measured.", severity="warning")
-        return False
-    return True
+    return has_images(app, session)
 
 
 def attach(app: App[None], session: Session) -> None:

@@ -26,7 +26,7 @@ _TOAST_SECONDS = 15
 
 
 def tune(app: App[None], session: Session) -> None:
-    study, current = session.study, session.current
+    study, current = session.study_after_dev(), session.current
 
     def start(values: Values) -> None:
         def work() -> "Tuned":
@@ -60,7 +60,7 @@ def tune(app: App[None], session: Session) -> None:
 
 
 def improve(app: App[None], session: Session, audited: Callable[["Audit", list[str]], object]) -> None:
-    study, current = session.study, session.current
+    study, current = session.study_after_dev(), session.current
 
     def checked(values: Values) -> tuple[Values, "ImproveOptions"]:
         from audits.improve.loop.improving import ImproveOptions

@@ -50,7 +50,7 @@ def choose_audit(
 def search(
     app: App[None], session: Session, class_name: str | None, then: Callable[["ImageSet"], object]
 ) -> None:
-    study, current = session.study, session.current
+    study, current = session.study_after_dev(), session.current
 
     def work(values: Values) -> "ImageSet":
         from workbench.tui.state import image_sets

@@ -20,6 +20,7 @@ from workbench.tui.kit.inputs import Line
 from workbench.tui.kit.shell import Shell
 
 T = TypeVar("T")
+_PROGRESS_SECONDS = 0.25
 Values = dict[str, Any]
 
 
@@ -164,6 +165,7 @@ class Form(ModalScreen[None], Generic[T]):
     def on_mount(self) -> None:
         if self._first:
             self.set_focus(self.query_one(f"#{_id(self._first)}"))
+        self.set_interval(_PROGRESS_SECONDS, self._show_progress)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """Enter submits, but for where it picks an option, presses a button or starts a line."""
@@ -194,6 +196,11 @@ class Form(ModalScreen[None], Generic[T]):
     def action_cancel(self) -> None:
         self._shell.jobs.drop("form")
         self.dismiss()
+
+    def _show_progress(self) -> None:
+        if self.is_current and (progress := self._shell.jobs.progress_of("form")):
+            task, done, total = progress
+            self._say(f"{task}: {done:,} of {total:,}" if total > 1 else f"{task}…", paint.MUTED)
 
     def _keys(self) -> str:
         submit = "^s" if any(isinstance(field, Lines | Choice) for field in self._fields) else "enter"

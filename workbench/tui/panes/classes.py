@@ -40,6 +40,7 @@ class ClassList(Vertical):
         self._figures: dict[str | None, Row] = {}
         self._gaps: dict[str, float] = {}
         self._margins: dict[str, float] = {}
+        self._is_partial = False
         self.search = Line(placeholder="Search classes, variants and descriptors", id="search")
         self.rows: Rows[PackClass] = Rows(self._draw, id="classes", header=self._header, key=lambda c: c.name)
 
@@ -69,7 +70,7 @@ class ClassList(Vertical):
         )
         self.list_classes(from_top=True)
         self.post_message(self.Changed())
-        self._break_ties()
+        self._break_ties(from_top=True)
 
     def go_to(self, name: str) -> bool:
         if not any(cls.name == name for cls in self.rows.items):
@@ -129,10 +130,11 @@ class ClassList(Vertical):
         live = None if self._session.problem else self._session.live
         self._figures = {row.name: row for row in live.total.classes} if live else {}
         self._gaps = live.gaps if live else {}
+        self._is_partial = live is not None and live.dev.is_partial
         self.list_classes()
         self._break_ties()
 
-    def _break_ties(self) -> None:
+    def _break_ties(self, *, from_top: bool = False) -> None:
         """Order the classes that have no image right by their margin, the furthest from right first."""
         live, moves = self._session.live, self.rows.moves
         tied = [row.title for row in self._figures.values() if not row.correct_after]
@@ -147,8 +149,8 @@ class ClassList(Vertical):
             return class_margins(live, tied)
 
         def measured(margins: dict[str, float]) -> None:
-            is_first, self._margins = not self._margins, margins
-            self.list_classes(from_top=is_first and self.rows.index == 0 and moves == self.rows.moves)
+            self._margins = margins
+            self.list_classes(from_top=from_top and moves == self.rows.moves)
             self.post_message(self.Changed())
 
         self._session.jobs.latest("margins", work, measured, afterwards=True)
@@ -157,9 +159,8 @@ class ClassList(Vertical):
         if not self._figures:
             return paint.line(width, paint.BLANK, paint.cell("descriptors", 11))
         gap = [paint.cell("gap", 3)] if self._gaps else []
-        return paint.line(
-            width, paint.BLANK, paint.cell("n", 4), paint.cell("acc", 4), paint.cell("chg", 5), *gap
-        )
+        mark = numbers.partial_mark(self._is_partial)
+        return paint.line(width, mark, paint.cell("n", 4), paint.cell("acc", 4), paint.cell("chg", 5), *gap)
 
     def _draw(self, cls: PackClass, width: int) -> Content:
         name = paint.plain(cls.name)

@@ -1,6 +1,7 @@
 """The line on which an edit is typed. While the user types, it shows the prompt and what it would do."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import ClassVar
 
 from textual import on
@@ -104,15 +105,16 @@ class Composer(Vertical):
         session.jobs.latest(
             "preview",
             lambda: inspecting.preview(pack, pending.edit(typed), session.tokenizer_for, live),
-            self._previewed,
+            partial(self._previewed, is_partial=live is not None and live.dev.is_partial),
             failed=self._complain,
             afterwards=True,
         )
 
-    def _previewed(self, preview: inspecting.Preview) -> None:
+    def _previewed(self, preview: inspecting.Preview, *, is_partial: bool) -> None:
         found = [paint.plain(f"! {f.rule}: {f.message}", paint.WARN) for f in preview.findings]
         if preview.flips:
-            found.append(paint.plain("If saved: ", paint.MUTED) + numbers.effect(preview.flips, 8))
+            lead = paint.plain("If saved", paint.MUTED) + numbers.partial_mark(is_partial)
+            found.append(lead + paint.plain(": ", paint.MUTED) + numbers.effect(preview.flips, 8))
         if preview.prompt:
             found.append(paint.plain("Prompt ", paint.MUTED) + paint.plain(preview.prompt))
         self._write(found)

@@ -67,12 +67,16 @@ class Descriptors(Rows[Place]):
         if worth := self.class_figures and self.class_figures.worth.get(place):
             parts = [f"{worth.own:+,} in its class" if worth.own else "", numbers.movers(worth.classes, 4)]
             summary = "; ".join(filter(None, parts)) or "no dev image depends on it alone"
-            found.append(_labelled("Worth", summary))
+            found.append(_labelled("Worth", summary) + self._partial_mark)
             if worth.groups:
                 found.append(_labelled("Groups", numbers.movers(worth.groups, 8)))
         if place.text is None and self.class_figures:
-            found += _confusions(self.class_figures, place)
+            found += [line + self._partial_mark for line in _confusions(self.class_figures, place)]
         return found
+
+    @property
+    def _partial_mark(self) -> Content:
+        return numbers.partial_mark(self.class_figures is not None and self.class_figures.is_partial)
 
     def _variant(self, place: Place) -> Variant:
         assert self.cls
@@ -80,7 +84,8 @@ class Descriptors(Rows[Place]):
 
     def _appraise(self) -> None:
         session, live = self._session, self._session.fresh_figures
-        if self.class_figures:
+        # Figures of a smaller part of dev stay until the next ones come, and so does a cursor in them.
+        if self.class_figures and not (live and self.class_figures.source is live.now.source):
             self._appraised(None)
         if live is None or self.cls is None:
             session.jobs.drop("worth")
@@ -102,7 +107,9 @@ class Descriptors(Rows[Place]):
     def _heading(self, width: int) -> Content:
         origin = [paint.cell("origin", 6)] if width >= _WITH_ORIGINS else []
         worth = [paint.cell("worth", 5)] if self._session.attachment.data else []
-        return paint.line(width, paint.plain("variants and descriptors"), *origin, *worth)
+        return paint.line(
+            width, paint.plain("variants and descriptors") + self._partial_mark, *origin, *worth
+        )
 
     def _draw_place(self, place: Place, width: int) -> list[Content]:
         variant, cells = self._variant(place), []

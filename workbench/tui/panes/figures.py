@@ -1,5 +1,6 @@
 """The live figures: every group's dev accuracy and its change, weak spots, and the classes that lost."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
@@ -12,6 +13,7 @@ from textual.message import Message
 from textual.widget import Widget
 
 from descriptor_store.common.text import counted, listing
+from descriptor_store.refs import Resolved
 from workbench.tui.kit import paint
 from workbench.tui.kit.rows import Rows
 from workbench.tui.panes import numbers
@@ -36,6 +38,10 @@ class Figure:
     step: "Row | None"
     total: "Row | None"
 
+    @property
+    def key(self) -> tuple[str | None, ...]:
+        return self.row.by, self.row.label, self.row.name
+
 
 @dataclass
 class ImagesWanted(Message):
@@ -50,6 +56,15 @@ def short_label(session: Session, side: "Measured") -> str:
     return "names" if version is None else f"@{version.number}" if version.pack == session.name else "other"
 
 
+def growth(session: Session) -> str:
+    """How much of dev the figures count. Blank if that is all of it."""
+    live = session.live
+    if live is None or session.problem or not live.dev.is_partial:
+        return ""
+    state = "stopped" if session.is_stopped else "growing"
+    return f"{len(live.dev.rows):,} of ~{live.dev.expected:,}, {state}"
+
+
 def absence(session: Session) -> Content:
     """Why there are no figures."""
     if session.problem:
@@ -57,7 +72,7 @@ def absence(session: Session) -> Content:
         return problem + "\n\nd changes the data, or tries again."
     advice = "Press d to attach labelled images, and see what each edit does to each group."
     if session.attachment.data:
-        advice = "The figures come once the images are embedded. You can edit meanwhile."
+        advice = "The figures come with the first few images. You can edit meanwhile."
     return paint.plain(advice, paint.MUTED)
 
 
@@ -104,18 +119,31 @@ class FigureRows(Rows[Figure | str]):
         Binding("enter,i", "select", "Images", tooltip="Browse the dev images behind this figure"),
     ]
 
+    def __init__(
+        self,
+        draw: Callable[[Figure | str, int], Content],
+        id: str,
+        header: Callable[[int], Content] | None = None,
+    ) -> None:
+        super().__init__(
+            draw,
+            id=id,
+            header=header,
+            key=lambda item: item.key if isinstance(item, Figure) else item,
+            selectable=lambda item: isinstance(item, Figure),
+        )
+
 
 class FiguresPane(Vertical):
     def __init__(self, session: Session) -> None:
         super().__init__(classes="pane")
         self._session = session
         self._count_width = 3
-        self.groups = FigureRows(
-            self._draw, id="groups", header=self._header, selectable=lambda item: isinstance(item, Figure)
-        )
+        self._shown: Resolved | None = None
+        self.groups = FigureRows(self._draw, "groups", self._header)
         self.spots = WeakSpots(session)
         self.spots.display = False
-        self.losers = FigureRows(self._draw, id="losers", selectable=lambda item: isinstance(item, Figure))
+        self.losers = FigureRows(self._draw, "losers")
 
     def compose(self) -> ComposeResult:
         yield self.groups
@@ -147,7 +175,8 @@ class FiguresPane(Vertical):
         session = self._session
         if session.live and not session.problem:
             lag = "" if session.fresh_figures else ", updating…"
-            self.border_title = f"Dev figures of {short_label(session, session.live.now)}{lag}"
+            title = paint.plain(f"Dev figures of {short_label(session, session.live.now)}{lag}")
+            self.border_title = title + numbers.partial_mark(session.live.dev.is_partial)
 
     @on(Rows.Selected)
     def _open(self, event: Rows.Selected) -> None:
@@ -166,11 +195,14 @@ class FiguresPane(Vertical):
             return
         self._count_width = len(f"{live.total.overall.n:,}")
         self._entitle()
-        self.border_subtitle = gap_line(live)
+        self.border_subtitle = paint.plain(part, paint.WARN) if (part := growth(session)) else gap_line(live)
         self.groups.show(groups(live))
         lost = losers(live)
         heading = f"{counted(len(lost), 'class', 'classes')} lost"
-        self.losers.show([heading, *lost] if lost else [], no_losers(session, live), from_top=True)
+        is_other_version, self._shown = live.now.source is not self._shown, live.now.source
+        self.losers.show(
+            [heading, *lost] if lost else [], no_losers(session, live), from_top=is_other_version
+        )
         self._share_height()
 
     def _header(self, width: int) -> Content:
@@ -230,6 +262,7 @@ class FiguresLine(Widget):
         parts = [f"of {overall.n:,} right", f"{points(overall.change, 1)} vs {since}", gap_line(live)]
         lead = f"Dev {short_label(session, live.now)}: {percent(overall.accuracy_after)} "
         first = paint.plain(lead, "bold") + paint.plain(", ".join(filter(None, parts)), paint.MUTED)
+        first += numbers.partial_mark(live.dev.is_partial)
         rows = {row.name: row for row in (*live.step.losers, *live.total.losers)}.values()
         lost = [f"{row.title} {row.fixed - row.broken:+,}" for row in rows]
         if lost:

@@ -24,6 +24,11 @@ def signed(count: int) -> Content:
     return plain(f"{count:+,}" if count else "0", tone(count))
 
 
+def partial_mark(is_partial: bool) -> Content:
+    """What follows a figure that counts only a part of dev."""
+    return plain(" (partial)" if is_partial else "", WARN)
+
+
 def rate(share: float | None) -> Content:
     from audits.reports.audit import sentences
 

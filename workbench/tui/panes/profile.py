@@ -18,11 +18,19 @@ _MOST_MISTAKES = 8
 
 class Profile(Rows["Row | tuple[str, int] | str"]):
     def __init__(self) -> None:
-        super().__init__(_draw, id="profile", selectable=lambda item: not isinstance(item, str | tuple))
+        super().__init__(
+            _draw,
+            id="profile",
+            key=lambda item: item if isinstance(item, str | tuple) else item.title,
+            selectable=lambda item: not isinstance(item, str | tuple),
+        )
         self.add_class("pane")
         self.border_title = "This class on dev"
 
     def show_class_figures(self, class_figures: ClassFigures | None) -> None:
+        subtitle = "partial" if class_figures and class_figures.is_partial else ""
+        if subtitle != (self.border_subtitle or ""):  # Setting it repaints the pane.
+            self.border_subtitle = subtitle
         if class_figures is None:
             self.show([])
             return

@@ -46,6 +46,7 @@ class ProposalFindings:
 
     findings: dict[int, dict[int, list[LintFinding]]] = field(default_factory=dict)
     flips: dict[int, "Flips | None"] = field(default_factory=dict)
+    is_partial: bool = False
     # The net effects of the last whole measuring, which keep the order still during the next.
     nets: dict[int, int] = field(default_factory=dict)
 
@@ -87,7 +88,8 @@ class ProposalColumn(Rows[ProposalLine]):
         if self._names_classes:
             drawn += paint.lines(width, paint.plain(f"in {proposal.class_name}", paint.ACCENT), lead="  ")
         if flips:
-            return drawn + paint.lines(width, numbers.effect(flips), lead="  ")
+            effect = numbers.effect(flips) + numbers.partial_mark(self._evidence.is_partial)
+            return drawn + paint.lines(width, effect, lead="  ")
         if self._session.live and not self._session.problem:
             reason = "cannot be measured" if proposal.id in self._evidence.flips else "measuring…"
             drawn += paint.lines(width, paint.plain(reason, paint.MUTED), lead="  ")

@@ -7,6 +7,7 @@ from textual.reactive import reactive
 
 from workbench.tui.kit import paint
 from workbench.tui.kit.bars import ClickableLine
+from workbench.tui.panes.figures import growth
 from workbench.tui.state.session import Session
 
 TABS = ("Curate", "Review", "History", "Audit")
@@ -34,6 +35,10 @@ class TopLine(ClickableLine):
             tabs.append((paint.plain(f" {index + 1} {name}{waiting} ", style), f"screen.tab({index})"))
         source = session.data_name or Path(attached.data).name
         by = f" by {', '.join(attached.by)}" if attached.by else ""
-        title = paint.plain(f" {session.version.ref}", "bold") + paint.plain(f"  {source}{by}", paint.MUTED)
+        title = Content.assemble(
+            paint.plain(f" {session.version.ref}", "bold"),
+            paint.plain(f"  dev {part}" if (part := growth(session)) else "", paint.WARN),
+            paint.plain(f"  {source}{by}", paint.MUTED),
+        )
         room = self.size.width - sum(content.cell_length for content, _ in tabs)
         return self.assemble([(paint.fit(title, room - 1) + " ", "app.packs"), *tabs])

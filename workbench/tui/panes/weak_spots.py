@@ -1,7 +1,6 @@
 """The weakest slices and the commonest confusions, which follow the live figures in the background."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
 from textual import on
@@ -50,54 +49,75 @@ class WeakSpots(Rows["Spot | Content"]):
         self._listed: LiveFigures | None = None
         self._weakest: list[Spot | Content] = []
         self._confusions: list[Spot | Content] = []
-        self._slices: tuple[object, list[NamedSlice]] = (None, [])
+        # The dev set and classes of the last search, and what it found if it has ended.
+        self._subject: object = None
+        self._slices: list[NamedSlice] | None = None
+        self._why_none = ""
 
     def on_mount(self) -> None:
-        # Starting over pauses the work, and so leaves the processor to the edit.
-        self._session.watch("writing", self.follow)
-        self._session.watch("settled", self.follow)
+        self._session.watch("figures", self.follow)
 
     def follow(self) -> None:
         """Catch up with the figures. Only a list that is shown costs anything."""
         session, live = self._session, self._session.fresh_figures
-        if session.live is None or (self._listed and self._listed.dev is not session.live.dev):
-            self.show([])
-        if live is None or not self.display:
+        if session.live is None or not self.display:
             session.jobs.drop("spots")
+            session.jobs.drop("slices")
+            if self._slices is None:
+                self._subject = None
+            if session.live is None:
+                self.show([])
+        elif live:
+            self._search(live)
+            self._recount(live)
+
+    def _search(self, live: "LiveFigures") -> None:
+        """Start to look for slices, unless that is done or under way. An edit only pauses the search."""
+        subject = live.dev, live.now.source.pack.class_names
+        if subject == self._subject:
             return
-        study, known, subject = session.study, self._slices, (live.dev, live.now.source.pack.class_names)
+        self._subject, self._slices = subject, None
+        self._why_none = "They come once dev is whole." if live.dev.is_partial else "Looking…"
+        if live.dev.is_partial:
+            return
 
-        def work() -> tuple[list["NamedSlice"], list["Spot"], list["Spot"]]:
-            from workbench.tui.state import weak_spots
+        def work() -> list["NamedSlice"]:
+            from workbench.tui.state.weak_spots import find_slices
 
-            confusions, slices = weak_spots.commonest_confusions(live), known[1]
-            if known[0] != subject:
-                session.jobs.partly(partial(self._list, live, [], confusions, "Looking…"))
-                slices = study().slices(live.now.source).slices
-            return slices, weak_spots.weakest_slices(live, slices), confusions
+            return find_slices(live)
 
-        def done(result: tuple[list["NamedSlice"], list["Spot"], list["Spot"]]) -> None:
-            slices, weakest, confusions = result
-            self._slices = subject, slices
-            self._list(live, weakest, confusions, "None has a mistake." if slices else "Too few dev images.")
+        def found(slices: list["NamedSlice"]) -> None:
+            self._slices = slices
+            self._why_none = "None has a mistake." if slices else "Too few dev images."
+            self.follow()
 
         def failed(message: str) -> None:
-            self.show([], f"No slices: {reword(message)}")
+            self._slices, self._why_none = [], f"No slices: {reword(message)}"
+            self.follow()
 
-        session.jobs.latest("spots", work, done, failed=failed, afterwards=True)
+        self._session.jobs.latest("slices", work, found, failed=failed, afterwards=True)
+
+    def _recount(self, live: "LiveFigures") -> None:
+        slices = self._slices or []
+
+        def work() -> tuple[list["Spot"], list["Spot"]]:
+            from workbench.tui.state import weak_spots
+
+            return weak_spots.weakest_slices(live, slices), weak_spots.commonest_confusions(live)
+
+        self._session.jobs.latest("spots", work, lambda found: self._list(live, *found), afterwards=True)
 
     def on_resize(self) -> None:
         if self.items:
             self._show()
 
-    def _list(
-        self, live: "LiveFigures", slices: list["Spot"], confusions: list["Spot"], otherwise: str
-    ) -> None:
+    def _list(self, live: "LiveFigures", slices: list["Spot"], confusions: list["Spot"]) -> None:
         self._listed = live
-        self._weakest = [*slices] or [paint.plain(otherwise, paint.MUTED)]
-        self._confusions = (
-            [paint.plain("Commonest confusions", paint.HEADING), *confusions] if confusions else []
+        self._weakest = [*slices] or [paint.plain(self._why_none, paint.MUTED)]
+        heading = paint.plain("Commonest confusions", paint.HEADING) + numbers.partial_mark(
+            live.dev.is_partial
         )
+        self._confusions = [heading, *confusions] if confusions else []
         self._show()
 
     def _show(self) -> None:
@@ -115,7 +135,7 @@ class WeakSpots(Rows["Spot | Content"]):
 
 def _draw(item: "Spot | Content", width: int) -> list[Content]:
     if isinstance(item, Content):
-        return [paint.fit(item, width)]
+        return paint.lines(width, item)
     count = paint.cell(f"{len(item.members):,}", 3, paint.MUTED)
     if item.found is None or item.figures is None:
         return paint.lines(width, paint.plain(item.title), count)

@@ -167,7 +167,8 @@ class UnreadWalk(Screen[EditWanted | None]):
         lines = [paint.plain("This descriptor: ") + numbers.effect(evidence.flips)]
         if evidence.variant_flips:
             lines.append(paint.plain("Its variant: ") + numbers.effect(evidence.variant_flips))
-        self._describe(evidence.place, Content("\n").join([*lines, paint.plain(counts, paint.MUTED)]))
+        lines += [paint.plain(counts, paint.MUTED), *(paint.plain(note, paint.WARN) for note in images.notes)]
+        self._describe(evidence.place, Content("\n").join(lines))
         self.tiles.show([caption(images, image, self.tiles.tile[0]) for image in shown], -1)
         self.tiles.show_pictures(pictures)
 

@@ -1,6 +1,7 @@
 """The screen of an open pack: its tabs, the live figures, and the keys that work everywhere."""
 
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, ClassVar, cast
 
 from textual import on
@@ -154,15 +155,15 @@ class Workspace(Screen[None]):
         data.configure(self.app, self.session)
 
     def action_find(self) -> None:
-        if data.is_embedded(self.app, self.session):
+        if data.has_images(self.app, self.session):
             results.search(self.app, self.session, self._class_name, self._browse)
 
     def action_compare(self) -> None:
-        if data.is_embedded(self.app, self.session):
+        if data.has_images(self.app, self.session):
             choosing.compare(self.app, self.session)
 
     def action_flips(self) -> None:
-        if data.is_embedded(self.app, self.session):
+        if data.has_images(self.app, self.session):
             choosing.flips(self.app, self.session)
 
     def action_tune(self) -> None:
@@ -183,11 +184,13 @@ class Workspace(Screen[None]):
         results.export(self.app, self.session)
 
     def action_audit(self) -> None:
-        if data.is_embedded(self.app, self.session):
+        if data.has_images(self.app, self.session):
             results.choose_audit(self.app, self.session, self._audit)
 
     def action_save_report(self) -> None:
-        if self.audits.audit:
+        if self.audits.awaits_controls:
+            self.notify("The controls are still running. Wait, or stop them with ctrl+c.", severity="warning")
+        elif self.audits.audit:
             results.save_report(self.app, self.session, self.audits.audit)
         else:
             self.notify("There is no audit to save yet: a runs one.", severity="warning")
@@ -206,7 +209,7 @@ class Workspace(Screen[None]):
 
     @on(History.AuditWanted)
     def _audit_versions(self, event: History.AuditWanted) -> None:
-        if data.is_embedded(self.app, self.session):
+        if data.has_images(self.app, self.session):
             self.action_tab(3)
             self._audit(event.before, event.after)
 
@@ -247,20 +250,32 @@ class Workspace(Screen[None]):
     def _audit(
         self, before: str | None, after: str, across_models: bool = False, slices: bool = False
     ) -> None:
-        def done(audit: "Audit") -> None:
-            self.audits.show(audit)
+        def decided(audit: "Audit") -> None:
+            self.audits.show(audit, awaits_controls=True)
             self.session.say(f"Audit of {audit.after.name}: {audit.verdict}")
+
+        def failed(message: str) -> None:
+            if self.audits.awaits_controls:
+                self.audits.give_up_controls(message)
+            else:
+                self.notify(f"Auditing: {message}", severity="error")
 
         def work() -> "Audit":
             from audits.compare.audit import AuditOptions
 
             earlier = named(store, before) if before else None
             options = AuditOptions(across_models=across_models, slices=slices)
-            return study().audit(named(store, after), earlier, options=options)
+            return study().audit(
+                named(store, after),
+                earlier,
+                options=options,
+                on_verdict=lambda audit: jobs.partly(partial(decided, audit)),
+            )
 
-        store, study = self.session.store, self.session.study
+        store, jobs, study = self.session.store, self.session.jobs, self.session.study_after_dev()
+        self.audits.give_up_controls("another audit was started")
         self.session.say(f"Auditing {after}…")
-        self.session.jobs.latest("audit", work, done, title="Auditing")
+        jobs.latest("audit", work, self.audits.add_controls, failed=failed, title="Auditing")
 
     def _point_to_improve(self) -> None:
         """Name the way on from the first figures, as a narrow footer has no room for its key."""

@@ -118,6 +118,9 @@ def _of_dev(live: LiveFigures, chosen: Indices, title: str, notes: list[str]) ->
         zip(before, after),
         live_margins(live, chosen),
     )
+    if dev.is_partial:
+        part = f"Partial: from the first {len(dev.rows):,} of about {dev.expected:,} dev images."
+        notes = [part, *notes]
     return ImageSet(
         title, dev.engine, dev.collection, tuple(side.source for side in sides), shown, notes=notes
     )

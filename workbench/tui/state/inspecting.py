@@ -9,6 +9,7 @@ from descriptor_store.authoring.lint.linter import Linter, LintFinding
 from descriptor_store.changes import Change, Place
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.pack import Pack
+from descriptor_store.refs import Resolved
 from descriptor_store.tokens import TokenizerFor
 
 if TYPE_CHECKING:
@@ -27,6 +28,8 @@ class ClassFigures:
     lost: list["Mistake"]
     taken: list["Mistake"]
     cells: list["Row"]
+    source: Resolved
+    is_partial: bool
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,9 @@ def appraise(live: "LiveFigures", class_name: str) -> ClassFigures:
 
     found = worth.appraise(live.dev, live.now.scored, class_name, with_rivals=False)
     worths = {Place(w.label, w.variant, w.descriptor, w.position): w for w in found.worths}
-    return ClassFigures(worths, found.lost, found.taken, live.cells(class_name))
+    return ClassFigures(
+        worths, found.lost, found.taken, live.cells(class_name), live.now.source, live.dev.is_partial
+    )
 
 
 def preview(pack: Pack, edit: Change, tokenizer_for: TokenizerFor, live: "LiveFigures | None") -> Preview:

@@ -49,16 +49,24 @@ class LiveFigures:
         )
 
 
-def measure(study: Study, current: Resolved, reference: Resolved, last: LiveFigures | None) -> LiveFigures:
-    """The figures of the latest version, reusing the `last` ones, which are of the same study and model."""
+def measure(
+    study: Study, dev: DevSet, current: Resolved, reference: Resolved, last: LiveFigures | None
+) -> LiveFigures:
+    """The figures of the latest version, reusing the `last` ones: of this dev set, or of a part of it."""
     kept = last.reference if last and last.chosen is reference else None
-    dev = study.dev(current, beside=[] if kept else [reference])
-    now = Measured(current, dev.score(current.pack, last.now.scored if last else None))
+    is_same_dev = last is not None and last.dev is dev
+    if not (kept and is_same_dev):
+        study.show(dev, reference)
+    now = Measured(current, dev.score(current.pack, last.now.scored if last and is_same_dev else None))
+
+    def on_dev(side: Measured) -> Measured:
+        return side if is_same_dev else _beside(now, side.source, dev)
+
     previous = now
     if last:
-        previous = last.previous if last.now.source is current else last.now
+        previous = on_dev(last.previous if last.now.source is current else last.now)
     try:
-        base, warning = kept or _score_reference(study, dev, now, reference), None
+        base, warning = on_dev(kept) if kept else _score_reference(study, dev, now, reference), None
     except WorkbenchError as error:  # Such as a prompt too long, since mended.
         base, warning = now, f"The figures compare with {current.label}, not {reference.label}: {error}"
     step = dev.figures(previous.scored, now.scored)
@@ -70,14 +78,17 @@ def with_last_edit(live: LiveFigures, parent: Resolved) -> LiveFigures:
     """The first figures of a version, with what its own edit did to the version before it."""
     if parent.pack.model != live.now.source.pack.model:
         return live
-    previous = Measured(parent, live.dev.score(parent.pack, live.now.scored))
+    previous = _beside(live.now, parent, live.dev)
     return replace(live, previous=previous, step=live.dev.figures(previous.scored, live.now.scored))
 
 
 def _score_reference(study: Study, dev: DevSet, now: Measured, reference: Resolved) -> Measured:
-    if reference.pack is now.source.pack:
-        return Measured(reference, now.scored)
     # The model under which an audit would compare the two.
     if study.engine(now.source.pack, reference.pack).model.hash != dev.engine.model.hash:
         raise WorkbenchError(f"it names another model, {reference.pack.model}")
-    return Measured(reference, dev.score(reference.pack, now.scored))
+    return _beside(now, reference, dev)
+
+
+def _beside(now: Measured, other: Resolved, dev: DevSet) -> Measured:
+    is_same = other.pack is now.source.pack
+    return Measured(other, now.scored if is_same else dev.score(other.pack, now.scored))

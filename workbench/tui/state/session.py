@@ -10,6 +10,7 @@ from audits.options import ModelOptions
 from descriptor_store import changes
 from descriptor_store.authoring.proposal import Proposal
 from descriptor_store.authoring.queue import pending
+from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.history import Store, Version
 from descriptor_store.history.versions import now
 from descriptor_store.pack import Pack
@@ -21,6 +22,7 @@ from workbench.tui.state.editor import Editor
 from workbench.tui.state.starting import APP_SETTINGS
 
 if TYPE_CHECKING:
+    from audits.holdout.dev import DevSet
     from audits.study import Study
     from workbench.tui.state.live import LiveFigures
 
@@ -77,6 +79,7 @@ class Session:
         self.is_started = False
         self._watchers: dict[Topic, list[Callable[[], object]]] = defaultdict(list)
         self._revision: int | None = None
+        self._dev: DevSet | None = None
         self._unread: tuple[Pack | None, list[changes.Place]] = None, []
 
     @property
@@ -99,6 +102,11 @@ class Session:
     def fresh_figures(self) -> "LiveFigures | None":
         """The figures, if they are those of the latest version."""
         return self.live if self.live and self.live.now.source is self.current else None
+
+    @property
+    def is_stopped(self) -> bool:
+        """Whether dev has stopped growing before it was whole."""
+        return self._dev is not None and self._dev.is_partial and not self.jobs.is_busy("data")
 
     def tokenizer_for(self, model: str | None) -> Tokenizer:
         from audits.models.tokenizer import tokenizer_for
@@ -190,8 +198,22 @@ class Session:
             progress=checkpoint,
         )
 
+    def study_after_dev(self) -> "Callable[[], Study]":
+        """Like `study`, for work that needs the whole dev set or more: its job first waits for dev."""
+        study = self.study
+        if self.is_stopped:
+            self._grow()
+
+        def wait() -> "Study":
+            self.jobs.wait_for("data", "Waiting for the whole dev set")
+            if self.study is not study:
+                raise WorkbenchError("other data was attached meanwhile; start it again")
+            return study()
+
+        return wait
+
     def attach(self, attachment: Attachment) -> None:
-        """Read the data set and embed it. Editing goes on meanwhile."""
+        """Read the data set and embed its dev images. Editing goes on meanwhile."""
         self.attachment, self.data_name = attachment, None
         self.study = cache(partial(self.open_study, attachment))
         self._embed()
@@ -218,7 +240,7 @@ class Session:
         ):
             self.reference = class_names_of(latest)
         # Labels that matched no class stop the embedding before it starts, and this version may mend that.
-        is_stalled = self.data_name and self.live is None and self.problem
+        is_stalled = self.data_name and self._dev is None and self.problem
         if self.attachment.data and (is_other_model or is_stalled):
             self._embed()
         else:
@@ -227,38 +249,51 @@ class Session:
         return True
 
     def _embed(self) -> None:
-        """Start the figures anew. This has its own queue, so that edits do not interrupt it."""
-        study, attachment, current = self.study, self.attachment, self.current
-        self.live, self.problem = None, None
+        """Start the figures anew."""
+        self.live, self.problem, self._dev = None, None, None
         self.jobs.drop("figures")
+        self._grow()
+
+    def _grow(self) -> None:
+        """Measure ever more of dev as it is embedded. In a queue of its own, so edits do not stop it."""
+        study, attachment, current = self.study, self.attachment, self.current
 
         def was_read(name: str) -> None:
             self.data_name = name
             self.remember(attachment=attachment.to_setting())
             self._tell("figures")
 
+        def has_grown(dev: "DevSet") -> None:
+            self._dev = dev
+            self._measure()
+
         def work() -> None:
             self.jobs.partly(partial(was_read, study().data.name))
-            study().dev(current)
+            for dev in study().growing_dev(current):
+                self.jobs.partly(partial(has_grown, dev))
 
         def failed(message: str) -> None:
-            if self.data_name and current.pack.class_names != self.pack.class_names:
+            if self._dev:
+                if self._dev.is_partial:
+                    self._warn(f"The figures stay partial: {message}. d goes on from there.")
+                self._tell("figures")
+            elif self.data_name and current.pack.class_names != self.pack.class_names:
                 self._embed()  # The classes have changed meanwhile, and the labels may match now.
             else:
                 self._no_figures(message)
 
-        self.jobs.latest("data", work, lambda _: self._measure(), failed=failed, title="Reading the data")
+        self.jobs.latest("data", work, failed=failed, title="Reading the data")
         self._tell("figures")
 
     def _measure(self) -> None:
-        study, current, reference, last = self.study, self.current, self.reference, self.live
-        if self.data_name is None or self.jobs.is_busy("data"):
+        study, dev, current, reference, last = self.study, self._dev, self.current, self.reference, self.live
+        if dev is None:
             return
 
         def work() -> "LiveFigures":
             from workbench.tui.state.live import measure
 
-            return measure(study(), current, reference, last)
+            return measure(study(), dev, current, reference, last)
 
         def measured(live: "LiveFigures") -> None:
             if last is None:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from audits.arrays import Float32Array, Indices
-from audits.improve.weak_slices import NamedSlice
+from audits.improve.vocabulary import Vocabulary
+from audits.improve.weak_slices import NamedSlice, rank_slices
 from audits.statistics.rows import Outcomes, Row
 from workbench.tui.state.live import LiveFigures
 
@@ -21,6 +22,10 @@ class Spot:
     members: Indices
     found: NamedSlice | None = None
     figures: Row | None = None
+
+
+def find_slices(live: LiveFigures) -> list[NamedSlice]:
+    return rank_slices(live.dev, live.now.scored, Vocabulary.embed(live.dev.engine)).slices
 
 
 def weakest_slices(live: LiveFigures, slices: list[NamedSlice]) -> list[Spot]:

@@ -1,7 +1,7 @@
 """An audit's verdict and chart. Every row leads to its images."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, ClassVar
 
 from textual import on
@@ -33,6 +33,7 @@ _NEXT_STEPS = {
     "diff": "3 shows which classes came and went. Audit the other edits without that.",
     "audit": "Attach more images with d, and audit again with a.",
 }
+_CONTROLS_RUNNING = "The random-text controls are running. They cannot change the verdict."
 _MOST_SKIPPED = 20
 _WITH_COUNTS = 110
 _FINDING_TONES = {"gained": paint.GOOD, "lost": paint.BAD, "may have lost": paint.WARN, None: paint.ACCENT}
@@ -59,10 +60,16 @@ class AuditTab(Tab):
         super().__init__(session)
         self.audit: Audit | None = None
         self._outcome: Sequence[str] = ()
+        # Why the audit has no controls, if it lacks them.
+        self._lack = ""
         self._shows_everything = False
         self._name_width = 0
         self.chart: Rows[Passage | str | _Bar] = Rows(
-            self._draw, id="chart", selectable=lambda item: isinstance(item, _Bar), wraps=True
+            self._draw,
+            id="chart",
+            key=lambda item: (item.row.by, item.row.label, item.row.name) if isinstance(item, _Bar) else None,
+            selectable=lambda item: isinstance(item, _Bar),
+            wraps=True,
         )
 
     def compose(self) -> ComposeResult:
@@ -78,11 +85,30 @@ class AuditTab(Tab):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return self.audit is not None or action not in ("images", "everything")
 
-    def show(self, audit: "Audit", outcome: Sequence[str] = ()) -> None:
+    @property
+    def awaits_controls(self) -> bool:
+        return self._lack == _CONTROLS_RUNNING
+
+    def show(self, audit: "Audit", outcome: Sequence[str] = (), *, awaits_controls: bool = False) -> None:
         """`outcome` tells of the work that ended in this audit."""
+        self._outcome, self._lack = outcome, _CONTROLS_RUNNING if awaits_controls else ""
+        self._list(audit, from_top=True)
+
+    def add_controls(self, audit: "Audit") -> None:
+        if self.awaits_controls:
+            self._lack = ""
+            self._list(audit, from_top=False)
+
+    def give_up_controls(self, why: str) -> None:
+        """The verdict stands, and a report of it says what is missing."""
+        if self.audit and self.awaits_controls:
+            self._lack = f"This audit has no random-text controls: {why}."
+            self._list(replace(self.audit, notes=[*self.audit.notes, self._lack]), from_top=False)
+
+    def _list(self, audit: "Audit", *, from_top: bool) -> None:
         from audits.reports.audit import charts, sentences
 
-        self.audit, self._outcome = audit, outcome
+        self.audit = audit
         tone = numbers.VERDICT_TONES[audit.verdict]
         items: list[Passage | str | _Bar] = [
             Passage(
@@ -92,7 +118,7 @@ class AuditTab(Tab):
             ),
             *(Passage(reword(reason)) for reason in sentences.beside_the_verdict(audit)),
             Passage(f"On {sentences.setting(audit)}.", paint.MUTED),
-            *(Passage(reword(line), paint.ACCENT) for line in outcome),
+            *(Passage(reword(line), paint.ACCENT) for line in (*self._outcome, self._lack) if line),
         ]
         for section in charts.sections(audit, self._shows_everything):
             items += [Passage(""), section.title, *map(_Bar, section.rows)]
@@ -110,13 +136,13 @@ class AuditTab(Tab):
         titles = [paint.plain(item.row.title).cell_length for item in items if isinstance(item, _Bar)]
         self._name_width = max(titles, default=0) + 3
         self.chart.border_title = paint.plain(sentences.heading(audit))
-        self.chart.show(items, from_top=True)
+        self.chart.show(items, from_top=from_top)
         self.refresh_bindings()
 
     def action_everything(self) -> None:
         if self.audit:
             self._shows_everything = not self._shows_everything
-            self.show(self.audit, self._outcome)
+            self._list(self.audit, from_top=True)
 
     @on(Rows.Selected)
     def action_images(self) -> None:

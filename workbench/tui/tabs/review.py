@@ -201,6 +201,7 @@ class Review(Tab):
             session.jobs.drop("effects")
             return
         pack, live, waiting, moves = session.pack, session.fresh_figures, session.proposals, self._moves
+        self.evidence.is_partial = live is not None and live.dev.is_partial
 
         def work() -> None:
             names = set(pack.class_names)
