@@ -1,5 +1,7 @@
 """The entry point. Ctrl-C during the imports should be as quiet as it is later."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -7,6 +9,7 @@ import sys
 def main() -> None:
     # NumPy's idle threads would spin after each product, on cores that torch and the app need.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "10")
+    atexit.register(gc.freeze)  # Sorting through torch's objects would take a third of a second.
     try:
         from workbench.cli import app
 

@@ -20,7 +20,8 @@ def fit_quickly(picture: Image.Image, preprocessing: Preprocessing) -> UInt8Arra
     """`decode.fit` in half the time. A few pixels in 1,000 round the other way, less than 16 bits change."""
     if not is_simple_fit(picture.size, preprocessing):
         return fit(picture, preprocessing)
-    return _fitted(torch.from_numpy(np.array(picture)).permute(2, 0, 1), preprocessing).numpy()
+    planes = _fitted(torch.from_numpy(np.array(picture)).permute(2, 0, 1), preprocessing).numpy()
+    return np.stack(list(planes), axis=-1)  # Copying a transposed view takes three times as long.
 
 
 def pinned(pixels: UInt8Array | Tensor, device: str) -> UInt8Array | Tensor:
@@ -35,7 +36,10 @@ def decode_jpegs(
     files: Iterable[bytes], preprocessing: Preprocessing, device: str
 ) -> tuple[Tensor, UInt64Array]:
     """Model input, left on the device, and perceptual hashes, of files that pass `is_plain_jpeg`."""
-    from torchvision.io import decode_jpeg
+    try:
+        from torchvision.io import decode_jpeg
+    except ImportError:  # torchvision is handing it over.
+        from torchcodec.decoders import decode_jpeg
 
     encoded = [torch.frombuffer(bytearray(data), dtype=torch.uint8) for data in files]
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
@@ -49,7 +53,8 @@ def decode_jpegs(
         thumbnails += [F.adaptive_avg_pool2d(view, SIDE) for view in (centre, channels)]
     on_host = torch.stack(thumbnails).round().byte().permute(0, 2, 3, 1).cpu().numpy()
     phashes = np.array([thumbnail_phash(Image.fromarray(thumbnail)) for thumbnail in on_host], np.uint64)
-    return torch.stack(inputs).round_().clamp_(0, 255).byte(), phashes.reshape(-1, 2)
+    pixels = torch.stack(inputs).round_().clamp_(0, 255).byte().permute(0, 2, 3, 1)
+    return pixels, phashes.reshape(-1, 2)
 
 
 def _fitted(channels: Tensor, preprocessing: Preprocessing) -> Tensor:
@@ -58,4 +63,4 @@ def _fitted(channels: Tensor, preprocessing: Preprocessing) -> Tensor:
     )
     method = "bilinear" if preprocessing.interpolation == "bilinear" else "bicubic"
     resized = F.interpolate(channels[None], (height, width), mode=method, antialias=True)
-    return resized[0, :, top:bottom, left:right].permute(1, 2, 0)
+    return resized[0, :, top:bottom, left:right]

@@ -26,6 +26,7 @@ _CPU_BATCH, _GPU_BATCH = 32, 128
 # Threads decode this many in about the time that processes take to start.
 _FEWEST_FOR_PROCESSES = 4096
 _DEPTH_IN_THREADS = 256
+_MOST_DECODER_DIFFERENCE = 4
 
 
 class Batch(NamedTuple):
@@ -113,7 +114,7 @@ class Loader:
 
     def __init__(self, digests: Digests, preprocessing: Preprocessing, runtime: Runtime) -> None:
         self._digests, self._preprocessing, self._runtime = digests, preprocessing, runtime
-        self._may_defer = runtime.decoder == "mixed"
+        self._may_defer, self._is_trusted = runtime.decoder == "mixed", False
 
     def batches(self, rows: Indices, cached: UInt64Array | None = None) -> Generator[Batch, None, None]:
         """The rows in batches. Close it to stop the workers.
@@ -161,8 +162,12 @@ class Loader:
         fault = ""
         if self._may_defer:
             try:
-                decoded = decode_jpegs([*jpegs.values()], self._preprocessing, self._runtime.device)
-                return Batch(np.array([*jpegs]), *decoded, {}, {}, {}, "mixed")
+                files = [*jpegs.values()]
+                pixels, phashes = decode_jpegs(files, self._preprocessing, self._runtime.device)
+                self._is_trusted = self._is_trusted or _are_alike(pixels[0], decoder.decoded(files[0]))
+                if self._is_trusted:
+                    return Batch(np.array([*jpegs]), pixels, phashes, {}, {}, {}, "mixed")
+                fault = "its pictures are not Pillow's"
             except (ImportError, OSError, RuntimeError) as error:
                 fault = cause_of(error)
         batch = _collate(_Item(row, None, decoder.decoded(data)) for row, data in jpegs.items())
@@ -170,6 +175,12 @@ class Loader:
             self._may_defer = False
             note_once(f"the GPU's JPEG decoder failed ({fault}); Pillow decodes the rest")
         return batch
+
+
+def _are_alike(pixels: "Tensor", pillows: tuple[UInt8Array, Phashes] | str) -> bool:
+    if isinstance(pillows, str):
+        return False
+    return bool(np.abs(pixels.cpu().numpy().astype(np.int16) - pillows[0]).mean() <= _MOST_DECODER_DIFFERENCE)
 
 
 def _collate(items: Iterable[_Item]) -> Batch:

@@ -1,10 +1,12 @@
 import shutil
+import sys
 import threading
 import time
 from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 
 from audits.cache import ShardTable
 from audits.embedding.images import ImageEmbedder, embed_images
@@ -135,13 +137,17 @@ def test_only_what_the_device_decoded_is_kept_from_pillows_runs(paths, made_up, 
     assert counts == [70, 0, sum(map(len, on_device))] and 0 < counts[2] < 70
 
 
-@pytest.mark.parametrize("fault", ["removed", "raises"])
+@pytest.mark.parametrize("fault", ["removed", "raises", "garbles"])
 def test_pillow_takes_over_from_the_devices_decoder(paths, made_up, monkeypatch, fault):
     def fail(*_, **__):
         raise RuntimeError("nvjpegCreateEx failed: 6")
 
     if fault == "removed":
         monkeypatch.delattr("torchvision.io.decode_jpeg")
+        monkeypatch.setitem(sys.modules, "torchcodec.decoders", None)
+    elif fault == "garbles":
+        black = torch.zeros((3, 48, 64), dtype=torch.uint8)
+        monkeypatch.setattr("torchvision.io.decode_jpeg", lambda files, **_: [black] * len(files))
     else:
         monkeypatch.setattr("torchvision.io.decode_jpeg", fail)
     with pytest.warns(FallbackWarning, match="Pillow decodes the rest") as caught:
