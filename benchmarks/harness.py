@@ -29,15 +29,15 @@ def best_of(repeats, work):
 
 
 def measure(side, *arguments):
-    """`side` returns its seconds and its answer, and on a GPU its peak device memory too."""
+    """`side` returns its seconds and its answer, and its peak bytes if this process did not hold them."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(_run, side, arguments).result()
 
 
 def _run(side, arguments):
     multiprocessing.set_start_method(None, force=True)  # Workers start as they would in a user's program.
-    seconds, answer, *device_peak = side(*arguments)
-    return Measured(seconds, answer, device_peak[0] / 1e6 if device_peak else peak_mb())
+    seconds, answer, *peak = side(*arguments)
+    return Measured(seconds, answer, peak[0] / 1e6 if peak else peak_mb())
 
 
 def peak_mb():

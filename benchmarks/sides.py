@@ -1,7 +1,11 @@
-"""Our side and the peer's side of each row in `benchmarks.peers`. Loading the model is never timed."""
+"""Our side and the peer's side of each row in `benchmarks.peers`. Only commands time loading the model."""
 
 import os
+import resource
+import subprocess
+import sys
 import tempfile
+from pathlib import Path
 
 import numpy as np
 
@@ -46,39 +50,97 @@ def our_images(model, paths, runtime):
     return seconds, images.vectors.astype(np.float32)
 
 
-class _Files:
-    def __init__(self, paths, transform):
-        self.paths, self.transform = paths, transform
-
-    def __len__(self):
-        return len(self.paths)
-
-    def __getitem__(self, index):
-        from PIL import Image
-
-        return self.transform(Image.open(self.paths[index]))
-
-
 def peer_images(model, paths, device):
     import torch
 
+    from benchmarks.plain_embed import batches, embed
+
     plain, transform, _ = _plain(model)
-    on_gpu = device != "cpu"
-    dtype = torch.float16 if on_gpu else torch.float32
+    dtype = torch.float32 if device == "cpu" else torch.float16
     plain.to(device, dtype)
-    workers = min(16, os.cpu_count())
-    loader = torch.utils.data.DataLoader(
-        _Files(paths, transform), 256 if on_gpu else 32, num_workers=workers, pin_memory=on_gpu
+    return best_of(2, lambda: embed(plain, batches(paths, transform, device != "cpu"), device, dtype))
+
+
+def our_feed(model, paths):
+    """All that feeding a GPU takes of the processors, with no tower. The answer is each image's mean."""
+    import torch  # noqa: F401 (the peer's import is not timed either)
+
+    from audits.images.batches import Loader
+    from audits.images.sources import Digests
+    from audits.models.devices import Runtime
+
+    preprocessing = _engine(model, device="cpu").model.preprocessing
+
+    def run():
+        batches = Loader(Digests(paths), preprocessing, Runtime("cuda", "fp16")).batches(
+            np.arange(len(paths))
+        )
+        return np.concatenate([np.asarray(batch.pixels[:, ::16, ::16]).mean((1, 2, 3)) for batch in batches])
+
+    return best_of(2, _uncached(run))
+
+
+def peer_feed(model, paths):
+    import open_clip
+    import torch
+
+    from benchmarks.plain_embed import batches
+
+    plain, transform, _ = _plain(model)
+    settings = open_clip.get_model_preprocess_cfg(plain)
+    mean, std = (255 * torch.tensor(settings[key])[:, None, None] for key in ("mean", "std"))
+    loader = batches(paths, transform, for_gpu=True)
+    return best_of(
+        2,
+        lambda: torch.cat(
+            [(batch[..., ::16, ::16] * std + mean).mean((1, 2, 3)) for batch in loader]
+        ).numpy(),
     )
 
-    @torch.inference_mode()
-    def run():
-        batches = (batch.to(device, non_blocking=True).to(dtype) for batch in loader)
-        return (
-            torch.cat([plain.encode_image(batch, normalize=True) for batch in batches]).float().cpu().numpy()
-        )
 
-    return best_of(2, run)
+def our_command(model, paths):
+    """`workbench embed` from start to exit. As after any earlier command, the model's facts are cached."""
+    models = Path(os.environ["WORKBENCH_CACHE"], "models")
+    _ = _engine(model, device="cpu").model
+
+    def run(folder):
+        (folder / "models").symlink_to(models)
+        manifest = folder / "manifest.csv"
+        manifest.write_text("\n".join(["path", *paths]))
+        options = [
+            "--model",
+            model,
+            "--device",
+            "cpu",
+            "--store",
+            folder / "store.sqlite",
+            "-o",
+            folder / "out.npy",
+        ]
+        return ["-m", "workbench", "embed", manifest, *options]
+
+    return _process(run)
+
+
+def peer_command(model, paths):
+    found = _engine(model, device="cpu").model.checkpoint
+    script = Path(__file__).with_name("plain_embed.py")
+    return _process(
+        lambda folder: [script, found.architecture, found.pretrained or "", folder / "out.npy", *paths]
+    )
+
+
+def _process(prepare):
+    """Time Python with the arguments that `prepare` gives for an empty folder, where it leaves out.npy."""
+
+    def run():
+        folder = Path(os.environ["WORKBENCH_CACHE"])
+        subprocess.run([sys.executable, *prepare(folder)], check=True, capture_output=True)
+        return np.load(folder / "out.npy")
+
+    seconds, vectors = best_of(2, _uncached(run))
+    unit = 1 if sys.platform == "darwin" else 1000
+    return seconds, vectors, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * unit
 
 
 def our_prompts(model, prompts):

@@ -34,7 +34,7 @@ _PREPROCESS_KEYS = ("mean", "std", "interpolation", "resize_mode", "fill_color")
 
 def inspect_checkpoint(name: str) -> Checkpoint:
     """Fetch a model's files if need be, and describe them."""
-    with _explained(name):
+    with explained(name):
         architecture, tag = (name, None) if name.startswith((LOCAL_MODEL, HUB_PREFIX)) else _known_name(name)
         weights, preprocess, sources = _files(architecture, tag)
         watched = {str(path): file_state(path) for path in [weights, open_clip_file("version.py"), *sources]}
@@ -73,7 +73,7 @@ def inspect_checkpoint(name: str) -> Checkpoint:
 
 def load_plain(architecture: str, config: dict[str, Any], weights: str) -> Any:
     """open_clip's own model, on the CPU, with exactly these weights."""
-    with _explained(architecture):
+    with explained(architecture):
         plain = open_clip.create_model(
             architecture,
             load_weights=False,
@@ -85,7 +85,7 @@ def load_plain(architecture: str, config: dict[str, Any], weights: str) -> Any:
 
 
 def load_tokenizer(checkpoint: Checkpoint) -> Any:
-    with _explained(checkpoint.name):
+    with explained(checkpoint.name):
         return open_clip.get_tokenizer(checkpoint.architecture)
 
 
@@ -181,7 +181,7 @@ def _sha256(path: Path) -> str:
 
 
 @contextmanager
-def _explained(name: str) -> Iterator[None]:
+def explained(name: str) -> Iterator[None]:
     """Turn whatever open_clip raises into a message, and mute its warning that a skeleton has no weights."""
     logger = logging.getLogger("open_clip")
     level = logger.level
