@@ -25,6 +25,7 @@ bench: .venv/dev.installed
 # Needs no network once the packages are installed.
 gpu: .venv/dev.installed
 	$(BIN)/python -c "import sys, torch; torch.cuda.is_available() or sys.exit('no CUDA device')"
+	$(BIN)/workbench doctor --bench
 	$(BIN)/pytest -m gpu
 	$(BIN)/python -m benchmarks.peers --random-weights GPU
 

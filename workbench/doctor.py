@@ -8,7 +8,9 @@ from importlib.metadata import PackageNotFoundError, version
 import numpy as np
 
 from audits.cache import cache_folder, cache_sizes
-from audits.models.devices import choose_runtime
+from audits.models.devices import Runtime, choose_runtime
+from audits.models.fallbacks import cause_of
+from audits.options import ModelOptions
 from audits.scoring.matrix import ImageMatrix
 from audits.scoring.prototypes import Prototypes
 from descriptor_store.common.errors import WorkbenchError
@@ -18,7 +20,16 @@ from descriptor_store.providers.base import Provider
 from descriptor_store.providers.hosted import AnthropicProvider, OpenAIProvider
 from descriptor_store.providers.local import LocalProvider
 
-_PACKAGES = ("descriptor-workbench", "torch", "open_clip_torch", "triton", "pillow", "textual")
+_PACKAGES = (
+    "descriptor-workbench",
+    "torch",
+    "torchvision",
+    "open_clip_torch",
+    "triton",
+    "numpy",
+    "pillow",
+    "textual",
+)
 _PROVIDERS = (OpenAIProvider, AnthropicProvider, LocalProvider)
 
 
@@ -29,12 +40,14 @@ class Fact:
     ok: bool = True
 
 
-def examine(store: Store) -> list[Fact]:
+def examine(store: Store, running: ModelOptions | None = None) -> list[Fact]:
     """The facts of this installation. Nothing is sent anywhere, and of a key only its presence is told."""
-    versions = ", ".join(f"{name} {_version(name)}" for name in _PACKAGES)
+    running = running or ModelOptions()
+    runtime = choose_runtime(running.device, running.precision, running.decoder)
     return [
-        Fact("versions", f"Python {platform.python_version()}, {versions}"),
-        *_hardware(),
+        versions(),
+        device(runtime),
+        _kernel(runtime),
         _cache(),
         _store(store),
         Fact("providers", "; ".join(map(_keys, _PROVIDERS))),
@@ -56,27 +69,40 @@ def _version(package: str) -> str:
         return "missing"
 
 
-def _hardware() -> list[Fact]:
+def versions() -> Fact:
+    packages = ", ".join(f"{name} {_version(name)}" for name in _PACKAGES)
+    return Fact("versions", f"Python {platform.python_version()}, {packages}")
+
+
+def device(runtime: Runtime) -> Fact:
     import torch
 
+    name = torch.backends.cpu.get_cpu_capability() if runtime.device == "cpu" else "Apple GPU"
+    if runtime.device.startswith("cuda"):
+        card = torch.cuda.get_device_properties(runtime.device)
+        name = (
+            f"{card.name}, compute capability {card.major}.{card.minor}, {card.total_memory / 2**30:.0f} GiB"
+        )
+    threads = counted(torch.get_num_threads(), "thread")
+    return Fact("device", f"{runtime.device} ({name}), {threads}, images in {runtime.precision}")
+
+
+def scorer(runtime: Runtime) -> str:
+    """What scores on the device. Ask after scoring, as a kernel that fails gives way."""
     from audits.scoring.torch_backend import uses_kernel
 
-    runtime = choose_runtime()
-    on_cuda = runtime.device.startswith("cuda")
-    name = torch.cuda.get_device_name(runtime.device) if on_cuda else torch.backends.cpu.get_cpu_capability()
-    device = Fact(
-        "device",
-        f"{runtime.device} ({name}), {torch.get_num_threads()} threads, images in {runtime.precision}",
-    )
-    kernel = "fused Triton kernel" if uses_kernel(runtime.device) else "blocked matrix products"
+    return "fused Triton kernel" if uses_kernel(runtime.device) else "blocked matrix products"
+
+
+def _kernel(runtime: Runtime) -> Fact:
     vectors = np.eye(200, 256, dtype=np.float16)
     prototypes = Prototypes(vectors[::-1].copy(), np.zeros(200, np.float32), np.arange(200))
     try:
         rows = ImageMatrix(vectors, runtime.scoring_device).top1(prototypes).rows
-    except Exception as error:  # Triton needs a compiler and a driver that fit.
-        return [device, Fact("kernel", f"{kernel}: {error}; use --device cpu until that is mended", False)]
+    except RuntimeError as error:
+        return Fact("kernel", f"{cause_of(error)}; use --device cpu until that is mended", False)
     is_right = bool((rows == np.arange(200)[::-1]).all())
-    return [device, Fact("kernel", f"{kernel}, self-test {'passed' if is_right else 'FAILED'}", is_right)]
+    return Fact("kernel", f"{scorer(runtime)}, self-test {'passed' if is_right else 'FAILED'}", is_right)
 
 
 def _cache() -> Fact:

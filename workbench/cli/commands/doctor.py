@@ -4,22 +4,40 @@ from typing import Annotated, Literal
 
 import typer
 
+from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.text import printable
-from workbench.cli.options import Json, StorePath
-from workbench.cli.output import print_json
+from workbench.cli.option_sets import Running, with_option_sets
+from workbench.cli.options import Json
+from workbench.cli.output import print_json, progress_bars
 
 commands = typer.Typer()
 _PANEL = "Installation"
 
 
 @commands.command(rich_help_panel=_PANEL)
-def doctor(*, store: StorePath = None, as_json: Json = False) -> None:
+@with_option_sets
+def doctor(
+    *,
+    bench: Annotated[
+        bool, typer.Option("--bench", help="Check and time the device, and print a report to share.")
+    ] = False,
+    as_json: Json = False,
+    running: Running,
+) -> None:
     """Show the device, the scoring kernel, the cache, the store and the providers."""
-    from descriptor_store.history import Store
-    from workbench.doctor import examine
+    if bench:
+        from workbench.device_report import device_report
 
-    with Store(store) as opened:
-        facts = examine(opened)
+        with progress_bars() as progress:
+            facts = device_report(running.options, progress)
+    elif running.model:
+        raise WorkbenchError("only --bench runs a model; add it, or leave out --model")
+    else:
+        from descriptor_store.history import Store
+        from workbench.doctor import examine
+
+        with Store(running.store) as opened:
+            facts = examine(opened, running.options)
     if as_json:
         print_json({fact.topic: {"detail": fact.detail, "ok": fact.ok} for fact in facts})
     else:
