@@ -11,6 +11,7 @@ import threading
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,7 @@ KEY_BYTES = 16
 SECTIONS = ("models", "files", "images", "prompts", "demo")
 _MERGE_AT = 16
 _FULL_ROWS = _MERGE_AT**3
+_READERS = 4
 
 
 def cache_folder() -> Path:
@@ -84,6 +86,7 @@ class ShardTable:
     def __init__(self, folder: Path, record: DTypeLike) -> None:
         self._folder = folder
         self._record = np.dtype(record)
+        self._raw = np.dtype(f"V{self._record.itemsize}")
         self._lock = threading.Lock()
         self._keys: dict[str, UInt64Array] = {}
 
@@ -91,22 +94,29 @@ class ShardTable:
         """The records of these keys (zeros where there is none), and which keys were found."""
         records = np.zeros(len(keys), self._record)
         found = np.zeros(len(keys), bool)
+        # As bytes, records are copied three times as fast as field by field.
+        raw = records.reshape(-1).view(np.uint8).view(self._raw)
+
+        def fill(name: str, asked: Indices, rows: Indices) -> bool:
+            if (shard := self._read(name)) is None:
+                return False
+            is_whole = len(rows) == len(shard[1]) and (np.diff(rows) == 1).all()
+            raw[asked], found[asked] = shard[1] if is_whole else shard[1][rows], True
+            return True
+
         # Another process may merge shards as we read. Its merged shard is in the next listing.
         for _ in range(3):
             missing = np.flatnonzero(~found)
             places, complete = self._locate(keys[missing])
-            for name, (asked, rows) in places.items():
-                if shard := self._read(name):
-                    records[missing[asked]] = shard[1][rows]
-                    found[missing[asked]] = True
-                else:
-                    complete = False
-            if complete:
+            jobs = [(name, missing[asked], rows) for name, (asked, rows) in places.items()]
+            with ThreadPoolExecutor(_READERS) as pool:
+                filled = [*(pool.map if len(keys) > _FULL_ROWS else map)(lambda job: fill(*job), jobs)]
+            if complete and all(filled):
                 break
         return records, found
 
     def put(self, keys: UInt64Array, records: NDArray[Any]) -> None:
-        most = _FULL_ROWS * _MERGE_AT
+        most, records = _FULL_ROWS * _MERGE_AT, records.astype(self._record.base, copy=False)
         for start in range(0, len(keys), most):
             self._write(keys[start : start + most], records[start : start + most])
         self._merge_small_shards()
@@ -161,12 +171,12 @@ class ShardTable:
             data = np.fromfile(path, np.uint8)
             if name.startswith(f"{rows}-{zlib.crc32(data.data):08x}-"):
                 keys = np.frombuffer(data.data, np.uint64, 2 * rows).reshape(rows, 2)
-                return keys, np.frombuffer(data.data, self._record, rows, keys.nbytes)
+                return keys, np.frombuffer(data.data, self._raw, rows, keys.nbytes)
             path.unlink()
         return None
 
     def _write(self, keys: UInt64Array, records: NDArray[Any]) -> None:
-        key_bytes, record_bytes = keys.tobytes(), records.astype(self._record.base, copy=False).tobytes()
+        key_bytes, record_bytes = keys.tobytes(), records.tobytes()
         checksum = zlib.crc32(record_bytes, zlib.crc32(key_bytes))
         name = f"{len(keys)}-{checksum:08x}-{secrets.token_hex(6)}.shard"
         write_entry(self._folder / name, key_bytes, record_bytes)

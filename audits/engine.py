@@ -14,7 +14,8 @@ from audits.embedding.windows import Windows, embed_windows
 from audits.images.sources import Digests, Source
 from audits.models.backend import Model, ModelChoice, find_model
 from audits.models.devices import choose_runtime
-from audits.scoring.matrix import ImageMatrix
+from audits.scoring import saved
+from audits.scoring.matrix import ImageMatrix, Winners
 from audits.scoring.prototypes import Prototypes, weighted_means
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.progress import Progress, silent
@@ -113,6 +114,16 @@ class Engine:
     def shared_matrix(self, images: EmbeddedImages) -> ImageMatrix:
         """The one matrix of a collection's images, which lasts as long as they and this engine do."""
         return self._matrices.setdefault(images, self.matrix(images.vectors))
+
+    def winners(
+        self, images: EmbeddedImages, prototypes: Prototypes, since: tuple[Prototypes, Winners] | None = None
+    ) -> Winners:
+        """Top-1 of a whole collection. On a CPU, a large job starts from what earlier runs found."""
+        matrix = self.shared_matrix(images)
+        is_large = len(matrix) * len(prototypes) >= saved.FEWEST_SCORES
+        if not is_large or self.runtime.scoring_device or images.maker is None:
+            return matrix.top1(prototypes, since)
+        return saved.top1_from_saved(matrix, images.identity, prototypes, since)
 
     @cached_property
     def _prompts(self) -> PromptEmbedder:

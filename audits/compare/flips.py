@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from audits.arrays import Indices, Mask
+from audits.arrays import Indices, Mask, distinct
 from audits.compare.notes import guidance_notes
 from audits.compare.predictions import Named, Side, paired_classes
 from audits.data.labels import Labels
@@ -105,7 +105,7 @@ def count_flips(changes: Changes) -> Flipped:
     before, after = (Named(side.source.label, pack_hash(side.source.pack)) for side in changes.sides)
     notes = list(changes.notes)
     files = digest_words(changes.collection.images.digests[changes.flipped])
-    if repeats := len(files) - len(np.unique(files)):
+    if repeats := len(files) - len(distinct(files)):
         notes.append(f"{counted(repeats, 'flip repeats', 'flips repeat')} a file; each counts as an image.")
     if changes.collection.data.label_columns:
         notes.append("The data's own labels are not used here. If every image has one, `audit` says more.")

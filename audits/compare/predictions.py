@@ -42,8 +42,7 @@ class Side(NamedTuple):
         return f"{pack_hash(self.source.pack)} {self.engine.model.hash}"
 
     def winners(self, since: tuple[Prototypes, Winners] | None = None) -> Winners:
-        matrix = self.engine.shared_matrix(self.collection.images)
-        return matrix.top1(self.engine.prototypes(self.source.pack), since)
+        return self.engine.winners(self.collection.images, self.engine.prototypes(self.source.pack), since)
 
 
 @dataclass(frozen=True)
@@ -129,7 +128,7 @@ def predict(before: Side, after: Side) -> PerImage:
     classes, notes = paired_classes(old, new, collection.data)
     labels = match_labels(collection.data, classes)
     prototypes = after.engine.prototypes(new)
-    later = after.engine.shared_matrix(collection.images).top1(prototypes)
+    later = after.engine.winners(collection.images, prototypes)
     earlier = before.winners((prototypes, later) if before.collection is collection else None)
     models = (Named(side.engine.model.name, side.engine.model.hash) for side in (before, after))
     return PerImage(

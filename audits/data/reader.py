@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
+from audits.arrays import distinct
 from audits.data import columns, label_layouts, shards
 from audits.data.arrow import from_hub
 from audits.data.dataset import Dataset, Layout
@@ -100,7 +101,7 @@ def _with_options(origin: Path | str, data: Layout, options: DataOptions) -> Dat
     if len(sources) < len(kept):  # Rows were merged, and each image takes the place of its first.
         first_of = dict(zip(reversed(data.sources), reversed(kept.tolist())))
         firsts = np.array([first_of[source] for source in data.sources])
-    used, vectors = np.unique(firsts), None
+    used, vectors = distinct(firsts), None
     if options.vectors is not None:
         brought = read_vectors(options) if data.vectors is None else data.vectors
         if origin == _DATA_FRAME and _is_a(options.vectors, "pandas", "Series", "DataFrame"):

@@ -1,9 +1,11 @@
 """Embedding a collection of images through the cache."""
 
+import hashlib
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -42,6 +44,15 @@ class EmbeddedImages:
     notes: tuple[str, ...] = ()
     # While dev grows, the rows that have no perceptual hash yet.
     unopened: Mask | None = None
+    # The model, decoder and precision. None for vectors from the user.
+    maker: str | None = None
+
+    @cached_property
+    def identity(self) -> str:
+        """A name for these vectors in this order, if they have a `maker`."""
+        digest = hashlib.sha256(f"{self.maker} {[*self.failures]}".encode())
+        digest.update(self.digests.data)
+        return digest.hexdigest()[:32]
 
     @property
     def comparable(self) -> Mask:
@@ -123,6 +134,7 @@ class ImageEmbedder:
             failures=dict(sorted(self._failures.items())),
             newly_embedded=self._newly_embedded,
             unopened=self.is_unopened,
+            maker=f"{self._model.hash} {HASHER} {self._runtime.decoder} {self._runtime.precision}",
         )
 
     def identify(self, progress: Progress) -> None:

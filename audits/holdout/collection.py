@@ -75,10 +75,16 @@ class Collection:
         digest = hashlib.sha256()
         used = [*self.group_columns, *(self.cluster.columns if self.cluster else ())]
         columns = [factorize(self.data.table.column(name)) for name in (label_column, *used)]
-        order = np.lexsort([*(codes for _, codes in columns), digest_words(self.images.digests)])
+        words = digest_words(self.images.digests)
+        order = np.argsort(words)
+        # The other keys matter only among copies, and sorting by all of them is ten times as slow.
+        is_repeat = np.diff(words[order]) == 0
+        tied = np.flatnonzero(np.append(is_repeat, False) | np.append(False, is_repeat))
+        rows = np.sort(order[tied])
+        order[tied] = rows[np.lexsort([*(codes[rows] for _, codes in columns), words[rows]])]
         digest.update(canonical_json([values for values, _ in columns]))
         for array in (self.images.digests, *(codes.astype("<i8") for _, codes in columns)):
-            digest.update(array[order].data)
+            digest.update(array.take(order, axis=0).data)
         return digest.hexdigest()
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from audits.arrays import Float16Array, Indices, Mask, UInt8Array, UInt64Array
+from audits.arrays import Float16Array, Indices, Mask, UInt8Array, UInt64Array, distinct
 from audits.data.groups import column_groups
 from audits.embedding.brought import PICTURE_BIT, vector_hashes
 from audits.holdout.collection import Collection, cluster_codes
@@ -146,7 +146,7 @@ def _are_among(hashes: UInt64Array, vectors: Float16Array) -> bool:
 
 def listed(digests: UInt8Array) -> bytes:
     """Images as a dev record lists them."""
-    return _packed(np.unique(digest_words(digests) >> _SHIFT))
+    return _packed(distinct(digest_words(digests) >> _SHIFT))
 
 
 def is_listed(digests: UInt8Array, images: bytes) -> Mask:

@@ -6,18 +6,22 @@ import stat
 import struct
 import time
 import unicodedata
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple, cast
 
 import numpy as np
 from PIL import Image
 
-from audits.arrays import Indices, Mask, UInt8Array
+from audits.arrays import Indices, Mask, UInt8Array, UInt64Array
 from audits.cache import ShardTable, entry_folder, keys_of
 from audits.images.decode import as_viewed
 from audits.images.parquet import ParquetCell, read_cell
+from audits.images.workers import ahead, in_processes
+from audits.models.devices import cores
 from descriptor_store.common import limits
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.files import read_bytes
@@ -28,6 +32,8 @@ DIGEST_BYTES = 32
 _SETTLED_NS = 2 * 10**9
 _READ_BATCH = 4096
 _LONGEST_PATH = 1024
+# Threads would not help: a `stat` call takes less time than handing over the interpreter.
+_FEWEST_FOR_PROCESSES, _SURVEY_BATCH = 200_000, 25_000
 _STATE = struct.Struct("QQqq")
 
 
@@ -136,9 +142,11 @@ class Digests:
         self.failures: dict[int, str] = {}
         self._respell = _Respeller()
         self._settled = time.time_ns() - _SETTLED_NS
-        self._is_settled = np.ones(len(sources), bool)
         self._table = ShardTable(entry_folder("files"), (np.uint8, DIGEST_BYTES))
-        self._keys = keys_of(map(self._first_state, range(len(sources))))
+        self._keys, self._is_settled = _survey(sources, self._settled)
+        others = np.flatnonzero(~self._is_settled)
+        self._is_settled[others] = True
+        self._keys[others] = keys_of(map(self._first_state, others.tolist()))
         self.values, self.is_known = self._table.get(self._keys)
 
     def of(self, row: int) -> bytes | None:
@@ -215,6 +223,32 @@ def _state(source: Source) -> tuple[os.stat_result, bytes]:
     status = os.stat(path)  # noqa: PTH116 (a million Path objects would take seconds)
     facts = _STATE.pack(status.st_ino % 2**64, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
     return status, facts + os.fsencode(path + part)
+
+
+def _survey(sources: list[Source], settled: int) -> tuple[UInt64Array, Mask]:
+    """The keys of the sources that are plain, settled files, and which those are."""
+    work = partial(_survey_part, settled)
+    if len(sources) < _FEWEST_FOR_PROCESSES or cores() == 1:
+        return work(sources)
+    parts = (
+        [source if isinstance(source, str) else "" for source in sources[start : start + _SURVEY_BATCH]]
+        for start in range(0, len(sources), _SURVEY_BATCH)
+    )
+    with in_processes(work, cores()) as ask, ahead(ask, parts, cores(), 2 * cores()) as results:
+        keys, is_usual = zip(*results)
+    return np.concatenate(keys), np.concatenate(is_usual)
+
+
+def _survey_part(settled: int, sources: Sequence[Source]) -> tuple[UInt64Array, Mask]:
+    def state(source: Source) -> bytes:
+        try:
+            status, name = _state(source) if isinstance(source, str) else (None, b"")
+        except (OSError, ValueError):
+            return b""
+        return name if status and stat.S_ISREG(status.st_mode) and status.st_ctime_ns <= settled else b""
+
+    keys = keys_of(map(state, sources)).copy()
+    return keys, (keys != keys_of([b""])).any(axis=1)
 
 
 def identify(sources: list[Source], progress: Progress) -> tuple[UInt8Array, dict[int, str]]:

@@ -9,7 +9,7 @@ from audits.arrays import Float16Array, Float32Array, Indices, Mask
 from audits.models.devices import device_lock, is_out_of_memory
 from audits.models.fallbacks import note_once
 from audits.scoring import reductions
-from audits.scoring.numpy_backend import HostImages
+from audits.scoring.numpy_backend import HostImages, within_rounding
 from audits.scoring.prototypes import Prototypes
 from audits.scoring.reductions import Backend, Upsets
 
@@ -101,14 +101,15 @@ class ImageMatrix:
         moved_to = np.array([row_of.get(identity, -1) for identity in old.identities])
         kept, new = moved_to[np.unique(old.first_copies)], np.setdiff1d(prototypes.first_copies, moved_to)
         rows, scores = moved_to[winners.rows], winners.scores.copy()
-        orphans = np.flatnonzero(rows < 0)
+        is_open = rows < 0
         is_reordered = (np.diff(kept[kept >= 0]) < 0).any()  # That changes who wins a tie.
-        if is_reordered or len(new) / len(prototypes) + len(orphans) / max(len(self), 1) > 0.5:
+        if is_reordered or len(new) / len(prototypes) + is_open.sum() / max(len(self), 1) > 0.5:
             return None
         if len(new):
             best = self.top1(prototypes.take(new))
-            wins = (best.scores > scores) | ((best.scores == scores) & (new[best.rows] < rows))
+            is_open |= within_rounding(scores, best.scores)
+            wins = best.scores > scores
             rows[wins], scores[wins] = new[best.rows[wins]], best.scores[wins]
-        if len(orphans):
-            rows[orphans], _, scores[orphans] = self.take(orphans).top1(prototypes)
+        if len(unsettled := np.flatnonzero(is_open)):
+            rows[unsettled], _, scores[unsettled] = self.take(unsettled).top1(prototypes)
         return Winners(rows, prototypes.classes[rows], scores)

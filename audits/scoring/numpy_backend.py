@@ -1,17 +1,20 @@
 """Scores with NumPy alone, which spares a CPU run the import of torch."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from audits.arrays import Float16Array, Float32Array, Indices
-from audits.scoring import reductions
+from audits.arrays import Float16Array, Float32Array, Indices, Mask
+from audits.models.devices import cores
 from audits.scoring.prototypes import Prototypes
 
 _BLOCK_SCORES = 1 << 20
+_ROUNDING = 4e-6
+_FEW_ROWS, _FEWEST_FOR_THREADS = 16, 1 << 16
 
 
 class HostImages:
@@ -41,13 +44,40 @@ class HostImages:
             yield slice(start, start + step), block
 
     def top1(self, prototypes: Prototypes) -> tuple[Indices, Float32Array]:
-        return reductions.top1(self, prototypes)
+        """The winners are exact, so they depend on no image's place and on no earlier result."""
+        if len(prototypes) > _FEW_ROWS or len(self.vectors) < _FEWEST_FOR_THREADS:
+            return self._top1(prototypes)
+        # With few rows the time goes into widening, which the product's own threads do not share.
+        with ThreadPoolExecutor(cores()) as pool:
+            parts = map(HostImages, np.array_split(self.vectors, cores()))
+            rows, scores = zip(*pool.map(lambda part: part._top1(prototypes), parts))
+        return np.concatenate(rows), np.concatenate(scores)
+
+    def _top1(self, prototypes: Prototypes) -> tuple[Indices, Float32Array]:
+        rows, scores = np.empty(len(self.vectors), np.int64), np.empty(len(self.vectors), np.float32)
+        is_close = np.empty(len(self.vectors), bool)
+        for span, block in self.blocks(prototypes):
+            lines, best = np.arange(len(block)), block.argmax(axis=1)
+            rows[span], scores[span] = best, block[lines, best]
+            block[lines, best] = -np.inf
+            is_close[span] = within_rounding(scores[span], block.max(axis=1))
+        if len(close := np.flatnonzero(is_close)):
+            # float64 holds every partial sum of products of float16 unit vectors without rounding.
+            right = widen(prototypes.vectors).astype(np.float64).T
+            for part in np.array_split(close, len(close) // 256 + 1):
+                rows[part] = (widen(self.vectors[part]) @ right + prototypes.offsets).argmax(axis=1)
+        return rows, scores
 
     def part(self, vectors: Float16Array, rows: Indices) -> "HostImages":
         return HostImages(vectors)
 
     def make_room(self) -> bool:
         return False
+
+
+def within_rounding(scores: Float32Array, others: Float32Array) -> Mask:
+    """Where two scores are so close that float32 could have put them in either order."""
+    return np.asarray(np.abs(scores - others) <= _ROUNDING * (1 + np.abs(scores)))
 
 
 def widen(vectors: Float16Array, out: Float32Array | None = None) -> Float32Array:

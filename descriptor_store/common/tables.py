@@ -119,8 +119,10 @@ def read_table(
 
 
 def _separated(text: str) -> Iterator[tuple[str, NumberedRows]]:
+    encoded = text.encode(errors="surrogatepass")  # A StringIO would copy it at four bytes a letter.
+
     def rows(separator: str) -> NumberedRows:
-        lines = (match[0] for match in re.finditer(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text))
+        lines = io.TextIOWrapper(io.BytesIO(encoded), "utf-8", "surrogatepass", newline="")
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
         line = 1
         try:

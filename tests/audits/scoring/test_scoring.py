@@ -159,3 +159,10 @@ def test_the_whole_score_matrix_is_never_held():
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 40_000 * 2_000 * 4 / 20
+
+
+def test_threads_find_the_same_winners(monkeypatch):
+    images, prototypes, _ = make_case(301, 4, 24)
+    wanted = ImageMatrix(images).top1(prototypes).rows.tolist()
+    monkeypatch.setattr(numpy_backend, "_FEWEST_FOR_THREADS", 1)
+    assert ImageMatrix(images).top1(prototypes).rows.tolist() == wanted

@@ -73,8 +73,6 @@ def open_demo(folder: Path | None, running: Running) -> None:
 
 
 def open_app(store: Store, pack: str | None, running: Running, given: "Attachment | None" = None) -> None:
-    # With torch loaded, a full collection takes as long as all the rest of an edit.
-    gc.set_threshold(20_000, 20, 100)
     sys.setswitchinterval(0.0005)  # Encoding a prompt waits this long for a busy thread, 200 times over.
     from workbench.tui.app import Workbench
 
