@@ -24,6 +24,7 @@ import sys
 import tempfile
 import termios
 import time
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -44,6 +45,7 @@ SHAPES = "long round narrow curved flat pointed heavy tiny smooth ragged"
 THINGS = "bird boat chair flower tower beetle fish hat lamp bridge"
 PARTS = "tail handle roof edge base wing stem neck rim surface"
 DESCRIPTORS, GROUPS, PATIENCE_SECONDS = 8, 12, 600
+FIRST_FIGURES = "Dev figures of @1"
 CODE = Path(__file__).parents[1]
 
 
@@ -144,6 +146,21 @@ class Terminal:
         os.close(self._end)
 
 
+def edit_times(terminal: Terminal, edits: int) -> str:
+    times, rng = [], random.Random()
+    for version in range(2, edits + 2):
+        terminal.send("hjlje")  # The next class, its first descriptor, edit.
+        terminal.idle(1)
+        # Words that no run has encoded, and Enter before the preview can start to encode them.
+        terminal.send(f"\x15\x1b[200~{phrase(rng)} with {rng.randrange(10**4)} places\x1b[201~")
+        terminal.idle(0.1)
+        terminal.send("\r")
+        times.append(1000 * terminal.seconds_until(f"Dev figures of @{version}"))
+        terminal.idle(0.5)
+    slow = statistics.quantiles(times, n=10)[-1]
+    return f"{statistics.median(times):.0f} ms; 9 in 10 within {slow:.0f} ms"
+
+
 def time_edits(store: Path, manifest: Path, pack: Pack, size: tuple[int, int], edits: int) -> None:
     with Store(store) as opened:
         opened.commit("pack", pack, "Start")
@@ -155,57 +172,51 @@ def time_edits(store: Path, manifest: Path, pack: Pack, size: tuple[int, int], e
         had_torch.append(terminal.has_torch())
         terminal.close()
 
-    terminal, times, rng = Terminal(arguments, *size), [], random.Random()
+    terminal = Terminal(arguments, *size)
     try:
-        ready = terminal.seconds_until("Dev figures of @1")
+        ready = terminal.seconds_until(FIRST_FIGURES)
         terminal.idle(10)  # The text tower loads.
-        for version in range(2, edits + 2):
-            terminal.send("hjlje")  # The next class, its first descriptor, edit.
-            terminal.idle(1)
-            # Words that no run has encoded, and Enter before the preview can start to encode them.
-            terminal.send(f"\x15\x1b[200~{phrase(rng)} with {rng.randrange(10**4)} places\x1b[201~")
-            terminal.idle(0.1)
-            terminal.send("\r")
-            times.append(1000 * terminal.seconds_until(f"Dev figures of @{version}"))
-            terminal.idle(0.5)
+        edited = edit_times(terminal, edits)
     finally:
         terminal.close()
     torch = "unknown" if None in had_torch else "yes" if any(had_torch) else "no"
     print(f"{size[0]}x{size[1]}")
     print(f"  first paint      {statistics.median(paints):.2f} s (target 1); torch imported by then: {torch}")
     print(f"  first figures    {ready:.2f} s")
-    slow = statistics.quantiles(times, n=10)[-1]
-    print(f"  edit to figures  {statistics.median(times):.0f} ms (target 60); 9 in 10 within {slow:.0f} ms")
+    print(f"  edit to figures  {edited} (target 60)")
 
 
-def time_first_figures(code: Path, scratch: Path, manifests: list[Path], pack: Pack) -> list[float]:
-    """The seconds to the first figures on each data set. The model has been used before, and nothing else."""
-    cache, file, times = scratch / "cache", scratch / "pack.json", []
+def start_uncached(code: Path, scratch: Path, manifest: Path, pack: Pack) -> closing[Terminal]:
+    """The app on a new store, with a cache that holds nothing but what it knows of the model."""
+    cache, file = scratch / f"cache-{code.name}", scratch / "pack.json"
     os.environ["WORKBENCH_CACHE"] = str(cache)
+    for section in ("files", "images", "prompts"):
+        shutil.rmtree(cache / section, ignore_errors=True)
     file.write_text(json.dumps({c.name: [d.text for d in c.variants[0].descriptors] for c in pack.classes}))
-    for number, manifest in enumerate([photo_data(scratch, pack, 30), *manifests]):
-        for section in ("files", "images", "prompts"):
-            shutil.rmtree(cache / section, ignore_errors=True)
-        store = ["--store", str(scratch / f"{number}.sqlite")]
-        command = [sys.executable, "-m", "workbench", "import", str(file), "--as", "pack", *store]
-        subprocess.run(command, cwd=code, check=True, capture_output=True)
-        terminal = Terminal(["pack", *store, "--data", str(manifest), "--by", "region"], 80, 24, code)
-        try:
-            times.append(terminal.seconds_until("Dev figures of @1"))
-        finally:
-            terminal.close()
-    return times[1:]
+    store = ["--store", f"{tempfile.mkdtemp(dir=scratch)}/store.sqlite"]
+    command = [sys.executable, "-m", "workbench", "import", str(file), "--as", "pack", *store]
+    subprocess.run(command, cwd=code, check=True, capture_output=True)
+    return closing(Terminal(["pack", *store, "--data", str(manifest), "--by", "region"], 80, 24, code))
 
 
 def time_uncached(folder: Path, scratch: Path, other_code: Path | None) -> None:
     pack = generated_pack(10)
-    manifests = [photo_data(folder, pack, images) for images in (1500, 50_000)]
-    few, many = time_first_figures(CODE, Path(tempfile.mkdtemp(dir=scratch)), manifests, pack)
-    print(f"first figures on uncached images, load {os.getloadavg()[0]:.1f}")
-    print(f"   1,500 images    {few:.1f} s\n  50,000 images    {many:.1f} s")
+    trial, few, many = (photo_data(folder, pack, images) for images in (30, 1500, 50_000))
+
+    def first_figures(code: Path, manifest: Path) -> float:
+        with start_uncached(code, scratch, manifest, pack) as terminal:
+            return terminal.seconds_until(FIRST_FIGURES)
+
+    print(f"uncached images, load {os.getloadavg()[0]:.1f}")
+    first_figures(CODE, trial)  # A model's first use inspects its files.
+    print(f"  first figures of  1,500  {(ours := first_figures(CODE, few)):.1f} s")
+    with start_uncached(CODE, scratch, many, pack) as terminal:
+        print(f"  first figures of 50,000  {terminal.seconds_until(FIRST_FIGURES):.1f} s")
+        print(f"  an edit while they grow  {edit_times(terminal, len(pack.classes) - 1)}")
     if other_code:
-        [other] = time_first_figures(other_code, Path(tempfile.mkdtemp(dir=scratch)), manifests[:1], pack)
-        print(f"   1,500 images    {other:.1f} s in {other_code}: {other / few:.1f}x (target 5)")
+        first_figures(other_code, trial)
+        theirs = first_figures(other_code, few)
+        print(f"  first figures of  1,500  {theirs:.1f} s in {other_code}: {theirs / ours:.1f}x (target 5)")
 
 
 def main() -> None:

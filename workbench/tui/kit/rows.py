@@ -83,6 +83,11 @@ class Rows(ScrollView, Generic[T], can_focus=True):
         return self.items[self.index] if is_there else None
 
     @property
+    def is_in_use(self) -> bool:
+        """Whether the cursor's place is the user's, and so must stay with its item."""
+        return self.has_focus or self.moves > 0
+
+    @property
     def text(self) -> str:
         """All rows as they are drawn, also those out of sight."""
         rows = [line for index in range(len(self.items)) for line in self._lines(index)] or [self._empty]

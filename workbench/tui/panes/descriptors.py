@@ -107,9 +107,9 @@ class Descriptors(Rows[Place]):
     def _heading(self, width: int) -> Content:
         origin = [paint.cell("origin", 6)] if width >= _WITH_ORIGINS else []
         worth = [paint.cell("worth", 5)] if self._session.attachment.data else []
-        return paint.line(
-            width, paint.plain("variants and descriptors") + self._partial_mark, *origin, *worth
-        )
+        mark = self._partial_mark
+        title = paint.plain("descriptors" if mark else "variants and descriptors") + mark
+        return paint.line(width, title, *origin, *worth)
 
     def _draw_place(self, place: Place, width: int) -> list[Content]:
         variant, cells = self._variant(place), []

@@ -40,7 +40,7 @@ class Profile(Rows["Row | tuple[str, int] | str"]):
         cells = class_figures.cells
         for title, section in (("By group", cells), ("Loses images to", lost), ("Takes images of", taken)):
             items += ["", title, *section] if section else []
-        self.show(items[1:], "No mistakes.")
+        self.show(items[1:], "No mistakes.", from_top=not self.is_in_use)
 
     def action_select(self) -> None:
         if not isinstance(row := self.item, str | tuple | None):

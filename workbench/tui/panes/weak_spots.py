@@ -124,7 +124,7 @@ class WeakSpots(Rows["Spot | Content"]):
         # A slice takes two lines, and a third of the height is kept for the confusions.
         weakest = self._weakest[: max(_FEWEST_SLICES, (self.size.height - 2) // 3)]
         items = [paint.plain("Weakest slices", paint.HEADING), *weakest, *self._confusions]
-        self.show(items, from_top=not self.moves)
+        self.show(items, from_top=not self.is_in_use)
 
     @on(Rows.Selected)
     def _open(self, event: Rows.Selected) -> None:

@@ -269,13 +269,16 @@ class Session:
 
         def work() -> None:
             self.jobs.partly(partial(was_read, study().data.name))
+            checkpoint("Loading the model", 0, 1)
             for dev in study().growing_dev(current):
                 self.jobs.partly(partial(has_grown, dev))
 
         def failed(message: str) -> None:
             if self._dev:
                 if self._dev.is_partial:
-                    self._warn(f"The figures stay partial: {message}. d goes on from there.")
+                    self._warn(
+                        f"The figures stay partial: {message}. To go on, attach the data again with d."
+                    )
                 self._tell("figures")
             elif self.data_name and current.pack.class_names != self.pack.class_names:
                 self._embed()  # The classes have changed meanwhile, and the labels may match now.
