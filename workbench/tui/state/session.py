@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any, Literal
@@ -270,15 +271,16 @@ class Session:
         def work() -> None:
             self.jobs.partly(partial(was_read, study().data.name))
             checkpoint("Loading the model", 0, 1)
-            for dev in study().growing_dev(current):
+            for number, dev in enumerate(study().growing_dev(current)):
+                if number == 0 and dev.is_partial:  # Or the prompts would vie with the next images.
+                    with suppress(WorkbenchError):  # Measuring will say what is wrong.
+                        dev.engine.pack_texts(current.pack)
                 self.jobs.partly(partial(has_grown, dev))
 
         def failed(message: str) -> None:
             if self._dev:
                 if self._dev.is_partial:
-                    self._warn(
-                        f"The figures stay partial: {message}. To go on, attach the data again with d."
-                    )
+                    self._warn(f"The figures stay partial: {message}. Attach the data again (d) to go on.")
                 self._tell("figures")
             elif self.data_name and current.pack.class_names != self.pack.class_names:
                 self._embed()  # The classes have changed meanwhile, and the labels may match now.
