@@ -28,6 +28,7 @@ gpu: .venv/dev.installed
 	$(BIN)/workbench doctor --bench
 	$(BIN)/pytest -m gpu
 	$(BIN)/python -m benchmarks.peers --random-weights GPU
+	$(BIN)/python -m benchmarks.device_audit
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -27,7 +27,7 @@ _RUNNER = """
 import atexit, sys
 from benchmarks.harness import peak_mb
 atexit.register(lambda: print(peak_mb(), file=sys.stderr))
-from workbench.cli.app import main
+from workbench.__main__ import main
 main()
 """
 

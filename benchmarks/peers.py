@@ -83,9 +83,6 @@ def rows(model, pack, scratch):
         )
     statistics = (partial(measure, side) for side in (sides.our_statistics, sides.peer_statistics))
     yield "statistics of 50,000 rows", 200, None, *statistics, within(1e-12)
-    for variants in (1000, 5000):
-        scoring = (partial(measure, sides.gpu_scores, variants, fused) for fused in (True, False))
-        yield f"score 1M by {variants:,}, GPU", 2, no_gpu, *scoring, within(NEAR_TIE)
     feeds = on_files(16_000, sides.our_feed, sides.peer_feed)
     yield f"decode 16,000 {jpegs} for a GPU", 4, None, *feeds, within(0.5)
     for decoder in ("pillow", "mixed"):

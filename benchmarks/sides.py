@@ -238,31 +238,3 @@ def peer_statistics():
     options = {"n_boot": PEER_RESAMPLES, "ci_quantiles": [0.025, 0.975], "random_state": 0}
     seconds, frame = best_of(1, lambda: MetricFrame(metrics=accuracy_score, **data, **options))
     return seconds * 1000 / (PEER_RESAMPLES + 1), frame.by_group.to_numpy()
-
-
-def gpu_scores(variants, fused, count=1_000_000, device="cuda"):
-    """The answer is the float32 score of each image's chosen row."""
-    import torch
-
-    from audits.scoring import kernel
-
-    torch.manual_seed(0)
-    images, prototypes = (
-        torch.nn.functional.normalize(torch.randn(rows, 512, device=device)).half()
-        for rows in (count, variants)
-    )
-    offsets = torch.zeros(variants, device=device)
-
-    def run():
-        rows = (
-            kernel.top1(images, prototypes, offsets, None)[0]
-            if fused
-            else (images @ prototypes.T).argmax(dim=1)
-        )
-        torch.cuda.synchronize()
-        return rows
-
-    torch.cuda.reset_peak_memory_stats()
-    seconds, rows = best_of(20, run)
-    peak = torch.cuda.max_memory_allocated()
-    return seconds, (images.float() * prototypes[rows.long()].float()).sum(dim=1).cpu().numpy(), peak

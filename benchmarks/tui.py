@@ -89,7 +89,7 @@ def cached_data(folder: Path, pack: Pack, images: int) -> Path:
     return partial.rename(manifest)
 
 
-def photo_data(folder: Path, pack: Pack, images: int) -> Path:
+def photo_data(folder: Path, pack: Pack, images: int, size: tuple[int, int] = (128, 128)) -> Path:
     """JPEG files of random blots, no two alike."""
     manifest = folder / f"photos-{images}" / "manifest.csv"
     if not manifest.exists():
@@ -97,7 +97,7 @@ def photo_data(folder: Path, pack: Pack, images: int) -> Path:
         rng, rows = np.random.default_rng(images), [["path", "label", "region"]]
         for number in range(images):
             blots = Image.fromarray(rng.integers(0, 256, (8, 8, 3), np.uint8))
-            blots.resize((128, 128)).save(manifest.parent / f"{number}.jpg")
+            blots.resize(size).save(manifest.parent / f"{number}.jpg")
             label = pack.classes[number % len(pack.classes)].name
             rows.append([f"{number}.jpg", label, f"region {rng.integers(GROUPS)}"])
         manifest.write_bytes(write_table(rows))
