@@ -102,6 +102,13 @@ def small_commands(scratch):
     )
     report("`worth`", "worth", "emoji", data, "--by", "tradition")
     report("`tune`", "tune", "emoji", data, "--by", "tradition", "--as", "tuned", runs=1)
+    report("`slices`", "slices", "emoji", data)
+    report("`audit --slices`", "audit", data, "--after", "emoji", "--slices")
+    report("`improve`", "improve", "emoji", data, "--as", "improved")
+    report("`compare`, two packs", "compare", "emoji", "improved", data)
+    report("`flips`", "flips", data, "--before", "emoji", "--after", "improved")
+    report("`export` as ONNX", "export", "emoji", "-o", scratch / "emoji.onnx")
+    report("`doctor --bench`", "doctor", "--bench", runs=1)
 
 
 def large_commands(scratch, sizes):
@@ -123,6 +130,7 @@ def large_commands(scratch, sizes):
             report("`search`", "search", "large", next(iter(lists)), data)
             report("`worth`", "worth", file, data, "--by", "region")
             report("`tune`", "tune", file, data, "--by", "region", "--as", "large-tuned", runs=1)
+            report("`improve`", "improve", file, data, "--as", "large-improved", runs=1)
 
 
 def main():
