@@ -1,143 +1,155 @@
-"""Words for a slice: first true of its images, and then setting them apart. Pure functions of arrays."""
+"""The vocabulary's words that are true of some images, as far as the model can tell."""
 
-from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import softmax
 
 from audits.arrays import Float16Array, Float32Array, Indices
+from audits.engine import Engine
 from audits.improve.slices import Slice
-from audits.improve.vocabulary import ANY_KIND, FITTING_KINDS, STYLE, Vocabulary
+from audits.improve.vocabulary import ANY_KIND, FITTING_KINDS, STYLE, Vocabulary, embed_words
+from descriptor_store.common.text import fold
+from descriptor_store.prompts import spoken
 
-_VOTERS = 15
-_TOP_CONTENT = 20
-_TOP_STYLES = 12
-_TOP_QUALITIES = 3
-_LEAST_SHARE = 0.5
-_IMAGES_ASKED = 200
-_CLEAR_CONTRAST = 0.5
-_CLEAR_WITH_FEW_RIVALS = 1.0  # Some style or quality always comes first, true or not.
-_WORDS_IN_A_NAME = 3
-_QUALITIES = ("material", "pattern", "colour")
 NO_WORD = "no word fits"
+_WORDS_IN_A_NAME = 3
+_ACROSS_CLASSES = (STYLE, "material", "pattern", "colour")
+_IMAGES_ASKED, _IMAGES_ASKED_FOR_A_KIND = 200, 24
+# A text is much nearer to a word than an image is, so a class's name must count less than its images.
+_WEIGHT_OF_A_NAME = 0.25
+# The least share of the model's vote. A thing has many near synonyms to split it with, and a detail few.
+_SHARE_OF_A_THING, _SHARE_OF_A_DETAIL, _SHARE_OF_A_STYLE = 0.11, 0.28, 0.4
+# The model knows little of a narrow or regional word but where it belongs: any long gown may be a "hanbok".
+_SHARE_IF_NOT_PLAIN = 2 / 3
+# Some word always wins a vote, so it must also fit these images better than others, by this many logits.
+_LEAST_CONTRAST, _LEAST_CONTRAST_BY_KIND = 1.7, {"colour": 1.0, "material": 3.0}
+# A word that is this near to another class's name, and nearer than to its own, means that class.
+_SYNONYM = 0.88
 
 
 @dataclass(frozen=True)
 class Word:
-    """An entry of the vocabulary that the model sees in a slice."""
+    """An entry of the vocabulary that the model sees in some images."""
 
     text: str
     kind: str
-    share: float  # Of the slice's images, those that have it among their best words.
-    contrast: float  # How much nearer it is to them than to other images, in standard deviations.
-
-    @property
-    def strength(self) -> float:
-        return self.share * self.contrast
-
-    @property
-    def is_clear(self) -> bool:
-        return self.contrast >= (
-            _CLEAR_WITH_FEW_RIVALS if self.kind in (STYLE, *_QUALITIES) else _CLEAR_CONTRAST
-        )
+    share: float  # Of the model's vote among the words of its kind, as a mean over the images.
+    contrast: float  # How much better it fits them than other images, in logits.
 
 
 @dataclass(frozen=True)
-class Words:
-    """What a slice's images show, and what kind of picture they are. Each list has its best word first."""
+class _Ballot:
+    """Words that compete for each image's vote, and the share of the votes that one needs."""
 
-    content: list[Word]
-    style: list[Word]
+    kinds: tuple[str, ...]
+    least_share: float
+    only_plain: bool = True
 
-    @property
-    def name(self) -> str:
-        """The best clear words. A style is named only where it says more than any content does."""
-        content, style = ([word for word in words if word.is_clear] for words in (self.content, self.style))
-        leading = [word for word in style[:2] if not content or word.strength > content[0].strength]
-        return " / ".join(word.text for word in [*leading, *content][:_WORDS_IN_A_NAME]) or NO_WORD
+
+def name_of(words: Sequence[Word]) -> str:
+    return " / ".join(word.text for word in words[:_WORDS_IN_A_NAME]) or NO_WORD
 
 
 class Namer:
-    """Finds words for slices of these images. `class_vectors` are `embed_words` of the class names."""
+    """Finds words for some of these images. No word is tried for its effect on the predictions."""
 
     def __init__(
-        self, vocabulary: Vocabulary, vectors: Float16Array, labels: Indices, class_vectors: Float32Array
+        self,
+        engine: Engine,
+        vocabulary: Vocabulary,
+        vectors: Float16Array,
+        labels: Indices,
+        class_names: Sequence[str],
     ) -> None:
-        self._vocabulary, self._class_vectors = vocabulary, class_vectors
-        self._vectors, self._labels = vectors.astype(np.float32), labels
-        self._sizes = np.bincount(labels, minlength=len(class_vectors))
-        sums = np.zeros_like(class_vectors)
-        np.add.at(sums, labels, self._vectors)
-        self._class_means = sums / np.maximum(self._sizes, 1).astype(np.float32)[:, None]
-        self._mean = self._vectors.mean(0)
-        centred, words = self._vectors - self._mean, vocabulary.vectors
-        variances = ((words @ (centred.T @ centred / len(centred))) * words).sum(1)
-        self._deviations = np.sqrt(np.maximum(variances, 1e-8))
-        self._subjects = np.flatnonzero(np.isin(vocabulary.kinds, list(FITTING_KINDS)))
-        self._subject_vectors = words[self._subjects]
+        self._vocabulary, self._scale = vocabulary, engine.model.logit_scale
+        self._vectors, self._labels = vectors, labels
+        names = [*map(spoken, class_names)]
+        self._class_vectors, self._folded_names = embed_words(engine, names), set(map(fold, names))
+        sums = np.zeros_like(self._class_vectors)
+        np.add.at(sums, labels, vectors.astype(np.float32))
+        self._class_means = sums / np.bincount(labels, minlength=len(names)).clip(1)[:, None]
+        self._mean = sums.sum(axis=0) / max(len(labels), 1)
         self._kinds: dict[int, str] = {}
-        self._asked: dict[tuple[str, ...], tuple[Indices, Float32Array]] = {}
+        self._candidates: dict[tuple[tuple[str, ...], bool], tuple[Indices, Float32Array]] = {}
 
-    def kind_of(self, label: int) -> str:
-        """What kind of thing a class is, by the vote of the words nearest to its name and its images."""
+    def plain_words(self, label: int, members: Indices, strictness: float = 1) -> list[Word]:
+        """Plain words for these images of one class: things, then details, then styles."""
+        seen = self._seen(members, self._ballots(label), self._mean, strictness)
+        return [word for index, word in seen.items() if not self._is_a_class(index, label)]
+
+    def words(self, found: Slice) -> list[Word]:
+        """Words for a slice, led by those that set it apart most from the rest of its classes."""
+        members, label = found.members, found.label
+        usual = self._class_means[self._labels[members]].mean(axis=0)
+        if label is None:
+            ballots = [_Ballot((kind, ANY_KIND), _SHARE_OF_A_DETAIL) for kind in _ACROSS_CLASSES]
+            seen = self._seen(members, [*ballots, _Ballot((STYLE,), _SHARE_OF_A_DETAIL, False)], usual)
+        else:
+            if_sure = _Ballot((self._kind_of(label),), _SHARE_IF_NOT_PLAIN, only_plain=False)
+            seen = self._seen(members, [if_sure, *self._ballots(label)], self._mean)
+            seen = {index: word for index, word in seen.items() if not self._is_a_class(index, label)}
+        difference = self._scale * (self._images(members, _IMAGES_ASKED).mean(axis=0) - usual)
+
+        def strength(index: int) -> float:
+            word = seen[index]
+            return word.share * (word.contrast + float(self._vocabulary.vectors[index] @ difference))
+
+        return [seen[index] for index in sorted(seen, key=strength, reverse=True)]
+
+    def _ballots(self, label: int) -> list[_Ballot]:
+        thing, *details = FITTING_KINDS[self._kind_of(label)]
+        return [
+            _Ballot((thing, ANY_KIND), _SHARE_OF_A_THING),
+            *(_Ballot((kind,), _SHARE_OF_A_DETAIL) for kind in details),
+            _Ballot((STYLE,), _SHARE_OF_A_STYLE),
+        ]
+
+    def _seen(
+        self, members: Indices, ballots: Sequence[_Ballot], others: Float32Array, strictness: float = 1
+    ) -> dict[int, Word]:
+        """The words, by index, that win enough of a ballot, and fit these images better than the `others`."""
+        images, seen = self._images(members, _IMAGES_ASKED), {}
+        difference = self._scale * (images.mean(axis=0) - others)
+        for ballot in ballots:
+            indices, vectors = self._standing(ballot.kinds, ballot.only_plain)
+            shares = self._votes(images, vectors)
+            elected = np.flatnonzero(shares >= strictness * ballot.least_share)
+            for at in elected[np.argsort(-shares[elected], kind="stable")]:
+                entry, contrast = self._vocabulary.entries[indices[at]], float(vectors[at] @ difference)
+                if contrast >= strictness * _LEAST_CONTRAST_BY_KIND.get(entry.kind, _LEAST_CONTRAST):
+                    seen[int(indices[at])] = Word(entry.text, entry.kind, float(shares[at]), contrast)
+        return seen
+
+    def _standing(self, kinds: tuple[str, ...], only_plain: bool) -> tuple[Indices, Float32Array]:
+        """A ballot's words, less their mean, as unusual images are further from every word."""
+        if (kinds, only_plain) not in self._candidates:
+            words = self._vocabulary
+            indices = np.flatnonzero(np.isin(words.kinds, kinds) & (words.is_plain | (not only_plain)))
+            vectors = words.vectors[indices]
+            self._candidates[kinds, only_plain] = indices, vectors - vectors.sum(0) / max(len(indices), 1)
+        return self._candidates[kinds, only_plain]
+
+    def _votes(self, images: Float32Array, words: Float32Array) -> Float32Array:
+        logits = self._scale * images @ words.T
+        return np.asarray(softmax(logits, axis=1).mean(axis=0) if len(words) else [], np.float32)
+
+    def _images(self, members: Indices, most: int) -> Float32Array:
+        return self._vectors[members[:: len(members) // most + 1]].astype(np.float32)
+
+    def _kind_of(self, label: int) -> str:
+        """What kind of thing a class is, by the vote of its images together with its name."""
         if label not in self._kinds:
-            self._kinds[label] = self._vote(label)
+            indices, vectors = self._standing(tuple(FITTING_KINDS), only_plain=False)
+            images = self._images(np.flatnonzero(self._labels == label), _IMAGES_ASKED_FOR_A_KIND)
+            votes = self._votes(images + _WEIGHT_OF_A_NAME * self._class_vectors[label], vectors)
+            kinds = self._vocabulary.kinds[indices]
+            self._kinds[label] = max(FITTING_KINDS, key=lambda kind: votes[kinds == kind].sum())
         return self._kinds[label]
 
-    def words(self, found: Slice) -> Words:
-        """A slice is set against the rest of its classes; a whole class, against all images."""
-        images, labels = self._vectors[found.members], self._labels[found.members]
-        is_whole = found.label is not None and len(images) == self._sizes[found.label]
-        others = self._mean if is_whole else self._class_means[labels].mean(0)
-        # The class mean includes the slice, which would hide part of the difference.
-        outside = 1 - len(images) / (len(self._labels) if is_whole else self._sizes[np.unique(labels)].sum())
-        difference = (images.mean(0) - others) / max(outside, 1e-3)
-        asked = images[:: len(images) // _IMAGES_ASKED + 1]
-        kinds = FITTING_KINDS[self.kind_of(int(np.bincount(labels).argmax()))]
-        content = self._ranked(asked, difference, (*kinds, ANY_KIND), _TOP_CONTENT)
-        if found.label is None:
-            content = [word for word in content if word.kind in (*_QUALITIES, ANY_KIND)]
-        # Things outrank their qualities, so where no thing is clear, each quality is asked about alone.
-        if not any(word.is_clear for word in content):
-            if found.label is not None:  # A class's most ordinary slice stands out only from other classes.
-                content = self._ranked(asked, images.mean(0) - self._mean, (*kinds, ANY_KIND), _TOP_CONTENT)
-            content = [word for word in content if word.kind not in _QUALITIES]
-            for kind in (kind for kind in kinds if kind in _QUALITIES):
-                content += self._ranked(asked, difference, (kind,), _TOP_QUALITIES)
-            content.sort(key=lambda word: -word.strength)
-        return Words(content, self._ranked(asked, difference, (STYLE,), _TOP_STYLES))
-
-    def _vote(self, label: int) -> str:
-        to_name, to_images = (
-            self._subject_vectors @ side[label] for side in (self._class_vectors, self._class_means)
-        )
-        # The images count double, since a name such as "Persian" can be of many kinds.
-        nearness = to_name / (to_name.std() + 1e-9) + 2 * to_images / (to_images.std() + 1e-9)
-        voters = self._subjects[np.argsort(-nearness, kind="stable")[:_VOTERS]]
-        votes: Counter[str] = Counter()
-        for rank, voter in enumerate(voters.tolist()):
-            votes[self._vocabulary.entries[voter].kind] += _VOTERS - rank
-        return votes.most_common(1)[0][0]
-
-    def _ranked(
-        self, images: Float32Array, difference: Float32Array, kinds: tuple[str, ...], top: int
-    ) -> list[Word]:
-        """The words that are among the `top` of these kinds for most images, by truth times contrast."""
-        if kinds not in self._asked:
-            chosen = np.flatnonzero(np.isin(self._vocabulary.kinds, kinds))
-            self._asked[kinds] = chosen, self._vocabulary.vectors[chosen]
-        chosen, vectors = self._asked[kinds]
-        if not len(chosen):
-            return []
-        top = min(top, (len(chosen) + 1) // 2)
-        best = np.argpartition(-images @ vectors.T, top - 1)[:, :top]
-        shares = np.bincount(best.ravel(), minlength=len(chosen)) / len(images)
-        true = np.flatnonzero(shares >= _LEAST_SHARE)
-        contrasts = vectors[true] @ difference / self._deviations[chosen[true]]
-        entries = [self._vocabulary.entries[index] for index in chosen[true]]
-        words = [
-            Word(entry.text, entry.kind, share, contrast)
-            for entry, share, contrast in zip(entries, shares[true].tolist(), contrasts.tolist())
-            if contrast > 0
-        ]
-        return sorted(words, key=lambda word: -word.strength)
+    def _is_a_class(self, index: int, label: int) -> bool:
+        """Whether the word only repeats a class's name, or means another class."""
+        nearness = self._class_vectors @ self._vocabulary.vectors[index]
+        means_another = nearness.max() > max(nearness[label], _SYNONYM)
+        return bool(means_another) or fold(self._vocabulary.entries[index].text) in self._folded_names

@@ -1,5 +1,6 @@
 """The words that can name a slice, by kind: ours, and those of a user's file."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,12 +20,12 @@ from descriptor_store.common.text import did_you_mean, fold, listing
 BUILT_IN = Path(__file__).with_name("vocabulary.txt")
 STYLE = "style"
 ANY_KIND = "any"  # A user's entries that stand under no heading. They fit every class.
-_REGIONAL = ", regional"  # Ends a heading.
+_NOT_PLAIN = re.compile(r", (narrow|regional)$")  # Ends a heading.
 FITTING_KINDS = {
     "garment": ("garment", "garment detail", "material", "pattern", "colour"),
     "food": ("food", "colour"),
-    "place": ("place", "plant"),
-    "activity": ("activity", "place"),
+    "place": ("place", "plant", "colour"),
+    "activity": ("activity", "place", "garment detail", "colour"),
     "object": ("object", "material", "pattern", "colour"),
     "vehicle": ("vehicle", "colour"),
     "animal": ("animal", "animal feature", "colour"),
@@ -36,11 +37,11 @@ KINDS = (*dict.fromkeys(kind for kinds in FITTING_KINDS.values() for kind in kin
 
 @dataclass(frozen=True)
 class Entry:
-    """A word or phrase. A regional one is a culture's own name for a thing, such as "hanbok"."""
+    """A word or phrase. A plain one names what is seen at a glance: "long robe", but not "linen"."""
 
     text: str
     kind: str
-    is_regional: bool = False
+    is_plain: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,8 +62,8 @@ class Vocabulary:
         return np.array([entry.kind for entry in self.entries])
 
     @cached_property
-    def is_regional(self) -> Mask:
-        return np.array([entry.is_regional for entry in self.entries])
+    def is_plain(self) -> Mask:
+        return np.array([entry.is_plain for entry in self.entries])
 
 
 def embed_words(engine: Engine, words: Sequence[str]) -> Float32Array:
@@ -84,17 +85,17 @@ def _built_in() -> list[Entry]:
 
 
 def _parse(text: str) -> list[Entry]:
-    kind, is_regional, entries = ANY_KIND, False, []
+    kind, is_plain, entries = ANY_KIND, True, []
     for number, raw in enumerate(text.splitlines(), 1):
         line = " ".join(raw.split())
         if line.startswith("[") and line.endswith("]"):
             heading = fold(line[1:-1])
-            kind, is_regional = heading.removesuffix(_REGIONAL), heading.endswith(_REGIONAL)
+            kind, is_plain = _NOT_PLAIN.sub("", heading), not _NOT_PLAIN.search(heading)
             if kind not in KINDS:
                 raise WorkbenchError(
                     f"line {number}: {line} is no kind{did_you_mean(kind, KINDS)}; "
                     f"the kinds are {listing(KINDS, len(KINDS))}"
                 )
         elif line and not line.startswith("#"):
-            entries.append(Entry(line, kind, is_regional))
+            entries.append(Entry(line, kind, is_plain))
     return entries

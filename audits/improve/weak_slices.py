@@ -12,9 +12,9 @@ from audits.data.labels import Classes, match_labels
 from audits.engine import Engine
 from audits.holdout.collection import Collection
 from audits.holdout.dev import DevSet, Scored
-from audits.improve.naming import Namer, Word
+from audits.improve.naming import Namer, Word, name_of
 from audits.improve.slices import SMALLEST, Slice, find_slices, slices_across, slices_within
-from audits.improve.vocabulary import Vocabulary, embed_words
+from audits.improve.vocabulary import Vocabulary
 from audits.statistics.grouping import Grouping
 from audits.statistics.paired import outcomes
 from audits.statistics.rows import Interval, Outcomes
@@ -88,13 +88,13 @@ def rank_slices(dev: DevSet, scored: Scored, vocabulary: Vocabulary) -> WeakSlic
     progress = dev.engine.progress if len(right) > _QUICK_IMAGES else silent
     every = find_slices(dev.vectors, labels.classes, right, progress)
     large = [found for found in every if len(found.members) >= SMALLEST]
-    namer = Namer(vocabulary, dev.vectors, labels.classes, embed_words(dev.engine, names))
+    namer = Namer(dev.engine, vocabulary, dev.vectors, labels.classes, names)
     words = []
     for found in large:
         words.append(namer.words(found))
         progress("Naming slices", len(words), len(large))
     ranked = []
-    for found, said, name in zip(large, words, _distinct(large, [said.name for said in words])):
+    for found, said, name in zip(large, words, _distinct(large, [*map(name_of, words)])):
         members, rows = found.members, dev.rows[found.members].tolist()
         clusters = None if dev.clusters is None else dev.clusters[members]
         images = Outcomes(outcomes(right[members], right[members]), clusters)
@@ -109,7 +109,7 @@ def rank_slices(dev: DevSet, scored: Scored, vocabulary: Vocabulary) -> WeakSlic
                 correct=figures.correct_after,
                 interval=figures.interval_after,
                 taken_by=dict(takers.most_common()),
-                words=[word for word in (*said.content, *said.style) if word.is_clear],
+                words=said,
                 paths=[dev.collection.data.paths[row] for row in rows],
                 predictions=[names[index] for index in predicted[members]],
                 right=right[members].tolist(),
@@ -132,8 +132,8 @@ def slice_grouping(engine: Engine, collection: Collection, classes: Classes) -> 
     rows = np.flatnonzero(collection.images.readable)
     vectors, known = collection.images.vectors[rows], match_labels(collection.data, classes).classes[rows]
     found = _partition(vectors, known)
-    namer = Namer(Vocabulary.embed(engine), vectors, known, embed_words(engine, classes.names))
-    names = _distinct(found, [namer.words(part).name for part in found])
+    namer = Namer(engine, Vocabulary.embed(engine), vectors, known, classes.names)
+    names = _distinct(found, [name_of(namer.words(part)) for part in found])
     titles = [
         _title(None if part.label is None else classes.names[part.label], name)
         for part, name in zip(found, names)

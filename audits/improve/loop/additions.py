@@ -5,16 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from audits.improve.tuning.fitting import MODERATE, Objective
+from audits.improve.tuning.fitting import CLOSE, Objective
 from audits.improve.tuning.lesson import Lesson
 from audits.improve.tuning.numbers import rounded_offset
+from descriptor_store.common.text import fold
 from descriptor_store.pack import Descriptor, Pack, PackRow, Variant
 
 DESCRIPTORS_A_VARIANT = 8
 _ROOM_IN_A_FULL_VARIANT = 2
 _LEAST_WEIGHT = 0.3
 # A new variant must save this much of the loss, which is less than one image is worth.
-_LEAST_SAVING = 1.0
+# One whose name lacks its class's will match more images of other kinds, and so must save more.
+_PRICE, _PRICE_WITHOUT_ITS_CLASS = 1.0, 2.5
 
 
 def levelled(pack: Pack, earlier: Pack, lesson: Lesson) -> Pack:
@@ -40,10 +42,14 @@ def pruned(pack: Pack, earlier: Pack, lesson: Lesson) -> Pack:
     if pack.classes == earlier.classes:
         return pack
     objective, rows = Objective(pack, lesson), pack.rows()
-    fit = objective.fit(MODERATE)
+    fit = objective.fit(CLOSE)
     old = {(row.class_index, row.variant.name): row.variant for row in earlier.rows()}
-    new_rows = [row.index for row in rows if (row.class_index, row.variant.name) not in old]
-    idle = objective.idle_rows(fit, new_rows, _LEAST_SAVING)
+    prices = {
+        row.index: _PRICE if fold(row.cls.name) in fold(row.name) else _PRICE_WITHOUT_ITS_CLASS
+        for row in rows
+        if (row.class_index, row.variant.name) not in old
+    }
+    idle = objective.idle_rows(fit, prices)
     variants: list[list[Variant]] = [[] for _ in pack.classes]
     for row, fitted in zip(rows, fit.pack.rows()):
         if row.index not in idle:
@@ -55,7 +61,15 @@ def pruned(pack: Pack, earlier: Pack, lesson: Lesson) -> Pack:
 
 
 def _best_additions(row: PackRow, weights: Sequence[float], present: int) -> list[Descriptor]:
-    """Of the descriptors after the first `present`, the heaviest that there is room for, in their order."""
-    room = max(DESCRIPTORS_A_VARIANT - present, _ROOM_IN_A_FULL_VARIANT)
-    added = [at for at in range(present, len(row.variant.descriptors)) if weights[at] >= _LEAST_WEIGHT]
-    return [row.variant.descriptors[at] for at in sorted(sorted(added, key=lambda at: -weights[at])[:room])]
+    """Of the descriptors after the first `present`, the heaviest that there is room for, in their order.
+
+    One that a new variant is named after always stays.
+    """
+    room, descriptors = max(DESCRIPTORS_A_VARIANT - present, _ROOM_IN_A_FULL_VARIANT), row.variant.descriptors
+    new_name = "" if present else row.variant.name or ""
+    worth = {
+        at: np.inf if descriptors[at].text.rstrip(".") in new_name else weights[at]
+        for at in range(present, len(descriptors))
+    }
+    heaviest = sorted((at for at in worth if worth[at] >= _LEAST_WEIGHT), key=lambda at: -worth[at])
+    return [descriptors[at] for at in sorted(heaviest[:room])]

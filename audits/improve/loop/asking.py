@@ -9,8 +9,7 @@ import numpy as np
 from audits.arrays import Indices
 from audits.holdout.dev import DevSet
 from audits.images.thumbnails import bare_jpeg
-from audits.improve.loop.weak import failing_slices
-from audits.improve.loop.words import Describer
+from audits.improve.loop.weak import failing_slices, namer_of
 from audits.improve.suggest import described
 from audits.improve.tuning.lesson import Lesson
 from audits.improve.vocabulary import Vocabulary
@@ -31,7 +30,7 @@ class Questions:
 
     def __init__(self, dev: DevSet, lesson: Lesson, vocabulary: Vocabulary, hint: str | None) -> None:
         self._dev, self._lesson, self._pack = dev, lesson, lesson.start
-        self._describer, self._domain = Describer(vocabulary, lesson), questions.domain_line(hint)
+        self._namer, self._domain = namer_of(lesson, vocabulary), questions.domain_line(hint)
         self._rows, self._winners = self._pack.rows(), dev.score(self._pack).winners
         self._is_wrong = ~lesson.labels.is_right(self._winners.classes)
 
@@ -65,8 +64,8 @@ class Questions:
     def _for_slices(self, send_images: bool) -> Iterator[Request[Described]]:
         for number, found in enumerate(failing_slices(self._pack, self._lesson, _MOST_SLICES), start=1):
             cls = self._pack.classes[found.label]
-            name, words = spoken(cls.name), self._describer.words(found.label, found.members)[:_MOST_WORDS]
-            rivals = self._rivals(found.members)
+            words = [word.text for word in self._namer.plain_words(found.label, found.members)[:_MOST_WORDS]]
+            name, rivals = spoken(cls.name), self._rivals(found.members)
             taken = ", or for ".join(described(row.cls, row.variant) for row in rivals)
             prompt = questions.joined(
                 f"An image classifier recognises {described(cls, cls.variants[0])}.",

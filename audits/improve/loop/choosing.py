@@ -1,6 +1,6 @@
 """Choosing a recipe by cross-validation, which repeats all of a recipe's choices in every fold."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from audits.holdout.dev import DevSet
 from audits.improve.loop.learner import Learner, Material, Recipe
@@ -12,18 +12,14 @@ from audits.improve.tuning.validation import Trial, Validation
 from descriptor_store.common.progress import Progress
 from descriptor_store.pack import Pack
 
-# A step must add this much merit, since a plainer pack is easier to read and to trust.
+# A step must add this much merit, and an image's worth, since a plainer pack is easier to read and to trust.
 _PRICE_OF_A_STEP = 0.002
 
 
-@dataclass(frozen=True)
-class Choice:
-    recipe: Recipe
-    tuning: Tuning
-
-
-def choose(dev: DevSet, given: Pack, lesson: Lesson, material: Material, progress: Progress) -> Choice:
-    """Try the template and the pool, then variants for slices, then the settings of the fit."""
+def choose(
+    dev: DevSet, given: Pack, lesson: Lesson, material: Material, progress: Progress
+) -> tuple[Recipe, Tuning]:
+    """Try the template and the pool, then each setting of the fit without and with variants for slices."""
     validation = Validation(dev, lesson)
     learners = [(kept_back, Learner(rest, material)) for kept_back, rest in validation]
     plain = Recipe()
@@ -39,10 +35,7 @@ def choose(dev: DevSet, given: Pack, lesson: Lesson, material: Material, progres
         trials.update({recipe: validation.trial(recipe.name) for recipe in untried})
 
     def merit(recipe: Recipe) -> float:
-        return trials[recipe].merit - _PRICE_OF_A_STEP * len(recipe.steps)
-
-    def best_fitted() -> Recipe:
-        return max((recipe for recipe in trials if recipe.setting), key=merit)
+        return trials[recipe].merit - max(_PRICE_OF_A_STEP, 1 / len(lesson.vectors)) * len(recipe.steps)
 
     settings = settings_for(lesson)
     fit = Recipe(setting=MODERATE if MODERATE in settings else GENTLE)
@@ -52,12 +45,13 @@ def choose(dev: DevSet, given: Pack, lesson: Lesson, material: Material, progres
     if has_choice(lesson.start):
         recipes.append(Recipe(template=True))
     try_out("Trying the wording", recipes)
-    try_out("Trying variants for slices", [replace(best_fitted(), slices=True)])
-    try_out("Trying the settings", [replace(best_fitted(), setting=setting) for setting in settings])
+    worded = max((recipe for recipe in trials if recipe.setting), key=merit)
+    try_out("Trying the settings", [replace(worded, setting=setting) for setting in settings])
+    try_out("Trying variants for slices", [replace(worded, slices=True, setting=s) for s in settings])
 
     proven = [r for r, trial in trials.items() if trial.beats(trials[plain], is_fitted=r.setting is not None)]
     chosen = max(proven, key=merit, default=plain)
     progress("Learning from all of dev", 0, 1)
     learnt = given if chosen == plain else Learner(lesson, material).pack(chosen)
     progress("Learning from all of dev", 1, 1)
-    return Choice(chosen, conclude(validation, given, learnt, chosen.name, list(trials.values())))
+    return chosen, conclude(validation, given, learnt, chosen.name, list(trials.values()))

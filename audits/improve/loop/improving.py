@@ -79,8 +79,8 @@ def improve_pack(
         if run.failures and not run.answers:  # Going on would spend the holdout on a run that was not meant.
             raise WorkbenchError("\n".join(["no LLM answered, so nothing was saved", *run.failure_lines()]))
         pool = sorted_pool(lesson.start, run.answers, dev.engine, turned_down)
-    choice = choose(dev, pack, lesson, Material(vocabulary, pool.clear, turned_down), progress)
-    return Improvement(choice.recipe.steps, choice.tuning, run, pool.flagged, len(shown))
+    recipe, tuning = choose(dev, pack, lesson, Material(vocabulary, pool.clear, turned_down), progress)
+    return Improvement(recipe.steps, tuning, run, pool.flagged, len(shown))
 
 
 def _without_earlier_text(lesson: Lesson, keeps_llm_text: bool) -> Lesson:

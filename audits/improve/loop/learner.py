@@ -9,7 +9,8 @@ from audits.improve.loop.pool import with_pool
 from audits.improve.loop.screening import Wording
 from audits.improve.loop.templates import with_best_template
 from audits.improve.loop.variants import with_slice_variants
-from audits.improve.loop.words import Describer
+from audits.improve.loop.weak import namer_of
+from audits.improve.naming import Namer
 from audits.improve.tuning.fitting import Objective, Setting
 from audits.improve.tuning.lesson import Lesson
 from audits.improve.tuning.protection import Protection
@@ -74,11 +75,10 @@ class Learner:
         lesson, material = self._lesson, self._material
         if recipe.slices:
             earlier = self.draft(replace(recipe, slices=False))
-            pack = with_slice_variants(earlier, lesson, self._describer, material.turned_down)
-            return pruned(pack, earlier, lesson)
+            return with_slice_variants(earlier, lesson, self._namer, material.turned_down)
         pack = with_pool(lesson.start, lesson, material.pool) if recipe.pool else lesson.start
         return pruned(with_best_template(pack, lesson) if recipe.template else pack, lesson.start, lesson)
 
     @cached_property
-    def _describer(self) -> Describer:
-        return Describer(self._material.vocabulary, self._lesson)
+    def _namer(self) -> Namer:
+        return namer_of(self._lesson, self._material.vocabulary)

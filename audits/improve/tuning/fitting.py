@@ -1,18 +1,21 @@
-"""One fit: a smooth count of dev mistakes, plus a pull toward the pack as it was."""
+"""One fit: a smooth count of dev mistakes and of what cells lose, plus a pull toward the pack as it was."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
 from audits.arrays import Float64Array
-from audits.improve.tuning.lesson import Lesson
+from audits.improve.tuning.lesson import COUNT_SHARPNESS, Lesson
 from audits.improve.tuning.problem import Problem, Runs
 from descriptor_store.pack import Pack
 
 # How closely the smooth maximum over a class's variants follows the true one.
 _VARIANT_SHARPNESS = 4.0
+# Each image that a cell falls short of its start costs this much more.
+_PRICE_OF_A_LOSS, _HINGE_WIDTH = 4.0, 0.5
 _DESCENT = {"maxiter": 120, "ftol": 1e-5}
 
 
@@ -36,7 +39,8 @@ class Setting:
 
 GENTLE = Setting("gentle", 1.0, 0.5, 0.3, 0.1, 1.0, 1.0)
 MODERATE = Setting("moderate", 1.0, 0.5, 0.3, 0.1, 0.3, 0.1)
-SETTINGS = (GENTLE, MODERATE, Setting("close", 2.0, 0.0, 0.5, 0.1, 0.3, 0.03))
+CLOSE = Setting("close", 1.5, 0.5, 0.2, 0.1, 0.05, 0.02)
+SETTINGS = (GENTLE, MODERATE, CLOSE)
 _FEW_A_CLASS = 6
 
 
@@ -80,8 +84,8 @@ class Objective:
             best = minimize(self.loss, self.start, (setting,), jac=True, method="L-BFGS-B", options=_DESCENT)
         return Fit(self.problem.written(*self.numbers(best.x)), setting, float(best.fun), best.x)
 
-    def idle_rows(self, fit: Fit, rows: Sequence[int], least_saving: float) -> set[int]:
-        """Those of the rows that save less of the loss than this. Of two that are alike, one stays."""
+    def idle_rows(self, fit: Fit, prices: Mapping[int, float]) -> set[int]:
+        """The rows that save less of the loss than their price. Of two that are alike, the cheaper stays."""
         problem, pairs = self.problem, self.problem.pairs
         shares, levels = self.numbers(fit.point)
         scores = problem.scores(pairs, problem.effective(shares)[0], levels)
@@ -93,8 +97,8 @@ class Objective:
 
         idle: set[int] = set()
         loss = loss_without(idle)
-        for row in sorted(rows, key=lambda row: loss_without({row})):
-            if (higher := loss_without({*idle, row})) - loss < least_saving:
+        for row in sorted(prices, key=lambda row: loss_without({row}) - prices[row]):
+            if (higher := loss_without({*idle, row})) - loss < prices[row]:
                 idle, loss = {*idle, row}, higher
         return idle
 
@@ -149,7 +153,17 @@ class Objective:
         totals, chances = self._images.soft_max(logits, setting.sharpness)
         capped = np.exp(setting.cap * setting.sharpness * (logits[self._images.starts] - totals))
         gradient = setting.sharpness * (chances - self._is_right) * (importance * capped)[self._images.of]
-        return float((importance * (1 - capped)).sum() / setting.cap), gradient
+        price, by_price = self._losses(scores)
+        return float((importance * (1 - capped)).sum() / setting.cap) + price, gradient + by_price
+
+    def _losses(self, scores: Float64Array) -> tuple[float, Float64Array]:
+        """The price of the cells that get fewer images right than at the start, and its gradient."""
+        chances, cells = self._images.soft_max(scores, COUNT_SHARPNESS)[1], self._lesson.cells
+        right = self._lesson.importance * chances[self._images.starts]
+        shortfalls = (self._lesson.right_at_start - np.bincount(cells, right)) / _HINGE_WIDTH
+        pulls = _PRICE_OF_A_LOSS * COUNT_SHARPNESS * expit(shortfalls)[cells] * right
+        price = _PRICE_OF_A_LOSS * _HINGE_WIDTH * np.logaddexp(0, shortfalls).sum()
+        return float(price), (chances - self._is_right) * pulls[self._images.of]
 
     def _parts(self, point: Float64Array) -> list[Float64Array]:
         return np.split(point, np.cumsum([len(self.problem.shares), len(self._row_classes)]))

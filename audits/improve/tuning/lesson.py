@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.special import softmax
 
 from audits.arrays import Float16Array, Float32Array, Float64Array, Indices, Mask
 from audits.data.labels import Labels
@@ -16,9 +17,13 @@ from audits.scoring.prototypes import Prototypes
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.pack import Pack
 
-# A class with k groups counts as k to this power classes. At 1, the classes without groups pay for it.
-_GROUPS_POWER = 0.75
+# A class counts as its numbers of images and of groups, to these powers. If all classes counted alike,
+# one image of a small class would outweigh dozens of a large one, and luck would choose among the fits.
+_IMAGES_POWER, _GROUPS_POWER = 2 / 3, 1 / 8
+_IMAGES_FREE = 10  # Added to each count, as small counts differ mostly by chance.
 _SMALLEST_CELL = 5
+# An image that wins by one logit counts as 95% right.
+COUNT_SHARPNESS = 3.0
 
 
 class Cancelled(WorkbenchError):
@@ -62,26 +67,39 @@ class Lesson:
     def importance(self) -> Float64Array:
         """How much each image counts, with a mean of 1. A class's groups count alike, whatever their size."""
         labels = self.labels.classes
-        cells, position, sizes = np.unique(
-            np.stack([labels, self.groups], axis=1), axis=0, return_inverse=True, return_counts=True
-        )
-        groups_in_class = np.bincount(cells[:, 0])[labels]
-        weights = groups_in_class ** (_GROUPS_POWER - 1) / np.maximum(sizes[position.ravel()], _SMALLEST_CELL)
+        _, first, sizes = np.unique(self.cells, return_index=True, return_counts=True)
+        images, groups = np.bincount(labels)[labels], np.bincount(labels[first])[labels]
+        of_class = (images + _IMAGES_FREE) ** _IMAGES_POWER * groups**_GROUPS_POWER
+        weights = of_class / groups / np.maximum(sizes[self.cells], _SMALLEST_CELL)
         return np.asarray(weights / weights.mean())
+
+    @cached_property
+    def cells(self) -> Indices:
+        """A number for each image, which those of its class and group share."""
+        return np.unique(self.labels.classes * (self.groups.max() + 1) + self.groups, return_inverse=True)[1]
+
+    @cached_property
+    def right_at_start(self) -> Float64Array:
+        """Each cell's right images under the starting pack, by importance. A near tie is partly right."""
+        sharpness, right = COUNT_SHARPNESS * self.engine.model.logit_scale, np.empty(len(self.vectors))
+        for span, block, is_right in self.blocks(self.without_protected(self.engine.prototypes(self.start))):
+            right[span] = softmax(sharpness * block, axis=1).sum(axis=1, where=is_right)
+        return np.bincount(self.cells, self.importance * right).astype(np.float64)
 
     def blocks(self, prototypes: Prototypes) -> Iterator[tuple[slice, Float32Array, Mask]]:
         """Runs of images, their scores for every row, and the rows that would be right."""
         for span, block in HostImages(self.vectors).blocks(prototypes):
             yield span, block, self._accepted[self.labels.cells[span]][:, prototypes.classes]
 
-    def margins(self, prototypes: Prototypes, ignored: Mask | None = None) -> Float64Array:
-        """By how many logits each image's class beats the best of the others, but for `ignored` ones."""
-        margins = np.empty(len(self.vectors))
-        competes = True if ignored is None else ~ignored[prototypes.classes]
-        for span, block, is_right in self.blocks(prototypes):
-            rival = block.max(axis=1, where=competes & ~is_right, initial=-1.0)
-            margins[span] = block.max(axis=1, where=is_right, initial=-np.inf) - rival
-        return self.engine.model.logit_scale * margins
+    def results(self, prototypes: Prototypes) -> tuple[Indices, Float32Array]:
+        """Each image's predicted class, and by how many logits its own class beats the best other one."""
+        matrix = self.engine.matrix(self.vectors)
+        predicted = matrix.top1(prototypes).classes
+        margins = matrix.margins(prototypes, self.labels.classes, self.labels.is_right(predicted))
+        return predicted, self.engine.model.logit_scale * np.nan_to_num(margins, nan=1)  # NaN: no rival.
+
+    def without_protected(self, prototypes: Prototypes) -> Prototypes:
+        return prototypes.take(np.flatnonzero(~self.protected[prototypes.classes]))
 
     @cached_property
     def _accepted(self) -> Mask:

@@ -137,10 +137,13 @@ class Problem:
 
 
 def _contenders(lesson: Lesson, prototypes: Prototypes) -> tuple[Indices, Indices, Indices]:
-    """Each image's best rows of its own classes, and of the others. The rest are too far behind to count."""
-    found = []
+    """Each image's best rows of its own classes, and of the others. The rest are too far behind to count.
+
+    A protected class is no rival: it will rise with any fit that beats it.
+    """
+    found, competes = [], ~lesson.protected[prototypes.classes]
     for span, block, is_right in lesson.blocks(prototypes):
-        for wanted, most in ((is_right, _RIGHT_ROWS), (~is_right, _RIVAL_ROWS)):
+        for wanted, most in ((is_right, _RIGHT_ROWS), (~is_right & competes, _RIVAL_ROWS)):
             most = min(most, len(prototypes))
             rows = np.argpartition(np.where(wanted, -block, np.inf), most - 1, axis=1)[:, :most]
             image, rank = np.nonzero(np.take_along_axis(wanted, rows, axis=1))

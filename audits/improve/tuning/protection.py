@@ -11,10 +11,10 @@ from descriptor_store.pack import Pack
 
 _NEAREST_SHARE, _FEWEST_NEAREST = 0.05, 5
 # A class is close to its stand-ins if it loses them by less than this many logits, on average.
-_CLOSE = 1.0
-_SHARE_KEPT_IF_CLOSE, _MOST_CARE = 0.75, 0.3
-# The slack grows with the distance beyond that. An image that is given back wins by the lead.
-_SLACK_A_LOGIT, _MOST_SLACK, _LEAD = 2.0, 2.0, 0.05
+_CLOSE = 1.5
+_SHARE_KEPT_IF_CLOSE, _MOST_CARE = 0.9, 0.6
+# The slack grows with the distance beyond that. The images that are given back win by the lead.
+_SLACK_A_LOGIT, _MOST_SLACK, _LEAD = 1.5, 2.0, 0.5
 
 
 class Protection:
@@ -31,7 +31,6 @@ class Protection:
             margins = self._margins(lesson.start)
             self._nearest = self._highest(margins)
             self._before = np.take_along_axis(margins, self._nearest, axis=0)
-            self._taken = (margins > 0).sum(axis=0)
 
     def applied(self, pack: Pack) -> Pack:
         if not len(self._classes):
@@ -57,10 +56,9 @@ class Protection:
         level = (losses.mean(axis=0) + (self._before - highest).mean(axis=0)) / 2
         # A close class has many near ties of its own, so it rises further, to keep most of its stand-ins.
         careful = np.clip(np.quantile(losses, _SHARE_KEPT_IF_CLOSE, axis=0), level, level + _MOST_CARE)
-        # A distant one has few, and so sinks until it takes no more images than it took before.
+        # A distant one has few, and so may sink until it takes no dev image.
         distance = -self._before.mean(axis=0) - _CLOSE
-        first_extra = highest[np.minimum(self._taken, len(highest) - 1), np.arange(len(level))]
-        slack = np.minimum(first_extra + level + _LEAD, np.minimum(_SLACK_A_LOGIT * distance, _MOST_SLACK))
+        slack = np.minimum(highest[0] + level + _LEAD, np.minimum(_SLACK_A_LOGIT * distance, _MOST_SLACK))
         return np.asarray(np.where(distance < 0, careful, level - np.maximum(slack, 0)))
 
     def _margins(self, pack: Pack) -> Float32Array:

@@ -41,7 +41,7 @@ class Trial:
 
     @property
     def merit(self) -> float:
-        return self.smooth - _LOSS_SURCHARGE * self.paid
+        return (self.smooth + self.balanced) / 2 - _LOSS_SURCHARGE * self.paid
 
     def beats(self, untuned: "Trial", *, is_fitted: bool = True) -> bool:
         """A fit has far more ways to be lucky than a template has, and so needs at least five images."""
@@ -60,9 +60,8 @@ class Validation:
     def __init__(self, dev: DevSet, lesson: Lesson) -> None:
         self.dev, self.lesson = dev, lesson
         self.folds = deal_folds(dev.families, lesson.labels.classes, lesson.groups)
-        start = dev.engine.prototypes(lesson.start)
-        self.predictions = {UNTUNED: dev.matrix.top1(start).classes}
-        self._margins = {UNTUNED: lesson.margins(start)}
+        predictions, margins = lesson.results(dev.engine.prototypes(lesson.start))
+        self.predictions, self._margins = {UNTUNED: predictions}, {UNTUNED: margins}
 
     def __iter__(self) -> Iterator[tuple[Mask, Lesson]]:
         """Each fold's images, and the lesson without them."""
@@ -74,20 +73,17 @@ class Validation:
 
     def test(self, name: str, pack: Pack, kept_back: Mask) -> None:
         """Score a fold's images with a pack that was made without them."""
-        engine, images = self.dev.engine, self.lesson.take(kept_back)
-        prototypes = engine.prototypes(pack)
         predictions = self.predictions.setdefault(name, self.predictions[UNTUNED].copy())
         margins = self._margins.setdefault(name, self._margins[UNTUNED].copy())
-        predictions[kept_back] = engine.matrix(images.vectors).top1(prototypes).classes
-        margins[kept_back] = images.margins(prototypes)
+        images = self.lesson.take(kept_back)
+        predictions[kept_back], margins[kept_back] = images.results(self.dev.engine.prototypes(pack))
 
     def trial(self, name: str) -> Trial:
-        labels, groups = self.lesson.labels, self.lesson.groups
-        weights = self.lesson.importance / len(groups)
+        labels, cells = self.lesson.labels, self.lesson.cells
+        weights = self.lesson.importance / len(cells)
         tested = name if name in self.predictions else UNTUNED  # No fold may have been fit to learn from.
         right = labels.is_right(self.predictions[tested])
         smooth, before = (weights * expit(_SHARPNESS * self._margins[key]) for key in (tested, UNTUNED))
-        cells = np.unique(labels.classes * (groups.max() + 1) + groups, return_inverse=True)[1]
         gains = right.astype(np.float64) - labels.is_right(self.predictions[UNTUNED])
         return Trial(
             setting=name,

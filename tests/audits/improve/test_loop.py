@@ -14,6 +14,7 @@ import workbench
 from audits.engine import Engine
 from audits.engines import Engines
 from audits.holdout.collection import Collection
+from audits.holdout.collector import Collector
 from audits.improve import vocabulary
 from audits.improve.loop.learner import Learner
 from audits.improve.tuning import Cancelled
@@ -50,7 +51,7 @@ def vector(meanings, noise):
 
 def of_prompt(prompt):
     meanings = {word: 1 for word in MEANINGFUL if word in re.findall(r"\w+", prompt)}
-    if "parka" in meanings:
+    if {"parka", "hood"} & set(meanings):  # Or the word would be as near to "dress", and so mean that class.
         meanings.setdefault("coat", 0.2)
     return vector(meanings, 0.02 * direction(prompt, WIDTH))
 
@@ -64,7 +65,8 @@ def world(monkeypatch, private_home):
     collection = collection_of(engine, vectors, label=labels)
     monkeypatch.setattr(vocabulary, "_built_in", lambda: WORDS)
     monkeypatch.setattr(Study, "data", collection.data)
-    monkeypatch.setattr(Study, "collection", lambda *_: collection)
+    for method in ("whole", "for_dev"):
+        monkeypatch.setattr(Collector, method, lambda *_: collection)
     monkeypatch.setattr(Engines, "of", lambda *_: engine)
     monkeypatch.setattr(Study, "engine", lambda *_: engine)
     monkeypatch.setattr(Collection, "picture", lambda _, row: photo_with_metadata(row))

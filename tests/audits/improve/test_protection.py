@@ -18,9 +18,10 @@ def shift(monkeypatch, before, after):
     ("before", "after", "expected"),
     [
         ([0, 0, 0, 0, 0], [-1, -1, -1, -1, -1], 1),  # An even loss is made up.
-        ([0, 0, 0, 0, 0], [0, 0, 0, -2.5, -2.5], 1.3),  # A close class gets a little more for an uneven one.
-        ([-4, -4, -4, -4, -4], [1, -5, -5, -5, -6], -1.05),  # A distant one gives back a new error,
-        ([1, -5, -5, -5, -6], [1, -5, -5, -5, -6], 0),  # keeps what it had,
+        ([0, 0, 0, 0, 0], [0, 0, 0, -2.5, -2.5], 1.6),  # A close class gets a little more for an uneven one.
+        ([-4, -4, -4, -4, -4], [1, -5, -5, -5, -6], -1.5),  # A distant one gives back a new error,
+        ([1, -5, -5, -5, -6], [1, -5, -5, -5, -6], -1.5),  # and an old one,
+        ([-4, -4, -4, -4, -4], [-4, -4, -4, -4, -4], 0),  # stays if it takes none,
         ([-4, -4, -4, -4, -4], [4, -6, -6, -6, -6], -2),  # and sinks only so far.
     ],
 )

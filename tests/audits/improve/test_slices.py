@@ -1,9 +1,7 @@
 import numpy as np
 import pytest
 
-from audits.improve.naming import NO_WORD, Namer
-from audits.improve.slices import SMALLEST, Slice, find_slices, slices_across, slices_within
-from audits.improve.vocabulary import Entry, Vocabulary
+from audits.improve.slices import SMALLEST, find_slices, slices_across, slices_within
 from tests.synthetic import direction, unit
 
 WIDTH = 256
@@ -69,36 +67,3 @@ def test_few_or_identical_images_stay_whole(count):
     within = slices_within(vectors, labels)
     assert [len(s.members) for s in within] == np.bincount(labels).tolist()
     assert len(slices_across(vectors, labels)) <= 1
-
-
-def words_of(slice_words, other_words):
-    """Name 10 images of the class `dress` against 30 more."""
-    entries = [
-        Entry(*pair) for pair in (("dress", "garment"), ("ruffle", "garment detail"), ("hat", "garment"))
-    ]
-    entries += [Entry("tequila", "food"), Entry("sketch", "style"), Entry("stain", "any")]
-    entries += [Entry(f"{kind} {n}", kind) for kind in ("garment", "style") for n in range(300)]
-    vocabulary = Vocabulary(entries, np.array([direction(entry.text, WIDTH) for entry in entries]))
-    vectors = images_of(*(("dress", *words) for words in [*slice_words, *[other_words] * 30]))
-    namer = Namer(vocabulary, vectors, np.zeros(40, np.int64), direction("dress", WIDTH)[None])
-    return namer.words(Slice(0, np.arange(10), vectors[0]))
-
-
-def test_only_kinds_that_fit_the_class_name_it():
-    words = words_of([("ruffle", "tequila", "tequila", "stain")] * 10, ("hat",))
-    texts = [word.text for word in words.content]
-    assert {"ruffle", "stain"} <= set(texts) and not {"tequila", "hat"} & set(texts)
-
-
-def test_a_word_must_be_true_of_most_images():
-    assert "hat" not in [word.text for word in words_of([("hat",)] * 3 + [()] * 7, ()).content]
-    assert "hat" in [word.text for word in words_of([("hat",)] * 7 + [()] * 3, ()).content]
-
-
-def test_style_is_asked_about_apart():
-    words = words_of([("sketch",)] * 10, ())
-    assert words.style[0].text == "sketch" and "sketch" not in [word.text for word in words.content]
-
-
-def test_a_slice_like_the_rest_of_its_class_gets_no_word():
-    assert words_of([("hat",)] * 10, ("hat",)).name == NO_WORD

@@ -7,6 +7,7 @@ import pytest
 
 import workbench
 from audits.engines import Engines
+from audits.holdout.collector import Collector
 from audits.holdout.dev import DevSet
 from audits.improve.tuning import Cancelled, tune_pack
 from audits.improve.tuning.fitting import SETTINGS, Objective
@@ -41,7 +42,7 @@ def test_the_differentiable_form_scores_as_the_scoring_module_does(normalize):
     pairs = problem.pairs
     ours = problem.scores(pairs, problem.effective(shares)[0], levels) / problem.logit_scale
     theirs = dev.matrix.columns(dev.engine.prototypes(pack))[pairs.images, pairs.rows]
-    assert len(ours) == len(dev.rows) * 10 and pack != problem.pack
+    assert len(ours) == len(dev.rows) * 8 and pack != problem.pack
     np.testing.assert_allclose(ours, theirs, atol=2 * NEAR_TIE)  # Rounding the pack takes up the second.
     assert pack.classes[0].variants[0].descriptors[1].weight == 0
     assert pack.classes[4] == problem.pack.classes[4]
@@ -192,7 +193,8 @@ def stored(monkeypatch, private_home):
     world = World()
     collection = world.collection()
     monkeypatch.setattr(Study, "data", collection.data)
-    monkeypatch.setattr(Study, "collection", lambda *_: collection)
+    for method in ("whole", "for_dev"):
+        monkeypatch.setattr(Collector, method, lambda *_: collection)
     monkeypatch.setattr(Study, "engine", lambda *_: world.engine)
     monkeypatch.setattr(Engines, "of", lambda *_: world.engine)
     with Store() as store:

@@ -62,3 +62,10 @@ def test_a_bad_file_is_named(tmp_path, content, message):
     (tmp_path / "words.txt").write_bytes(content)
     with pytest.raises(WorkbenchError, match=f"words.txt.*{message}"):
         read_entries(tmp_path / "words.txt")
+
+
+def test_narrow_and_regional_headings_are_read():
+    entries = {entry.text: entry for entry in read_entries(BUILT_IN)}
+    assert entries["long robe"] == Entry("long robe", "garment", is_plain=True)
+    assert entries["hanbok"] == Entry("hanbok", "garment", is_plain=False)
+    assert entries["linen"] == Entry("linen", "material", is_plain=False)

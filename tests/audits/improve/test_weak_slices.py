@@ -37,7 +37,7 @@ def test_the_look_that_a_pack_lacks_is_its_weakest_slice():
 @pytest.fixture
 def manifest(private_home, tmp_path):
     """130 cats, which all go to `dog` under p@1, and three small classes."""
-    labels = ["cat"] * 130 + ["dog", "[/x]", "hen"] * 24
+    labels = ["cat"] * 130 + ["dog", "[/x]", "hen"] * 24 + ["dog"] * 20
     pack = pack_of(cat=["fur"], dog=["a snout"], hen=["a comb"], **{"[/x]": ["a mark"]})
     with Store() as store:
         for winner in ("dog", "cat"):
@@ -86,7 +86,7 @@ def test_an_audits_slices_do_not_depend_on_the_packs(manifest, tiny_model, tmp_p
     first, second = (result.images.collection.groupings[-1] for result in (one, other))
     assert first.names == second.names and (first.codes == second.codes).all()
     assert len(set(first.names)) == len(first.names) > 2
-    assert sum(row.n for row in other.groups) == other.overall.n == 202
+    assert sum(row.n for row in other.groups) == other.overall.n == 222
     schemas.validate(one.to_json(), "audit")
     workbench.report(other, tmp_path / "out.csv")
     with (tmp_path / "out.csv").open(encoding="utf-8-sig") as file:
