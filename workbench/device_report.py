@@ -29,6 +29,7 @@ from audits.models.devices import cores
 from audits.models.fallbacks import cause_of, noted
 from audits.models.loading import load_plain, load_tokenizer
 from audits.models.open_clip import OpenClipModel
+from audits.models.placement import LEFT_THE_DEVICE
 from audits.models.random_weights import save_random_model
 from audits.options import ModelOptions
 from audits.scoring.matrix import NEAR_TIE
@@ -77,7 +78,8 @@ def device_report(running: ModelOptions, progress: Progress = silent) -> list[Fa
             except Exception as error:  # Whatever a device raises is the finding.
                 facts.append(Fact(check.__name__, _anonymous(cause_of(error)), False))
         progress("Checking the device", len(checks), len(checks))
-    return [*facts, Fact("fallbacks", " | ".join(map(_anonymous, noted())) or "none")]
+    was_on_device = not any(note.endswith(LEFT_THE_DEVICE) for note in noted())
+    return [*facts, Fact("fallbacks", " | ".join(map(_anonymous, noted())) or "none", was_on_device)]
 
 
 @contextmanager

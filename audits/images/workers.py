@@ -70,7 +70,7 @@ def in_processes(work: Callable[[_Job], _Result], count: int) -> Iterator[Callab
         except WorkbenchError:  # A picture in memory that cannot be sent. `work` will say what is wrong.
             pass
         except (OSError, ValueError, EOFError, pickle.UnpicklingError):
-            note_once("a process that decodes images has stopped; threads take over its share")
+            note_once("a worker process has stopped; threads take over its share")
         finally:
             idle.put(worker)
         return work(job)

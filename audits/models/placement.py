@@ -15,6 +15,7 @@ from audits.models.fallbacks import cause_of, note_once
 from audits.models.lanes import in_lanes
 from descriptor_store.common.errors import WorkbenchError
 
+LEFT_THE_DEVICE = "the model runs on the CPU"
 # From a batch to its features.
 Tower = Callable[[Any], Tensor]
 
@@ -65,4 +66,4 @@ class PlacedTower:
                 raise error
             self._device, self._tower, self._most = "cpu", None, None
         trouble = "is out of memory" if is_full else f"failed ({cause_of(error)})"
-        note_once(f"{device} {trouble}; the model runs on the CPU")
+        note_once(f"{device} {trouble}; {LEFT_THE_DEVICE}")

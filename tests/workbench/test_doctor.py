@@ -5,6 +5,7 @@ import numpy as np
 import open_clip
 import pytest
 
+from audits.models.devices import Runtime
 from audits.models.encoder import Encoder
 from audits.models.fallbacks import note_once
 from audits.scoring.matrix import ImageMatrix
@@ -75,6 +76,18 @@ def test_the_report_shows_errors_and_fallbacks_but_no_path_or_name(bench, cli, t
         "fallbacks no compiler for [user] in [path] today",
     ]
     assert "tiny-model" not in out
+
+
+def test_a_model_that_left_the_device_is_a_failure(bench, tiny_model, monkeypatch):
+    def load_text(encoder, device, load=Encoder._text_tower):
+        if device != "cpu":
+            raise RuntimeError("MPS backend out of memory")
+        return load(encoder, device)
+
+    monkeypatch.setattr("audits.engine.choose_runtime", lambda *_: Runtime("mps", "fp32"))
+    monkeypatch.setattr(Runtime, "scoring_device", None)
+    monkeypatch.setattr(Encoder, "_text_tower", load_text)
+    assert failed(bench("--model", tiny_model, code=1)) == ["fallbacks"]
 
 
 @pytest.mark.gpu
