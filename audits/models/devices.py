@@ -63,6 +63,11 @@ def is_out_of_memory(error: BaseException) -> bool:
     return is_named or (isinstance(error, RuntimeError) and bool(_OUT_OF_MEMORY.search(str(error))))
 
 
+def trouble_of(error: BaseException) -> str:
+    """What a note says of a device that raised this."""
+    return "is out of memory" if is_out_of_memory(error) else f"failed ({cause_of(error)})"
+
+
 def cores() -> int:
     """Workers for decoding: this rank's share of the machine. Past 16 they only wait for one another."""
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()

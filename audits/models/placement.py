@@ -10,8 +10,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from audits.arrays import Float32Array
-from audits.models.devices import device_lock, is_out_of_memory
-from audits.models.fallbacks import cause_of, note_once
+from audits.models.devices import device_lock, is_out_of_memory, trouble_of
+from audits.models.fallbacks import note_once
 from audits.models.lanes import in_lanes
 from descriptor_store.common.errors import WorkbenchError
 
@@ -65,5 +65,4 @@ class PlacedTower:
             if device == "cpu":
                 raise error
             self._device, self._tower, self._most = "cpu", None, None
-        trouble = "is out of memory" if is_full else f"failed ({cause_of(error)})"
-        note_once(f"{device} {trouble}; {LEFT_THE_DEVICE}")
+        note_once(f"{device} {trouble_of(error)}; {LEFT_THE_DEVICE}")

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from audits.arrays import Float16Array, Float32Array, Indices, Mask
-from audits.models.devices import device_lock, is_out_of_memory
+from audits.models.devices import device_lock, is_out_of_memory, trouble_of
 from audits.models.fallbacks import note_once
 from audits.scoring import reductions
 from audits.scoring.numpy_backend import HostImages, within_rounding
@@ -52,7 +52,8 @@ class ImageMatrix:
         `since` is a result for the same images, of which what still holds may be reused.
         """
         # A GPU scores every row in less time than the host takes to sort out which have changed.
-        if since and not self._backend.is_fused and (winners := self._updated(prototypes, *since)):
+        is_fused = self._run(lambda backend: backend.is_fused)
+        if since and not is_fused and (winners := self._updated(prototypes, *since)):
             return winners
         # A product can round equal rows differently, so only the first of them may compete.
         distinct = np.unique(prototypes.first_copies)
@@ -82,17 +83,18 @@ class ImageMatrix:
         )
 
     def _run(self, work: Callable[[Backend], _Result]) -> _Result:
-        """On a full device the images first stop staying there, and then stop going there."""
+        """On a full device the images first stop staying there. From a failing one they go to the CPU."""
         while True:
             backend = self._backend
             try:
                 with device_lock(self._device):
                     return work(backend)
             except RuntimeError as error:
-                if isinstance(backend, HostImages) or not is_out_of_memory(error):
+                if isinstance(backend, HostImages):
                     raise
-            if not backend.make_room():
-                note_once(f"The device {self._device} is full, so images are scored on the CPU.")
+                if is_out_of_memory(error) and backend.make_room():
+                    continue
+                note_once(f"{self._device} {trouble_of(error)}; images are scored on the CPU")
                 self._backend = HostImages(self._vectors)
 
     def _updated(self, prototypes: Prototypes, old: Prototypes, winners: Winners) -> Winners | None:

@@ -76,10 +76,10 @@ class DeviceImages:
             try:
                 return self._fused_top1(prototypes)
             except Exception as error:  # Triton needs a C compiler, Python's headers and a driver that fits.
-                if is_out_of_memory(error):
+                if is_out_of_memory(error) or isinstance(error, torch.AcceleratorError):
                     raise
                 _failed_kernels.add(self._device)
-                note_once(f"The scoring kernel cannot run ({cause_of(error)}), so plain products are used.")
+                note_once(f"the scoring kernel cannot run ({cause_of(error)}); plain products are used")
         return reductions.top1(self, prototypes)
 
     def part(self, vectors: Float16Array, rows: Indices) -> "DeviceImages":
@@ -128,7 +128,7 @@ class DeviceImages:
         for start in range(0, len(vectors), self._pinned_rows):
             part = vectors[start : start + self._pinned_rows]
             with self._as_current():
-                staged = torch.empty(part.shape, dtype=torch.float16, pin_memory=self._is_cuda)
+                staged = torch.empty(part.shape, dtype=torch.float16, device="cpu", pin_memory=self._is_cuda)
             np.copyto(staged.numpy(), part)
             target[start : start + len(part)].copy_(staged, non_blocking=self._is_cuda)
         return target

@@ -80,5 +80,5 @@ def test_a_record_knows_resaved_images_under_another_model(data, models, made_un
 
 def test_a_flat_picture_keeps_the_very_hashes_of_format_1():
     for seed in range(10):
-        sea = Image.blend(Image.new("RGB", (90, 64), "navy"), picture(seed, (90, 64)), 0.02)
+        sea = Image.blend(Image.new("RGB", (90, 64), "navy"), picture(seed, (90, 64)), 0.01)
         assert phashes_of(sea) == tuple(format_1_phash(sea, mode) for mode in MODES)

@@ -115,13 +115,17 @@ def test_a_full_device_gives_way(case, monkeypatch, error, room, notes):
     assert len(noted()) == notes
 
 
-def test_another_error_is_not_taken_for_a_full_device(case, monkeypatch):
-    def fail(*_, **__):
-        raise RuntimeError("an illegal memory access")
+def test_a_failing_device_gives_way_and_the_note_says_why(case, monkeypatch):
+    images, prototypes, wanted = case
 
+    def fail(*_, **__):
+        raise torch.AcceleratorError("CUDA error: an illegal memory access")
+
+    monkeypatch.setattr(torch_backend, "_suits_kernel", lambda device: True)
     monkeypatch.setattr(torch, "empty", fail)
-    with pytest.raises(RuntimeError, match="illegal"):
-        ImageMatrix(case[0], "cpu").top1(case[1])
+    assert ImageMatrix(images, "cpu").top1(prototypes).rows.tolist() == wanted
+    [note] = noted()
+    assert "illegal memory access" in note
 
 
 def test_without_a_compiler_plain_products_stand_in(case, monkeypatch):
