@@ -1,12 +1,14 @@
 """`tui`, which is also what `workbench` and `workbench PACK` run."""
 
 import gc
+import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from audits.models.devices import cores
 from audits.options import DataOptions
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.text import did_you_mean
@@ -66,6 +68,7 @@ def open_demo(folder: Path | None, running: Running) -> None:
     from workbench.tui.state.starting import set_up_demo
 
     check_terminal()
+    _leave_room_for_edits()  # Drawing the demo's images brings in NumPy.
     with Store(running.store) as store:
         with progress_bars() as progress:
             pack = set_up_demo(store, folder, progress)
@@ -73,7 +76,7 @@ def open_demo(folder: Path | None, running: Running) -> None:
 
 
 def open_app(store: Store, pack: str | None, running: Running, given: "Attachment | None" = None) -> None:
-    sys.setswitchinterval(0.0005)  # Encoding a prompt waits this long for a busy thread, 200 times over.
+    _leave_room_for_edits()
     from workbench.tui.app import Workbench
 
     _start_resource_tracker()
@@ -88,6 +91,14 @@ def open_app(store: Store, pack: str | None, running: Running, given: "Attachmen
         note(f"error: {message}")
     if app.return_code or app.jobs.unheard:
         raise typer.Exit(1)
+
+
+def _leave_room_for_edits() -> None:
+    """An edit runs beside other jobs. Threads that spin for a busy core would make it ten times as slow."""
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    if "OMP_NUM_THREADS" not in os.environ:
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", str(max(1, cores() // 2)))
+    sys.setswitchinterval(0.0005)  # Encoding a prompt waits this long for a busy thread, 200 times over.
 
 
 def _start_resource_tracker() -> None:

@@ -24,6 +24,7 @@ _MOVING = (
 )
 _LEGEND = (
     ("dev", "A third of the images. Only these guide edits; audits then leave them out."),
+    ("partial", "From the dev images embedded so far, a random part. The figures grow by themselves."),
     ("edit", "What the last edit changed, in points of accuracy."),
     ("vs@3 chg", "The change since the reference, here version 3. c chooses another."),
     ("▲ ▼ ▽", "Gained or lost by more than chance, and may have lost."),
