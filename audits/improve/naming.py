@@ -1,5 +1,6 @@
 """The vocabulary's words that are true of some images, as far as the model can tell."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -21,10 +22,16 @@ _IMAGES_ASKED, _IMAGES_ASKED_FOR_A_KIND = 200, 24
 _WEIGHT_OF_A_NAME = 0.25
 # The least share of the model's vote. A thing has many near synonyms to split it with, and a detail few.
 _SHARE_OF_A_THING, _SHARE_OF_A_DETAIL, _SHARE_OF_A_STYLE = 0.11, 0.28, 0.4
+# A word far behind the winner is a look-alike of that, as "puffer jacket" is of "fur coat".
+_SHARE_OF_THE_WINNERS = 0.5
 # The model knows little of a narrow or regional word but where it belongs: any long gown may be a "hanbok".
 _SHARE_IF_NOT_PLAIN = 2 / 3
 # Some word always wins a vote, so it must also fit these images better than others, by this many logits.
 _LEAST_CONTRAST, _LEAST_CONTRAST_BY_KIND = 1.7, {"colour": 1.0, "material": 3.0}
+# Images of several classes share less, and are set against their own classes, which are more like them.
+_STRICTNESS_ACROSS_CLASSES = 0.7
+# These colours stand in a vote but are never used: skin can elect them, and they can be read as a race.
+_SKIN_COLOURS = ("black", "white", "brown", "beige")
 # A word that is this near to another class's name, and nearer than to its own, means that class.
 _SYNONYM = 0.88
 
@@ -85,7 +92,8 @@ class Namer:
         usual = self._class_means[self._labels[members]].mean(axis=0)
         if label is None:
             ballots = [_Ballot((kind, ANY_KIND), _SHARE_OF_A_DETAIL) for kind in _ACROSS_CLASSES]
-            seen = self._seen(members, [*ballots, _Ballot((STYLE,), _SHARE_OF_A_DETAIL, False)], usual)
+            ballots.append(_Ballot((STYLE,), _SHARE_OF_A_THING, only_plain=False))
+            seen = self._seen(members, ballots, usual, _STRICTNESS_ACROSS_CLASSES)
         else:
             if_sure = _Ballot((self._kind_of(label),), _SHARE_IF_NOT_PLAIN, only_plain=False)
             seen = self._seen(members, [if_sure, *self._ballots(label)], self._mean)
@@ -93,8 +101,8 @@ class Namer:
         difference = self._scale * (self._images(members, _IMAGES_ASKED).mean(axis=0) - usual)
 
         def strength(index: int) -> float:
-            word = seen[index]
-            return word.share * (word.contrast + float(self._vocabulary.vectors[index] @ difference))
+            word, apart = seen[index], float(self._vocabulary.vectors[index] @ difference)
+            return math.sqrt(word.share) * (word.contrast + apart)
 
         return [seen[index] for index in sorted(seen, key=strength, reverse=True)]
 
@@ -115,10 +123,12 @@ class Namer:
         for ballot in ballots:
             indices, vectors = self._standing(ballot.kinds, ballot.only_plain)
             shares = self._votes(images, vectors)
-            elected = np.flatnonzero(shares >= strictness * ballot.least_share)
+            least_share = max(ballot.least_share, _SHARE_OF_THE_WINNERS * shares.max(initial=0))
+            elected = np.flatnonzero(shares >= strictness * least_share)
             for at in elected[np.argsort(-shares[elected], kind="stable")]:
                 entry, contrast = self._vocabulary.entries[indices[at]], float(vectors[at] @ difference)
-                if contrast >= strictness * _LEAST_CONTRAST_BY_KIND.get(entry.kind, _LEAST_CONTRAST):
+                least = strictness * _LEAST_CONTRAST_BY_KIND.get(entry.kind, _LEAST_CONTRAST)
+                if contrast >= least and not (entry.kind == "colour" and entry.text in _SKIN_COLOURS):
                     seen[int(indices[at])] = Word(entry.text, entry.kind, float(shares[at]), contrast)
         return seen
 

@@ -16,7 +16,12 @@ _ROOM_IN_A_FULL_VARIANT = 2
 _LEAST_WEIGHT = 0.3
 # A new variant must save this much of the loss, which is less than one image is worth.
 # One whose name lacks its class's will match more images of other kinds, and so must save more.
-_PRICE, _PRICE_WITHOUT_ITS_CLASS = 1.0, 2.5
+_PRICE, _PRICE_WITHOUT_ITS_CLASS = 1.0, 2.0
+
+
+def name_after(class_name: str, text: str) -> str:
+    """The name of a variant that is called after one of its descriptors."""
+    return f"{class_name} ({text.rstrip('.')})"
 
 
 def levelled(pack: Pack, earlier: Pack, lesson: Lesson) -> Pack:

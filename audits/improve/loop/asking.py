@@ -9,6 +9,7 @@ import numpy as np
 from audits.arrays import Indices
 from audits.holdout.dev import DevSet
 from audits.images.thumbnails import bare_jpeg
+from audits.improve.loop.additions import name_after
 from audits.improve.loop.weak import failing_slices, namer_of
 from audits.improve.suggest import described
 from audits.improve.tuning.lesson import Lesson
@@ -109,7 +110,7 @@ def images_request(
     def read(reply: str) -> Described:
         answer = listed.read(reply)
         [(_, texts)] = answer.variants
-        names = [f"{cls.name} ({text.rstrip('.')})" for text in texts if fold(text) != fold(cls.name)]
+        names = [name_after(cls.name, text) for text in texts if fold(text) != fold(cls.name)]
         return replace(answer, variants=[(name, texts) for name in names[:1]])
 
     return replace(listed, read=read, images=tuple(images))

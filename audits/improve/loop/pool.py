@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from audits.engine import Engine
-from audits.improve.loop.additions import levelled
+from audits.improve.loop.additions import levelled, name_after
 from audits.improve.loop.screening import Wording
 from audits.improve.tuning.lesson import Lesson
 from audits.improve.vocabulary import embed_words
@@ -66,5 +66,14 @@ def with_pool(pack: Pack, lesson: Lesson, proposals: Sequence[Proposal]) -> Pack
         difference = images.mean(axis=0) - others
         parts = (part for part in proposal.parts if vector_of[part.text] @ difference > 0)
         unread = tuple(replace(part, origin=replace(part.origin, unread=True)) for part in parts)
-        true.append(replace(proposal, parts=unread))
+        true.append(_renamed(replace(proposal, parts=unread), pack))
     return levelled(apply(pack, *true), pack, lesson)
+
+
+def _renamed(proposal: Proposal, pack: Pack) -> Proposal:
+    """A new variant that is named "class (descriptor)" takes the name of a descriptor that it still has."""
+    is_new = not find_variant(pack.classes[pack.class_index(proposal.class_name)], proposal.variant)
+    names = [name_after(proposal.class_name, text) for text in proposal.texts]
+    if is_new and names and (name := proposal.variant) and name.startswith(f"{proposal.class_name} ("):
+        return proposal if name in names else replace(proposal, variant=names[0])
+    return proposal

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from audits.improve.loop.additions import DESCRIPTORS_A_VARIANT, levelled, pruned
+from audits.improve.loop.additions import DESCRIPTORS_A_VARIANT, levelled, name_after, pruned
 from audits.improve.loop.screening import Wording, without_flagged
 from audits.improve.loop.weak import failing_slices
 from audits.improve.naming import Namer, Word
@@ -18,7 +18,7 @@ from descriptor_store.prompts import spoken
 
 _MOST_SLICES = 150
 # A variant wins more kinds of image than its slice had, so its words need less of their vote.
-_STRICTNESS_ON_IMAGES_WON = 0.6
+_STRICTNESS_ON_IMAGES_WON = 0.5
 _FEWEST_WON = 2
 _ORIGIN = Origin("vocabulary", unread=True)
 
@@ -39,7 +39,7 @@ class _Look:
         class_name, first_of_a_kind = pack.classes[self.label].name, dict[str, str]()
         for word in self.words:
             first_of_a_kind.setdefault(word.kind, word.text)
-        name = f"{class_name} ({self.words[0].text})"
+        name = name_after(class_name, self.words[0].text)
         texts = (_text(pack, self.label, word) for word in self.words)
         return Variant(
             name if self.names_its_class else ", ".join(first_of_a_kind.values()),

@@ -26,6 +26,7 @@ class Setting:
     An image's loss is (1 - p**`cap`) / `cap`, so one that cannot be won stops pulling.
     p is its class's softmax share at `sharpness`, after giving the rivals a start of `margin` logits.
     The pulls are on the descriptors' weights, on each variant's level and on each class's.
+    A bold fit has many ways to be lucky, so it needs the `least_evidence` of five images won, and not of two.
     """
 
     name: str
@@ -35,13 +36,14 @@ class Setting:
     weight_pull: float
     variant_pull: float
     class_pull: float
+    least_evidence: float = 2.1
 
 
-GENTLE = Setting("gentle", 1.0, 0.5, 0.3, 0.1, 1.0, 1.0)
+GENTLE = Setting("gentle", 1.0, 0.5, 0.3, 0.1, 1.0, 1.0, least_evidence=1.4)
 MODERATE = Setting("moderate", 1.0, 0.5, 0.3, 0.1, 0.3, 0.1)
 CLOSE = Setting("close", 1.5, 0.5, 0.2, 0.1, 0.05, 0.02)
 SETTINGS = (GENTLE, MODERATE, CLOSE)
-_FEW_A_CLASS = 6
+_FEW_A_CLASS = 12
 
 
 def settings_for(lesson: Lesson) -> tuple[Setting, ...]:

@@ -8,13 +8,14 @@ from scipy.special import expit
 
 from audits.arrays import Float64Array, Indices, Mask
 from audits.holdout.dev import DevSet
+from audits.improve.tuning.fitting import Setting
 from audits.improve.tuning.lesson import Lesson
 from descriptor_store.pack import Pack
 
 UNTUNED = "untuned"
 _FOLDS, _FOLDS_WHEN_LARGE, _LARGE = 5, 3, 5_000
-# Standard errors by which any change must win in the smooth count, and a fit in the plain count too.
-_SMOOTH_EVIDENCE, _PLAIN_EVIDENCE = 1.5, 2.1
+# Standard errors by which any change must win in the smooth count.
+_SMOOTH_EVIDENCE = 1.5
 # What classes and groups lose counts this much again, on top of its part in the balanced accuracy.
 _LOSS_SURCHARGE = 0.25
 # An image that wins by one logit counts as 88% right.
@@ -43,11 +44,11 @@ class Trial:
     def merit(self) -> float:
         return (self.smooth + self.balanced) / 2 - _LOSS_SURCHARGE * self.paid
 
-    def beats(self, untuned: "Trial", *, is_fitted: bool = True) -> bool:
-        """A fit has far more ways to be lucky than a template has, and so needs at least five images."""
+    def beats(self, untuned: "Trial", setting: Setting | None) -> bool:
+        """A fit, which has a `setting`, must win the plain count too."""
         return (
             self.smooth - untuned.smooth > _SMOOTH_EVIDENCE * self.error
-            and (self.evidence > _PLAIN_EVIDENCE or not is_fitted)
+            and (setting is None or self.evidence > setting.least_evidence)
             and self.merit > untuned.merit
             and self.balanced > untuned.balanced
             and self.accuracy >= untuned.accuracy

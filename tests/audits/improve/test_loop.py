@@ -17,6 +17,7 @@ from audits.holdout.collection import Collection
 from audits.holdout.collector import Collector
 from audits.improve import vocabulary
 from audits.improve.loop.learner import Learner
+from audits.improve.naming import Namer
 from audits.improve.tuning import Cancelled
 from audits.improve.vocabulary import Entry
 from audits.study import Study
@@ -230,3 +231,28 @@ def test_sent_images_are_small_bare_dev_images_of_which_only_hashes_are_kept(wor
     monkeypatch.setattr(Collection, "picture", lambda _, row: picture(row + 1))
     workbench.improve("p", "data", "c", providers=f"{kind}:m", send_images=True)
     assert llm.calls and all(len(call.parts) > 1 for call in llm.calls)
+
+
+def test_a_variant_is_not_named_after_text_that_was_dropped_as_untrue(world, llm, monkeypatch):
+    monkeypatch.setattr(vocabulary, "_built_in", lambda: WORDS[1:4])
+
+    def script(call):
+        if 'show "coat"' in call.prompt:
+            return {"descriptors": ["pleats", "a parka shape", "a belt"]}
+        return {"variants": []} if call.wants_variants else {"descriptors": ["a hem"]}
+
+    llm.script = script
+    result = workbench.improve("p", "data", "better", providers="local:m", send_images=True)
+    [row] = [row for row in result.pack.rows() if row.cls.name == "coat" and row.variant.name]
+    assert row.name == "coat (a parka shape)" and row.variant.descriptors[0].text == "a parka shape"
+
+
+def test_a_word_that_is_untrue_of_the_images_which_its_variant_wins_goes_with_its_name(world, monkeypatch):
+    plain_words = Namer.plain_words
+
+    def without_parka_on_the_images_won(namer, label, members, strictness=1):
+        return [w for w in plain_words(namer, label, members) if strictness == 1 or w.text != "parka"]
+
+    monkeypatch.setattr(Namer, "plain_words", without_parka_on_the_images_won)
+    [(row, descriptors)] = workbench.improve("p", "data", "better").additions
+    assert (row.name, [d.text for d in descriptors]) == ("coat (hood)", ["hood"])

@@ -12,6 +12,7 @@ ENTRIES += [Entry(text, "garment", is_plain=False) for text in ("qipao", "ao dai
 ENTRIES += [Entry("ruffle", "garment detail"), Entry("tequila", "food")]
 ENTRIES += [Entry("sketch", "style"), Entry("stain", "any")]
 ENTRIES += [Entry(f"{kind} {n}", kind) for kind in ("garment", "garment detail", "style") for n in range(30)]
+ENTRIES += [Entry(text, "colour") for text in ("red", "green", "blue", "brown")]
 SLICE = np.arange(10)
 
 
@@ -54,3 +55,7 @@ def test_a_regional_word_names_a_slice_only_if_it_has_no_rival_and_is_never_adde
 
 def test_a_slice_across_classes_is_named_by_its_style_and_not_its_things():
     assert named(namer([("sketch", "hat")] * 10), None) == ["sketch"]
+
+
+def test_a_colour_that_skin_has_is_never_used():
+    assert named(namer([("red",)] * 10)) == ["red"] and named(namer([("brown",)] * 10)) == []

@@ -109,6 +109,19 @@ def test_a_class_without_dev_images_keeps_its_recall_unless_unprotected():
     assert min(changes[False]) > -0.1 > np.mean(changes[True])
 
 
+def test_the_price_of_a_loss_spares_a_class_that_took_too_many_images(monkeypatch):
+    world = World(12, images=900, width=256)
+    pack = edits.set_offset(world.pack, "c0", 0.15)
+    lesson = lesson_of(DevSet(world.engine, world.collection(by=()), pack), pack, False, None)
+
+    def its_accuracy():
+        return world.right(Objective(pack, lesson).fit(SETTINGS[1]).pack)[world.labels == 0].mean()
+
+    priced = its_accuracy()
+    monkeypatch.setattr("audits.improve.tuning.fitting._PRICE_OF_A_LOSS", 0)
+    assert priced > its_accuracy() + 0.2
+
+
 def test_retuning_keeps_the_numbers_that_a_person_set():
     world = World()
     dev = DevSet(world.engine, world.collection(), world.pack)
