@@ -49,7 +49,7 @@ def choose(
     try_out("Trying the settings", [replace(worded, setting=setting) for setting in settings])
     try_out("Trying variants for slices", [replace(worded, slices=True, setting=s) for s in settings])
 
-    proven = [r for r, trial in trials.items() if trial.beats(trials[plain], r.setting)]
+    proven = [recipe for recipe, trial in trials.items() if validation.is_proven(trial, recipe.setting)]
     chosen = max(proven, key=merit, default=plain)
     progress("Learning from all of dev", 0, 1)
     learnt = given if chosen == plain else Learner(lesson, material).pack(chosen)

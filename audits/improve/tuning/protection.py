@@ -10,9 +10,9 @@ from audits.improve.tuning.numbers import offset_key, rounded_offset
 from descriptor_store.pack import Pack
 
 _NEAREST_SHARE, _FEWEST_NEAREST = 0.05, 5
-# A class is close to its stand-ins if it loses them by less than this many logits, on average.
+# A class is close if it loses the images nearest to it by less than this many logits, on average.
 _CLOSE = 1.5
-_SHARE_KEPT_IF_CLOSE, _MOST_CARE = 0.9, 0.6
+_SHARE_KEPT_IF_CLOSE, _MOST_CARE, _MOST_TAKEN_FOR_CARE = 0.9, 0.6, 0.08
 # The slack grows with the distance beyond that. The images that are given back win by the lead.
 _SLACK_A_LOGIT, _MOST_SLACK, _LEAD = 1.5, 2.0, 0.5
 
@@ -31,6 +31,9 @@ class Protection:
             margins = self._margins(lesson.start)
             self._nearest = self._highest(margins)
             self._before = np.take_along_axis(margins, self._nearest, axis=0)
+            # Among many classes, most of the stand-ins are far even from one that has a close rival.
+            half_a_class = max(round(len(margins) / lesson.seen.sum() / 2), 1)
+            self._distance = -self._before[:half_a_class].mean(axis=0) - _CLOSE
 
     def applied(self, pack: Pack) -> Pack:
         if not len(self._classes):
@@ -55,9 +58,11 @@ class Protection:
         # The images that were nearest overstate a loss, as fits aim at them. Those now nearest understate it.
         level = (losses.mean(axis=0) + (self._before - highest).mean(axis=0)) / 2
         # A close class has many near ties of its own, so it rises further, to keep most of its stand-ins.
-        careful = np.clip(np.quantile(losses, _SHARE_KEPT_IF_CLOSE, axis=0), level, level + _MOST_CARE)
+        keeps_most = np.quantile(losses, _SHARE_KEPT_IF_CLOSE, axis=0)
+        takes_too_many = -np.quantile(margins, 1 - _MOST_TAKEN_FOR_CARE, axis=0)
+        careful = np.clip(np.minimum(keeps_most, takes_too_many), level, level + _MOST_CARE)
         # A distant one has few, and so may sink until it takes no dev image.
-        distance = -self._before.mean(axis=0) - _CLOSE
+        distance = self._distance
         slack = np.minimum(highest[0] + level + _LEAD, np.minimum(_SLACK_A_LOGIT * distance, _MOST_SLACK))
         return np.asarray(np.where(distance < 0, careful, level - np.maximum(slack, 0)))
 

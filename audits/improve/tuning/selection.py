@@ -59,7 +59,7 @@ def tune_pack(
             progress("Tuning", done, fits)
             validation.test(setting.name, protection.applied(objective.fit(setting).pack), kept_back)
     untuned, trials = validation.trial(UNTUNED), {s: validation.trial(s.name) for s in SETTINGS}
-    proven = [setting for setting in settings_for(lesson) if trials[setting].beats(untuned, setting)]
+    proven = [setting for setting in settings_for(lesson) if validation.is_proven(trials[setting], setting)]
     best = max(proven, key=lambda setting: trials[setting].merit, default=None)
     tuned = Protection(lesson).applied(Objective(lesson.start, lesson).fit(best).pack) if best else pack
     progress("Tuning", fits, fits)

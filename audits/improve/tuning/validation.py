@@ -14,8 +14,8 @@ from descriptor_store.pack import Pack
 
 UNTUNED = "untuned"
 _FOLDS, _FOLDS_WHEN_LARGE, _LARGE = 5, 3, 5_000
-# Standard errors by which any change must win in the smooth count.
-_SMOOTH_EVIDENCE = 1.5
+# Standard errors by which any change must win in the smooth count. A few images may all be unusual.
+_SMOOTH_EVIDENCE, _SMOOTH_EVIDENCE_IF_FEW, _FEW = 1.28, 1.5, 100
 # What classes and groups lose counts this much again, on top of its part in the balanced accuracy.
 _LOSS_SURCHARGE = 0.25
 # An image that wins by one logit counts as 88% right.
@@ -43,16 +43,6 @@ class Trial:
     @property
     def merit(self) -> float:
         return (self.smooth + self.balanced) / 2 - _LOSS_SURCHARGE * self.paid
-
-    def beats(self, untuned: "Trial", setting: Setting | None) -> bool:
-        """A fit, which has a `setting`, must win the plain count too."""
-        return (
-            self.smooth - untuned.smooth > _SMOOTH_EVIDENCE * self.error
-            and (setting is None or self.evidence > setting.least_evidence)
-            and self.merit > untuned.merit
-            and self.balanced > untuned.balanced
-            and self.accuracy >= untuned.accuracy
-        )
 
 
 class Validation:
@@ -94,6 +84,18 @@ class Validation:
             paid=float(np.maximum(np.bincount(cells, before - smooth), 0).sum()),
             error=self._error(smooth - before),
             evidence=max(float(x.sum()) / (self._error(x) or 1) for x in (gains, gains * weights)),
+        )
+
+    def is_proven(self, trial: Trial, setting: Setting | None) -> bool:
+        """Whether it beats the untuned pack. A fit, which has a `setting`, must win the plain count too."""
+        untuned = self.trial(UNTUNED)
+        needed = _SMOOTH_EVIDENCE if len(self.folds) >= _FEW else _SMOOTH_EVIDENCE_IF_FEW
+        return (
+            trial.smooth - untuned.smooth > needed * trial.error
+            and (setting is None or trial.evidence > setting.least_evidence)
+            and trial.merit > untuned.merit
+            and trial.balanced > untuned.balanced
+            and trial.accuracy >= untuned.accuracy
         )
 
     def _error(self, changes: Float64Array) -> float:
