@@ -22,8 +22,8 @@ _IMAGES_ASKED, _IMAGES_ASKED_FOR_A_KIND = 200, 24
 _WEIGHT_OF_A_NAME = 0.25
 # The least share of the model's vote. A thing has many near synonyms to split it with, and a detail few.
 _SHARE_OF_A_THING, _SHARE_OF_A_DETAIL, _SHARE_OF_A_STYLE = 0.11, 0.28, 0.4
-# A word far behind the winner is a look-alike of that, as "puffer jacket" is of "fur coat".
-_SHARE_OF_THE_WINNERS = 0.5
+# A word far behind the winner is a look-alike of that, as "fur hat" is of "fur hood".
+_SHARE_OF_THE_WINNERS = 0.7
 # The model knows little of a narrow or regional word but where it belongs: any long gown may be a "hanbok".
 _SHARE_IF_NOT_PLAIN = 2 / 3
 # Some word always wins a vote, so it must also fit these images better than others, by this many logits.
@@ -73,7 +73,7 @@ class Namer:
         self._vocabulary, self._scale = vocabulary, engine.model.logit_scale
         self._vectors, self._labels = vectors, labels
         names = [*map(spoken, class_names)]
-        self._class_vectors, self._folded_names = embed_words(engine, names), set(map(fold, names))
+        self._class_vectors, self._folded_names = embed_words(engine, names), [*map(fold, names)]
         sums = np.zeros_like(self._class_vectors)
         np.add.at(sums, labels, vectors.astype(np.float32))
         self._class_means = sums / np.bincount(labels, minlength=len(names)).clip(1)[:, None]
@@ -159,7 +159,10 @@ class Namer:
         return self._kinds[label]
 
     def _is_a_class(self, index: int, label: int) -> bool:
-        """Whether the word only repeats a class's name, or means another class."""
+        """Whether the word only repeats a class's name, or means another class or a kind of one."""
+        text = fold(self._vocabulary.entries[index].text)
+        head = text.rpartition(" ")[2]
+        if text in self._folded_names or (head in self._folded_names and head != self._folded_names[label]):
+            return True
         nearness = self._class_vectors @ self._vocabulary.vectors[index]
-        means_another = nearness.max() > max(nearness[label], _SYNONYM)
-        return bool(means_another) or fold(self._vocabulary.entries[index].text) in self._folded_names
+        return bool(nearness.max() > max(nearness[label], _SYNONYM))

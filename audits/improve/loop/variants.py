@@ -18,7 +18,7 @@ from descriptor_store.prompts import spoken
 
 _MOST_SLICES = 150
 # A variant wins more kinds of image than its slice had, so its words need less of their vote.
-_STRICTNESS_ON_IMAGES_WON = 0.5
+_STRICTNESS_ON_IMAGES_WON = 0.7
 _FEWEST_WON = 2
 _ORIGIN = Origin("vocabulary", unread=True)
 

@@ -7,7 +7,7 @@ from audits.improve.vocabulary import Entry, Vocabulary
 from tests.synthetic import MadeUpModel, direction
 
 WIDTH = 1024
-ENTRIES = [Entry(text, "garment") for text in ("dress", "coat", "hat")]
+ENTRIES = [Entry(text, "garment") for text in ("dress", "coat", "hat", "long coat", "long dress")]
 ENTRIES += [Entry(text, "garment", is_plain=False) for text in ("qipao", "ao dai")]
 ENTRIES += [Entry("ruffle", "garment detail"), Entry("tequila", "food")]
 ENTRIES += [Entry("sketch", "style"), Entry("stain", "any")]
@@ -45,6 +45,10 @@ def test_a_word_must_be_seen_in_enough_of_the_images():
 
 def test_a_word_that_all_images_have_or_that_is_a_class_is_not_used():
     assert name_of(namer([("hat", "coat")] * 10, ("hat",)).words(Slice(0, SLICE, None))) == NO_WORD
+
+
+def test_a_kind_of_another_class_is_not_used():
+    assert added(namer([("long coat", "long dress")] * 10)) == ["long dress"]
 
 
 def test_a_regional_word_names_a_slice_only_if_it_has_no_rival_and_is_never_added():
