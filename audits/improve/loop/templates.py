@@ -19,8 +19,10 @@ def with_best_template(pack: Pack, lesson: Lesson) -> Pack:
     """The pack under the template whose fit has the least loss. A tie keeps the one that it has."""
     if not has_choice(pack):
         return pack
+    # Putting the descriptor first changes a class too much for stand-ins to protect it.
+    others = [t for t in TEMPLATES if not (t.startswith("{descriptor}") and lesson.protected.any())]
     losses = {}
-    for template in dict.fromkeys([pack.template, *TEMPLATES]):
+    for template in dict.fromkeys([pack.template, *others]):
         with suppress(OverlongPrompts):  # A template that makes any prompt too long is no candidate.
             losses[template] = Objective(replace(pack, template=template), lesson).fit(GENTLE).loss
     return replace(pack, template=min(losses, key=losses.__getitem__))

@@ -22,6 +22,7 @@ from descriptor_store.pack import Pack
 _IMAGES_POWER, _GROUPS_POWER = 2 / 3, 1 / 8
 _IMAGES_FREE = 10  # Added to each count, as small counts differ mostly by chance.
 _SMALLEST_CELL = 5
+_SCARCE, _SCARCE_SHARE = 2, 1 / 8
 # An image that wins by one logit counts as 95% right.
 COUNT_SHARPNESS = 3.0
 
@@ -62,6 +63,13 @@ class Lesson:
     def protected(self) -> Mask:
         """The classes that must be held level, as no image speaks for them."""
         return ~self.seen & self.protects
+
+    @cached_property
+    def scarce(self) -> Mask:
+        """The classes with an image or two where others have many, which is too few to speak for them."""
+        counts = np.bincount(self.labels.cells, minlength=len(self._accepted)) @ self._accepted
+        is_scarce = (counts <= _SCARCE) & (counts < _SCARCE_SHARE * counts[self.seen].mean())
+        return np.asarray(self.seen & is_scarce & self.protects)
 
     @cached_property
     def importance(self) -> Float64Array:

@@ -11,7 +11,7 @@ from descriptor_store.pack import Pack
 
 _NEAREST_SHARE, _FEWEST_NEAREST = 0.05, 5
 # A class is close if it loses the images nearest to it by less than this many logits, on average.
-_CLOSE = 1.5
+_CLOSE = 2.0
 _SHARE_KEPT_IF_CLOSE, _MOST_CARE, _MOST_TAKEN_FOR_CARE = 0.9, 0.6, 0.08
 # The slack grows with the distance beyond that. The images that are given back win by the lead.
 _SLACK_A_LOGIT, _MOST_SLACK, _LEAD = 1.5, 2.0, 0.5
@@ -21,11 +21,12 @@ class Protection:
     """Gives each class without images the offset that keeps its margin on the images nearest to it.
 
     Those images are the best stand-ins for its own. Its rival on each is the best class that has images.
+    A scarce class is fitted like any other, and only raised if it ends below that offset.
     """
 
     def __init__(self, lesson: Lesson) -> None:
         self._lesson, self._scale = lesson, lesson.engine.model.logit_scale
-        self._classes = np.flatnonzero(lesson.protected)
+        self._classes = np.flatnonzero(lesson.protected | lesson.scarce)
         self._count = max(round(_NEAREST_SHARE * len(lesson.vectors)), _FEWEST_NEAREST)
         if len(self._classes):
             margins = self._margins(lesson.start)
@@ -34,6 +35,7 @@ class Protection:
             # Among many classes, most of the stand-ins are far even from one that has a close rival.
             half_a_class = max(round(len(margins) / lesson.seen.sum() / 2), 1)
             self._distance = -self._before[:half_a_class].mean(axis=0) - _CLOSE
+            self._took_any = self._before[0] > 0
 
     def applied(self, pack: Pack) -> Pack:
         if not len(self._classes):
@@ -61,19 +63,20 @@ class Protection:
         keeps_most = np.quantile(losses, _SHARE_KEPT_IF_CLOSE, axis=0)
         takes_too_many = -np.quantile(margins, 1 - _MOST_TAKEN_FOR_CARE, axis=0)
         careful = np.clip(np.minimum(keeps_most, takes_too_many), level, level + _MOST_CARE)
-        # A distant one has few, and so may sink until it takes no dev image.
+        # A distant one has few. If it took dev images from the start, it may sink until it takes none.
         distance = self._distance
         slack = np.minimum(highest[0] + level + _LEAD, np.minimum(_SLACK_A_LOGIT * distance, _MOST_SLACK))
-        return np.asarray(np.where(distance < 0, careful, level - np.maximum(slack, 0)))
+        shifts = np.where(distance < 0, careful, level - self._took_any * np.maximum(slack, 0))
+        return np.asarray(np.where(self._lesson.scarce[self._classes], np.maximum(shifts, 0), shifts))
 
     def _margins(self, pack: Pack) -> Float32Array:
         """Every image's margin for each of the protected classes, in logits."""
         lesson = self._lesson
-        prototypes = lesson.engine.prototypes(pack)
+        prototypes, rivals = lesson.engine.prototypes(pack), lesson.seen & ~lesson.scarce
         margins = np.empty((len(lesson.vectors), len(self._classes)), np.float32)
         for span, block, _ in lesson.blocks(prototypes):
             by_class = np.maximum.reduceat(block, prototypes.class_starts, axis=1)
-            margins[span] = by_class[:, self._classes] - by_class[:, lesson.seen].max(axis=1, keepdims=True)
+            margins[span] = by_class[:, self._classes] - by_class[:, rivals].max(axis=1, keepdims=True)
         margins *= self._scale
         return margins
 

@@ -109,6 +109,19 @@ def test_a_class_without_dev_images_keeps_its_recall_unless_unprotected():
     assert min(changes[False]) > -0.1 > np.mean(changes[True])
 
 
+def test_one_mislabelled_dev_image_does_not_cost_a_class_its_protection():
+    changes = []
+    for scarce in range(6):
+        world = World(6, 1, width=256, images=900)
+        is_dev = (np.arange(900) % 3 == 0) & (world.labels != scarce)
+        labels = [f"c{scarce if n == is_dev.argmax() else c}" for n, c in enumerate(world.labels)]
+        collection = world.collection(label=labels, split=np.where(is_dev, "dev", "test"))
+        tuning = tune_pack(DevSet(world.engine, collection, world.pack), world.pack)
+        before, after = (world.right(p)[world.labels == scarce].mean() for p in (world.pack, tuning.pack))
+        changes.append(after - before)
+    assert min(changes) > -0.1
+
+
 def test_the_price_of_a_loss_spares_a_class_that_took_too_many_images(monkeypatch):
     world = World(12, images=900, width=256)
     pack = edits.set_offset(world.pack, "c0", 0.15)
