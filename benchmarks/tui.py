@@ -28,7 +28,7 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageChops
 
 from audits.cache import KEY_BYTES
 from audits.data import read_dataset
@@ -89,15 +89,17 @@ def cached_data(folder: Path, pack: Pack, images: int) -> Path:
     return partial.rename(manifest)
 
 
-def photo_data(folder: Path, pack: Pack, images: int, size: tuple[int, int] = (128, 128)) -> Path:
-    """JPEG files of random blots, no two alike."""
+def photo_data(folder: Path, pack: Pack, images: int) -> Path:
+    """JPEG files of random blots, no two alike. Grain makes them 70 kB, as 500-px photos are."""
     manifest = folder / f"photos-{images}" / "manifest.csv"
     if not manifest.exists():
         manifest.parent.mkdir(parents=True, exist_ok=True)
         rng, rows = np.random.default_rng(images), [["path", "label", "region"]]
+        grain = Image.fromarray(rng.integers(0, 17, (375, 500), np.uint8)).convert("RGB")
         for number in range(images):
             blots = Image.fromarray(rng.integers(0, 256, (8, 8, 3), np.uint8))
-            blots.resize(size).save(manifest.parent / f"{number}.jpg")
+            grainy = ImageChops.add(blots.resize(grain.size), grain, offset=-8)
+            grainy.save(manifest.parent / f"{number}.jpg", quality=92)
             label = pack.classes[number % len(pack.classes)].name
             rows.append([f"{number}.jpg", label, f"region {rng.integers(GROUPS)}"])
         manifest.write_bytes(write_table(rows))

@@ -86,7 +86,7 @@ def report(name, ours, theirs):
 
 def time_dev(sides, folder):
     pack = generated_pack(10)
-    data = [photo_data(folder, pack, 1500, (500, 375)), "--by", "region"]
+    data = [photo_data(folder, pack, 1500), "--by", "region"]
     for side in sides:
         side.load("small", {cls.name: [d.text for d in cls.variants[0].descriptors] for cls in pack.classes})
         side.run("classify", "small", data[0].with_name("0.jpg"))

@@ -144,6 +144,15 @@ class DevRecord:
             return False
         return _pieces(other.images, DEV_DIGEST_BYTES) <= _pieces(self.images, DEV_DIGEST_BYTES)
 
+    def is_same_split(self, other: "DevRecord") -> bool:
+        """Whether the two have one holdout. A partial record need only share its rule and an image."""
+        smaller, larger = sorted((self, other), key=lambda record: len(record.images))
+        if smaller.partial and smaller.rule == larger.rule:
+            return not _pieces(smaller.images, DEV_DIGEST_BYTES).isdisjoint(
+                _pieces(larger.images, DEV_DIGEST_BYTES)
+            )
+        return bool(self.images) and self.images == other.images
+
     def as_seen(self) -> "DevRecord":
         """The record without what a tuning did with the images."""
         return replace(self, tuned=False, unprotected=False, fitted=b"")

@@ -43,7 +43,8 @@ _ARCHITECTURE = "ViT-B-32-quickgelu"
 _SAMPLES = 8
 _SECONDS_A_TIMING = 1.0
 _MOST_FILES = 6144
-_SCORED_ON_CPU, _SCORED_ON_DEVICE, _VARIANTS, _CHECKED_ROWS = 50_000, 200_000, 1000, 2000
+# On a device, enough scores for the kernel to time its tiles, as it does for a large audit.
+_SCORED_ON_CPU, _SCORED_ON_DEVICE, _VARIANTS, _CHECKED_ROWS = 50_000, 300_000, 1000, 2000
 _LEAST_COSINE = {"fp32": 0.9999, "fp16": 0.999, "bf16": 0.995}
 _LEAST_COSINE_OF_MIXED = 0.99
 # A quoted text with a slash, or all from the first word with one to the last: paths may hold spaces.
@@ -173,7 +174,8 @@ class _Bench:
         if not self._on_cpu:
             again = _seconds(lambda: matrix.top1(prototypes))
             timing += f" with the upload, and {again * 1e3:,.1f} ms again"
-        return f"{timing}; {scorer(self._runtime)}; within {error:.0e} of NumPy", error <= NEAR_TIE
+        is_right = error <= NEAR_TIE and not matrix.has_left_its_device
+        return f"{timing}; {scorer(self._runtime, matrix)}; within {error:.0e} of NumPy", is_right
 
     def _files(self, count: int) -> list[Source]:
         """The samples over and over, each time with another comment, so that none counts as a copy."""

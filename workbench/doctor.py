@@ -9,7 +9,6 @@ import numpy as np
 
 from audits.cache import cache_folder, cache_sizes
 from audits.models.devices import Runtime, choose_runtime
-from audits.models.fallbacks import cause_of
 from audits.options import ModelOptions
 from audits.scoring.matrix import ImageMatrix
 from audits.scoring.prototypes import Prototypes
@@ -87,22 +86,25 @@ def device(runtime: Runtime) -> Fact:
     return Fact("device", f"{runtime.device} ({name}), {threads}, images in {runtime.precision}")
 
 
-def scorer(runtime: Runtime) -> str:
-    """What scores on the device. Ask after scoring, as a kernel that fails gives way."""
+def scorer(runtime: Runtime, matrix: ImageMatrix) -> str:
+    """What has scored this matrix. Ask afterwards, as a kernel or a device that fails gives way."""
     from audits.scoring.torch_backend import uses_kernel
 
+    if matrix.has_left_its_device:
+        return f"NumPy, as {runtime.device} is full or has failed"
     return "fused Triton kernel" if uses_kernel(runtime.device) else "blocked matrix products"
 
 
 def _kernel(runtime: Runtime) -> Fact:
     vectors = np.eye(200, 256, dtype=np.float16)
     prototypes = Prototypes(vectors[::-1].copy(), np.zeros(200, np.float32), np.arange(200))
-    try:
-        rows = ImageMatrix(vectors, runtime.scoring_device).top1(prototypes).rows
-    except RuntimeError as error:
-        return Fact("kernel", f"{cause_of(error)}; use --device cpu until that is mended", False)
-    is_right = bool((rows == np.arange(200)[::-1]).all())
-    return Fact("kernel", f"{scorer(runtime)}, self-test {'passed' if is_right else 'FAILED'}", is_right)
+    matrix = ImageMatrix(vectors, runtime.scoring_device)
+    is_right = (
+        bool((matrix.top1(prototypes).rows == np.arange(200)[::-1]).all()) and not matrix.has_left_its_device
+    )
+    return Fact(
+        "kernel", f"{scorer(runtime, matrix)}, self-test {'passed' if is_right else 'FAILED'}", is_right
+    )
 
 
 def _cache() -> Fact:

@@ -9,7 +9,16 @@ import numpy as np
 from audits.arrays import Mask, UInt8Array
 from audits.data.labels import Classes, match_labels
 from audits.holdout.collection import Collection
-from audits.holdout.split import choose_rule, dev_mask, dev_record, guiding_mask, is_listed, listed
+from audits.holdout.split import (
+    choose_rule,
+    completed,
+    dev_mask,
+    dev_record,
+    further_part,
+    guiding_mask,
+    is_listed,
+    listed,
+)
 from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.history import Store, data_sets
 from descriptor_store.history.database import ReadOnlyStore
@@ -42,7 +51,8 @@ class Ledger:
         # A later audit may name no clusters, and would then count the rest of a dev image's cluster.
         alone = replace(collection, cluster=None) if collection.cluster else collection
         if (seen := guiding_mask(alone, records) & collection.images.readable).any():
-            self._mark(_stored(sources), records)
+            wholes = filter(None, (completed(alone, record) for record in records))
+            self._mark(_stored(sources), [*records, *wholes])
             return seen
         if label_column is None:
             return None
@@ -58,13 +68,16 @@ class Ledger:
         self._mark(_stored(sources), opened)
         if _stored(sources):  # A fork or a tuned copy has the same holdout.
             for name in self._store.names():
-                splits = {record.images for record in self._store.seen(name)}
-                self._mark({name}, [record for record in opened if record.images and record.images in splits])
+                known = self._store.seen(name)
+                self._mark({name}, [record for record in opened if any(map(record.is_same_split, known))])
 
     def show_images(self, source: Resolved, digests: UInt8Array) -> None:
         """Record that a holdout is open if one of these images, which the user picked, is in it."""
         is_dev, is_split = np.zeros((2, len(digests)), bool)
-        for record in self._records([source]):
+        records = self._records([source])
+        further = [*filter(None, (further_part(record, digests) for record in records))]
+        self._mark(_stored([source]), further)
+        for record in [*records, *further]:
             is_dev |= is_listed(digests, record.images)
             is_split |= is_listed(digests, data_sets.images_of(self._store, record.data))
         # Data that was split in another store is known by its dev images alone.

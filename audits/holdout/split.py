@@ -65,14 +65,35 @@ def _dev_side(collection: Collection, rule: SplitRule, pictures: Indices) -> Mas
 
 
 def dev_record(collection: Collection, rule: SplitRule, dev: Mask, label_column: str) -> DevRecord:
+    return _record(collection, rule, dev, collection.content_hash(label_column))
+
+
+def completed(collection: Collection, record: DevRecord) -> DevRecord | None:
+    """The whole dev set that a partial record stands for, if this is its data."""
+    if not record.partial or not _can_split(collection, record.rule):
+        return None
+    if not np.isin(_unpacked(record.images), digest_words(collection.images.digests) >> _SHIFT).all():
+        return None
+    return _record(collection, record.rule, dev_mask(collection, record.rule), record.data)
+
+
+def further_part(record: DevRecord, digests: UInt8Array) -> DevRecord | None:
+    """A record of those images that a partial one stands for, as far as their content alone shows that."""
+    if not record.partial or record.rule.by != "content":
+        return None
+    is_dev = _in_first_third(digest_words(digests), record.rule.salt) & ~is_listed(digests, record.images)
+    return (
+        DevRecord(record.data, record.rule, listed(digests[is_dev]), partial=True) if is_dev.any() else None
+    )
+
+
+def _record(collection: Collection, rule: SplitRule, dev: Mask, data: str) -> DevRecord:
     images = collection.images
     words, first = np.unique(digest_words(images.digests[dev]) >> _SHIFT, return_index=True)
     column = cluster_column(collection, rule)
     names = _name_words(column)[np.setdiff1d(column.codes[dev], column.blank)] if column else words[:0]
     phashes, clusters = images.phashes[dev][first].astype(">u8").tobytes(), _packed(np.sort(names) >> _SHIFT)
-    return DevRecord(
-        collection.content_hash(label_column), rule, _packed(words), phashes=phashes, clusters=clusters
-    )
+    return DevRecord(data, rule, _packed(words), phashes=phashes, clusters=clusters)
 
 
 def guiding_mask(collection: Collection, records: Iterable[DevRecord]) -> Mask:
@@ -87,18 +108,12 @@ def guiding_mask(collection: Collection, records: Iterable[DevRecord]) -> Mask:
             known = np.frombuffer(record.phashes, ">u8")[gone].astype(np.uint64)
             seen |= resembling(images.phashes, known) | resembling(images.whole_phashes, known)
             seen |= resembling(vector_hashes(images.vectors), known)  # They may have been vectors alone.
-        if record.partial and _is_of(collection, record):  # Or the holdout would depend on when one quit.
-            seen |= dev_mask(collection, record.rule)
+        if whole := completed(collection, record):  # Or the holdout would depend on when one quit.
+            seen |= is_listed(images.digests, whole.images)
         if column := cluster_column(collection, record.rule):
             seen |= np.isin(_name_words(column) >> _SHIFT, _unpacked(record.clusters))[column.codes]
         guiding |= _spread(seen & images.readable, families(collection.pictures, column))
     return _spread(guiding, families(collection.pictures, collection.cluster)) if guiding.any() else guiding
-
-
-def _is_of(collection: Collection, record: DevRecord) -> bool:
-    """Whether the data has all of the record's images, and can be split by its rule."""
-    words = digest_words(collection.images.digests) >> _SHIFT
-    return _can_split(collection, record.rule) and bool(np.isin(_unpacked(record.images), words).all())
 
 
 def _can_split(collection: Collection, rule: SplitRule) -> bool:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Generator, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
@@ -11,8 +12,9 @@ from PIL import Image
 
 from audits.arrays import Indices, UInt8Array, UInt64Array
 from audits.images.decode import decode, fit, is_plain_jpeg
+from audits.images.parquet import ParquetCell
 from audits.images.phash import Phashes, phashes_of
-from audits.images.sources import Digests, Source, read_source
+from audits.images.sources import Digests, InMemory, Source, read_source
 from audits.images.workers import ahead, in_processes
 from audits.models.devices import Runtime, cores
 from audits.models.fallbacks import cause_of, note_once
@@ -133,8 +135,11 @@ class Loader:
                 yield self._from_device(decoder, batch.jpegs)
 
     def _files(self, rows: Indices) -> list[_File]:
-        sources = self._digests.sources
-        return [_File(row, sources[row], self._digests.of(row), self._may_defer) for row in rows.tolist()]
+        sources = (_in_hand(self._digests.sources[row]) for row in rows)
+        return [
+            _File(row, source, self._digests.of(row), self._may_defer)
+            for row, source in zip(rows.tolist(), sources)
+        ]
 
     def _from_threads(self, decoder: _Decoder, parts: list[Indices]) -> Iterator[Batch]:
         files = (file for part in parts for file in self._files(part))
@@ -181,6 +186,14 @@ def _are_alike(pixels: "Tensor", pillows: tuple[UInt8Array, Phashes] | str) -> b
     if isinstance(pillows, str):
         return False
     return bool(np.abs(pixels.cpu().numpy().astype(np.int16) - pillows[0]).mean() <= _MOST_DECODER_DIFFERENCE)
+
+
+def _in_hand(source: Source) -> Source:
+    """Parquet can only be read forwards, which workers would not do. They report a cell that fails here."""
+    if isinstance(source, ParquetCell):
+        with suppress(WorkbenchError):
+            return InMemory(source.file, read_source(source))
+    return source
 
 
 def _collate(items: Iterable[_Item]) -> Batch:

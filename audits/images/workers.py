@@ -21,6 +21,8 @@ from audits.models.fallbacks import note_once
 from descriptor_store.common.errors import WorkbenchError
 
 _PIPE_BYTES = 2**20
+# A site's own start-up code may print before this.
+_READY = b"\0ready\n"
 _Job = TypeVar("_Job")
 _Result = TypeVar("_Result")
 
@@ -70,6 +72,7 @@ def in_processes(work: Callable[[_Job], _Result], count: int) -> Iterator[Callab
         except WorkbenchError:  # A picture in memory that cannot be sent. `work` will say what is wrong.
             pass
         except (OSError, ValueError, EOFError, pickle.UnpicklingError):
+            worker.stop()  # Its later answers could be out of step.
             note_once("a worker process has stopped; threads take over its share")
         finally:
             idle.put(worker)
@@ -95,6 +98,9 @@ class _Worker:
         questions, answers = cast(IO[bytes], self._process.stdin), cast(IO[bytes], self._process.stdout)
         questions.writelines([self._unsent, question])
         questions.flush()
+        while self._unsent and not (line := answers.readline()).endswith(_READY):
+            if not line:
+                raise EOFError
         self._unsent = b""
         return pickle.load(answers)
 
@@ -125,6 +131,7 @@ def _start() -> "subprocess.Popen[bytes]":
 def _serve() -> None:
     with os.fdopen(os.dup(1), "wb") as answers:
         os.dup2(2, 1)  # What a library prints must not land among the answers.
+        answers.write(_READY)
         work = pickle.load(sys.stdin.buffer)
         while True:
             pickle.dump(work(pickle.load(sys.stdin.buffer)), answers, pickle.HIGHEST_PROTOCOL)

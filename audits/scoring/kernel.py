@@ -1,5 +1,7 @@
 """Product, offset and argmax in one Triton kernel: no score ever reaches memory."""
 
+import threading
+
 import torch
 import triton
 import triton.language as tl
@@ -69,6 +71,7 @@ def _top1(  # type: ignore[no-untyped-def]
 
 
 _tuned_top1 = triton.autotune(TILES, key=["WIDTH"], cache_results=True)(_top1)
+_tuning = threading.Lock()  # The tuner keeps a call's arguments on itself.
 
 
 def top1(
@@ -94,7 +97,8 @@ def top1(
 
     with torch.cuda.device_of(images):
         if count and tile is None:
-            _tuned_top1[grid](*tensors, count, len(offsets), width)
+            with _tuning:
+                _tuned_top1[grid](*tensors, count, len(offsets), width)
         elif count and tile:
             _top1[grid](*tensors, count, len(offsets), width, **tile.all_kwargs())
     return rows, scores

@@ -39,6 +39,10 @@ class ImageMatrix:
     def __len__(self) -> int:
         return len(self._vectors)
 
+    @property
+    def has_left_its_device(self) -> bool:
+        return self._device is not None and isinstance(self._backend, HostImages)
+
     def take(self, rows: Indices) -> "ImageMatrix":
         """Some of the images. What is on the device is copied there."""
         part = ImageMatrix(self._vectors[rows])

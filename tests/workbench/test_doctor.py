@@ -7,8 +7,9 @@ import pytest
 
 from audits.models.devices import Runtime
 from audits.models.encoder import Encoder
-from audits.models.fallbacks import note_once
+from audits.models.fallbacks import FallbackWarning, note_once
 from audits.scoring.matrix import ImageMatrix
+from audits.scoring.torch_backend import DeviceImages
 from tests.models import TINY
 from workbench import device_report
 from workbench.doctor import examine
@@ -93,3 +94,14 @@ def test_a_model_that_left_the_device_is_a_failure(bench, tiny_model, monkeypatc
 @pytest.mark.gpu
 def test_the_bench_passes_on_cuda(cli):
     assert "fallbacks none" in cli("doctor", "--bench", "--device", "cuda", "--decoder", "mixed").out
+
+
+def test_scoring_that_left_the_device_is_a_failure(store, monkeypatch):
+    def fail(*_):
+        raise RuntimeError("CUDA error: an illegal memory access")
+
+    monkeypatch.setattr(Runtime, "scoring_device", "cpu")
+    monkeypatch.setattr(DeviceImages, "send", fail)
+    with pytest.warns(FallbackWarning, match="illegal"):
+        [kernel] = [fact for fact in examine(store) if fact.topic == "kernel"]
+    assert not kernel.ok and "NumPy" in kernel.detail

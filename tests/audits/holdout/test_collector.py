@@ -8,6 +8,7 @@ from PIL import Image
 
 from audits.compare.audit import AuditOptions
 from audits.holdout import collector
+from audits.holdout.split import is_listed
 from audits.options import ModelOptions
 from audits.study import Study
 from descriptor_store import edits
@@ -103,3 +104,34 @@ def test_quitting_early_leaves_the_same_holdout(new_study):
     study.store.commit("pets", edits.set_offset(PACK, "cat", 0.1), "Edit")
     audit = study.audit("pets", options=AuditOptions(controls=0))
     assert np.array_equal(audit.images.guided, wanted.mask)
+
+
+def test_showing_all_of_dev_completes_a_partial_record(new_study):
+    (study, _), wanted = new_study(), from_everything(new_study()[0])
+    next(study.growing_dev("pets"))
+    assert study.search("pets", "cat").searched == len(wanted.rows)
+    assert study.store.seen("pets") == (wanted.record,)
+
+
+def test_an_opened_holdout_reaches_a_fork_of_a_partial_record(new_study):
+    study, _ = new_study()
+    next(study.growing_dev("pets"))
+    study.store.commit("fork", study.load("pets"), "Fork")
+    study.dev("pets")
+    study.search("pets", "cat", open_holdout=True)
+    assert [record.holdout_opened for record in study.store.seen("fork")] == [True]
+
+
+@pytest.mark.parametrize("new_study", ["content"], indirect=True)
+def test_a_dev_image_beyond_the_first_part_opens_no_holdout(new_study):
+    (study, _), wanted = new_study(), from_everything(new_study()[0])
+    first = next(study.growing_dev("pets"))
+    alone = np.arange(COPIES, COUNT)
+    row = np.setdiff1d(np.intersect1d(wanted.rows, alone), first.rows)[0]
+    study.explain("pets", study.data.sources[row])
+    assert not any(record.holdout_opened for record in study.store.seen("pets"))
+    assert is_listed(first.collection.images.digests, b"".join(r.images for r in study.store.seen("pets")))[
+        row
+    ]
+    study.explain("pets", study.data.sources[np.setdiff1d(alone, wanted.rows)[0]])
+    assert any(record.holdout_opened for record in study.store.seen("pets"))

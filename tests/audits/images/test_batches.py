@@ -4,13 +4,15 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from pathlib import Path
+from threading import get_ident
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from PIL import Image
 
-from audits.images import accelerated, batches, workers
+from audits.images import accelerated, batches, parquet, workers
 from audits.images.batches import Loader
 from audits.images.decode import is_plain_jpeg
 from audits.images.sources import Digests, InMemory
@@ -133,3 +135,23 @@ def test_a_colour_profile_keeps_a_jpeg_from_the_device():
     image = picture(0, (150, 120))
     assert is_plain_jpeg(encoded(image, "JPEG"), PREPROCESS)
     assert not is_plain_jpeg(encoded(image, "JPEG", icc_profile=b"any"), PREPROCESS)
+
+
+def test_what_a_site_prints_at_start_up_is_no_answer(tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text("print('Using proxy', flush=True)")
+    monkeypatch.syspath_prepend(tmp_path)
+    with workers.in_processes(str, 1) as ask:
+        assert [ask(1), ask(2)] == ["1", "2"]
+
+
+def test_parquet_is_read_forwards_however_many_threads_decode(tmp_path, monkeypatch):
+    path, read, rows = str(tmp_path / "a.parquet"), parquet._Cursor.read, []
+    pd.DataFrame({"image": [encoded(picture(seed)) for seed in range(200)]}).to_parquet(path)
+    monkeypatch.setattr(batches, "cores", lambda: 16)
+    monkeypatch.setattr(
+        parquet._Cursor, "read", lambda self, row: rows.append((row, get_ident())) or read(self, row)
+    )
+    digests = Digests([parquet.ParquetCell(path, "image", row) for row in range(200)])
+    loaded = Loader(digests, Preprocessing(32, 32), Runtime("cpu", "fp32")).batches(np.arange(0, 200, 3))
+    assert sum(len(batch.rows) for batch in loaded) == 67
+    assert rows == [(row, get_ident()) for row in range(0, 200, 3)]
