@@ -13,6 +13,7 @@ from audits.models.devices import cores
 from audits.scoring.prototypes import Prototypes
 
 _BLOCK_SCORES = 1 << 20
+_MOST_KEPT_WIDE = 1 << 24
 _ROUNDING = 4e-6
 _FEW_ROWS, _FEWEST_FOR_THREADS = 16, 1 << 16
 
@@ -25,6 +26,8 @@ class HostImages:
 
     def __init__(self, vectors: Float16Array) -> None:
         self.vectors = vectors
+        self._passes = 0
+        self._wide: Float32Array | None = None
 
     def send(self, values: NDArray[Any]) -> NDArray[Any]:
         return values
@@ -36,9 +39,13 @@ class HostImages:
         step = max(1, min(count, max(256, _BLOCK_SCORES // max(len(prototypes), width))))
         right, has_offsets = widen(prototypes.vectors).T, prototypes.offsets.any()
         left, scores = np.empty((step, width), np.float32), np.empty((step, len(prototypes)), np.float32)
+        self._passes += 1
+        if self._passes > 1 and self._wide is None and self.vectors.size <= _MOST_KEPT_WIDE:
+            self._wide = widen(self.vectors)  # Widening is most of what an edit's one new row costs.
         for start in range(0, count, step):
             part = self.vectors[start : start + step]
-            block = np.matmul(widen(part, left[: len(part)]), right, out=scores[: len(part)])
+            wide = widen(part, left[: len(part)]) if self._wide is None else self._wide[start : start + step]
+            block = np.matmul(wide, right, out=scores[: len(part)])
             if has_offsets:
                 block += prototypes.offsets
             yield slice(start, start + step), block

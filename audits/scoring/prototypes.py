@@ -30,7 +30,9 @@ class Prototypes:
     @cached_property
     def identities(self) -> list[bytes]:
         """Rows with one identity give every image the same score."""
-        return [vector.tobytes() + offset.tobytes() for vector, offset in zip(self.vectors, self.offsets)]
+        parts = (np.ascontiguousarray(part).view(np.uint8) for part in (self.vectors, self.offsets[:, None]))
+        rows = np.hstack([*parts])
+        return list(rows.view(f"V{rows.shape[1]}").ravel().tolist())
 
     @cached_property
     def first_copies(self) -> Indices:
