@@ -4,6 +4,7 @@ Copies fall on one side of the split, so every picture is decoded for its percep
 pictures with a look-alike hash are embedded, which settles whether they are copies.
 """
 
+import os
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -133,7 +134,7 @@ class Collector:
         data = self._data
         if len(images.failures) == len(data):
             first, hint = data.paths[0], ""
-            if isinstance(data.sources[0], str):
+            if isinstance(data.sources[0], str) and not os.path.isfile(data.sources[0]):
                 start = "the working folder" if isinstance(data.origin, str) else "the manifest's folder"
                 first, hint = data.sources[0], f". Paths count from {start} unless --image-root names another"
             raise WorkbenchError(

@@ -69,10 +69,10 @@ def dev_record(collection: Collection, rule: SplitRule, dev: Mask, label_column:
 
 
 def completed(collection: Collection, record: DevRecord) -> DevRecord | None:
-    """The whole dev set that a partial record stands for, if this is its data."""
+    """The whole dev set that a partial record stands for, if this data has any of its images."""
     if not record.partial or not _can_split(collection, record.rule):
         return None
-    if not np.isin(_unpacked(record.images), digest_words(collection.images.digests) >> _SHIFT).all():
+    if not np.isin(_unpacked(record.images), digest_words(collection.images.digests) >> _SHIFT).any():
         return None
     return _record(collection, record.rule, dev_mask(collection, record.rule), record.data)
 

@@ -95,8 +95,9 @@ class Namer:
             ballots.append(_Ballot((STYLE,), _SHARE_OF_A_THING, only_plain=False))
             seen = self._seen(members, ballots, usual, _STRICTNESS_ACROSS_CLASSES)
         else:
-            if_sure = _Ballot((self._kind_of(label),), _SHARE_IF_NOT_PLAIN, only_plain=False)
-            seen = self._seen(members, [if_sure, *self._ballots(label)], self._mean)
+            kinds = FITTING_KINDS[self._kind_of(label)]
+            if_sure = (_Ballot((kind,), _SHARE_IF_NOT_PLAIN, only_plain=False) for kind in kinds)
+            seen = self._seen(members, [*if_sure, *self._ballots(label)], self._mean)
             seen = {index: word for index, word in seen.items() if not self._is_a_class(index, label)}
         difference = self._scale * (self._images(members, _IMAGES_ASKED).mean(axis=0) - usual)
 
@@ -128,7 +129,7 @@ class Namer:
             for at in elected[np.argsort(-shares[elected], kind="stable")]:
                 entry, contrast = self._vocabulary.entries[indices[at]], float(vectors[at] @ difference)
                 least = strictness * _LEAST_CONTRAST_BY_KIND.get(entry.kind, _LEAST_CONTRAST)
-                if contrast >= least and not (entry.kind == "colour" and entry.text in _SKIN_COLOURS):
+                if contrast >= least and fold(entry.text) not in _SKIN_COLOURS:
                     seen[int(indices[at])] = Word(entry.text, entry.kind, float(shares[at]), contrast)
         return seen
 

@@ -1,6 +1,7 @@
 """Choosing a recipe by cross-validation, which repeats all of a recipe's choices in every fold."""
 
 from dataclasses import replace
+from itertools import takewhile
 
 from audits.holdout.dev import DevSet
 from audits.improve.loop.learner import Learner, Material, Recipe
@@ -8,12 +9,13 @@ from audits.improve.loop.templates import has_choice
 from audits.improve.tuning.fitting import GENTLE, MODERATE, settings_for
 from audits.improve.tuning.lesson import Lesson
 from audits.improve.tuning.selection import Tuning, conclude
-from audits.improve.tuning.validation import Trial, Validation
+from audits.improve.tuning.validation import UNTUNED, Trial, Validation
 from descriptor_store.common.progress import Progress
 from descriptor_store.pack import Pack
 
 # A step must add this much merit, and an image's worth, since a plainer pack is easier to read and to trust.
 _PRICE_OF_A_STEP = 0.002
+_MOST_OF_A_GAIN_LOST, _IMAGES_SHORT_BY_CHANCE = 0.25, 2
 
 
 def choose(
@@ -50,8 +52,19 @@ def choose(
     try_out("Trying variants for slices", [replace(worded, slices=True, setting=s) for s in settings])
 
     proven = [recipe for recipe, trial in trials.items() if validation.is_proven(trial, recipe.setting)]
-    chosen = max(proven, key=merit, default=plain)
     progress("Learning from all of dev", 0, 1)
-    learnt = given if chosen == plain else Learner(lesson, material).pack(chosen)
+    learner = Learner(lesson, material)
+    ranked = takewhile(lambda recipe: recipe != plain, sorted(proven, key=merit, reverse=True))
+    packs = ((recipe, learner.pack(recipe)) for recipe in ranked)
+    steady = ((recipe, pack) for recipe, pack in packs if _keeps_its_promise(validation, recipe, pack))
+    chosen, learnt = next(steady, (plain, given))
     progress("Learning from all of dev", 1, 1)
     return chosen, conclude(validation, given, learnt, chosen.name, list(trials.values()))
+
+
+def _keeps_its_promise(validation: Validation, recipe: Recipe, pack: Pack) -> bool:
+    """Whether a pack gains nearly as much on the images that taught it as the folds' did on unseen ones."""
+    is_right = validation.lesson.labels.is_right
+    start, expected = (is_right(validation.predictions[name]).sum() for name in (UNTUNED, recipe.name))
+    shortfall = expected - is_right(validation.dev.score(pack).winners.classes).sum()
+    return bool(shortfall <= max(_IMAGES_SHORT_BY_CHANCE, _MOST_OF_A_GAIN_LOST * (expected - start)))

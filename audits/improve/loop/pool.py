@@ -10,6 +10,7 @@ from audits.improve.loop.additions import levelled, name_after
 from audits.improve.loop.screening import Wording
 from audits.improve.tuning.lesson import Lesson
 from audits.improve.vocabulary import embed_words
+from descriptor_store.authoring.lint.demographic import names_people
 from descriptor_store.authoring.proposal import Proposal, apply, find_variant
 from descriptor_store.authoring.requests import Described, drafts
 from descriptor_store.authoring.review import ProposalLinter
@@ -42,10 +43,24 @@ def sorted_pool(
     linter = ProposalLinter(pack, proposals, lambda _: engine.model)
     clear, flagged = [], []
     for proposal in proposals:
-        findings = linter.findings(proposal)
-        clear.append(proposal.only(position for position, found in findings.items() if not found))
-        flagged.append(proposal.only(position for position, found in findings.items() if found))
+        waits = _waiting_parts(pack, proposal, linter)
+        clear.append(proposal.only(position for position, must_wait in waits.items() if not must_wait))
+        flagged.append(proposal.only(position for position, must_wait in waits.items() if must_wait))
     return Pool([p for p in clear if p.parts], [p for p in flagged if p.parts])
+
+
+def _waiting_parts(pack: Pack, proposal: Proposal, linter: ProposalLinter) -> dict[int, bool]:
+    """Whether each part needs a person. Lint trusts a variant's name, but here an LLM may have written it."""
+    name, variant = proposal.class_name, proposal.variant
+    is_new = find_variant(pack.classes[pack.class_index(name)], variant) is None
+    is_misnamed = is_new and names_people(name, variant or "")
+    findings = linter.findings(proposal)
+    return {
+        part.position: bool(findings[part.position])
+        or is_misnamed
+        or names_people(f"{name} {variant or ''}", part.text)
+        for part in proposal.parts
+    }
 
 
 def with_pool(pack: Pack, lesson: Lesson, proposals: Sequence[Proposal]) -> Pack:

@@ -20,7 +20,7 @@ def with_best_template(pack: Pack, lesson: Lesson) -> Pack:
     if not has_choice(pack):
         return pack
     # Putting the descriptor first changes a class too much for stand-ins to protect it.
-    others = [t for t in TEMPLATES if not (t.startswith("{descriptor}") and lesson.protected.any())]
+    others = [t for t in TEMPLATES if not (t.startswith("{descriptor}") and lesson.guarded.any())]
     losses = {}
     for template in dict.fromkeys([pack.template, *others]):
         with suppress(OverlongPrompts):  # A template that makes any prompt too long is no candidate.

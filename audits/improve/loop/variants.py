@@ -49,12 +49,13 @@ class _Look:
 
 def with_slice_variants(pack: Pack, lesson: Lesson, namer: Namer, turned_down: Collection[Wording]) -> Pack:
     """The pack with those variants for its failing slices that a fit has a use for."""
-    looks = []
+    # Words alone, such as "red", also fit the images of a class that dev cannot speak for.
+    looks, forms = [], (True,) if lesson.guarded.any() else (True, False)
     for found in failing_slices(pack, lesson, _MOST_SLICES):
         name = pack.classes[found.label].name
         true = namer.plain_words(found.label, found.members)
         if words := [w for w in true if (name, wording(_text(pack, found.label, w))) not in turned_down]:
-            looks += [_Look(found.label, words[:DESCRIPTORS_A_VARIANT], form) for form in (True, False)]
+            looks += [_Look(found.label, words[:DESCRIPTORS_A_VARIANT], form) for form in forms]
     draft = pruned(_with_looks(pack, looks, lesson), pack, lesson)
     if draft.classes == pack.classes:
         return pack

@@ -66,10 +66,18 @@ class Lesson:
 
     @cached_property
     def scarce(self) -> Mask:
-        """The classes with an image or two where others have many, which is too few to speak for them."""
-        counts = np.bincount(self.labels.cells, minlength=len(self._accepted)) @ self._accepted
+        """The classes with an image or two where others have many, which is too few to speak for them.
+
+        An image speaks only for the first of its labels, as a fit is content with any one of them.
+        """
+        counts = np.bincount(self.labels.classes, minlength=len(self.seen))
         is_scarce = (counts <= _SCARCE) & (counts < _SCARCE_SHARE * counts[self.seen].mean())
-        return np.asarray(self.seen & is_scarce & self.protects)
+        return np.asarray(self.seen & is_scarce)
+
+    @property
+    def guarded(self) -> Mask:
+        """The classes that protection looks after: the protected and the scarce ones."""
+        return self.protected | (self.scarce & self.protects)
 
     @cached_property
     def importance(self) -> Float64Array:
@@ -100,11 +108,13 @@ class Lesson:
             yield span, block, self._accepted[self.labels.cells[span]][:, prototypes.classes]
 
     def results(self, prototypes: Prototypes) -> tuple[Indices, Float32Array]:
-        """Each image's predicted class, and by how many logits its own class beats the best other one."""
-        matrix = self.engine.matrix(self.vectors)
-        predicted = matrix.top1(prototypes).classes
-        margins = matrix.margins(prototypes, self.labels.classes, self.labels.is_right(predicted))
-        return predicted, self.engine.model.logit_scale * np.nan_to_num(margins, nan=1)  # NaN: no rival.
+        """Each image's predicted class, and by how many logits its best label beats every wrong one."""
+        margins = np.empty(len(self.vectors), np.float32)
+        for span, block, is_right in self.blocks(prototypes):
+            right, wrong = (block.max(axis=1, where=side, initial=-np.inf) for side in (is_right, ~is_right))
+            margins[span] = np.minimum(right - wrong, 1)  # An image may have no rival.
+        predicted = self.engine.matrix(self.vectors).top1(prototypes).classes
+        return predicted, self.engine.model.logit_scale * margins
 
     def without_protected(self, prototypes: Prototypes) -> Prototypes:
         return prototypes.take(np.flatnonzero(~self.protected[prototypes.classes]))

@@ -26,7 +26,7 @@ class Protection:
 
     def __init__(self, lesson: Lesson) -> None:
         self._lesson, self._scale = lesson, lesson.engine.model.logit_scale
-        self._classes = np.flatnonzero(lesson.protected | lesson.scarce)
+        self._classes = np.flatnonzero(lesson.guarded)
         self._count = max(round(_NEAREST_SHARE * len(lesson.vectors)), _FEWEST_NEAREST)
         if len(self._classes):
             margins = self._margins(lesson.start)
@@ -41,13 +41,13 @@ class Protection:
         if not len(self._classes):
             return pack
         shifts = dict(zip(self._classes.tolist(), (self._shifts(pack) / self._scale).tolist()))
-        classes = list(pack.classes)
-        for row in pack.rows():
-            if row.class_index in shifts and offset_key(row) not in self._lesson.held:
+        classes, rows, held = list(pack.classes), pack.rows(), self._lesson.held
+        # A class whose offset a person set cannot rise, so all the others sink instead.
+        sinking = max([0, *(shifts.get(row.class_index, 0) for row in rows if offset_key(row) in held)])
+        for row in rows:
+            if (shift := shifts.get(row.class_index, 0) - sinking) and offset_key(row) not in held:
                 cls = classes[row.class_index]
-                moved = replace(
-                    row.variant, offset=rounded_offset(row.variant.offset + shifts[row.class_index])
-                )
+                moved = replace(row.variant, offset=rounded_offset(row.variant.offset + shift))
                 variants = tuple(moved if variant is row.variant else variant for variant in cls.variants)
                 classes[row.class_index] = replace(cls, variants=variants)
         return replace(pack, classes=tuple(classes))

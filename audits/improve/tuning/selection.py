@@ -86,7 +86,8 @@ def conclude(validation: Validation, given: Pack, learnt: Pack, setting: str, tr
     record, changed = dev.record, setting != UNTUNED
     if changed:
         learnt = replace(learnt, model=dev.engine.model.name)
-        marks, is_risked = numbers.marks(learnt, lesson.held), bool(unseen) and not lesson.protects
+        is_risked = bool(unseen or lesson.scarce.any()) and not lesson.protects
+        marks = numbers.marks(learnt, lesson.held)
         record = replace(record, tuned=True, fitted=marks, unprotected=is_risked)
     before = dev.score(given)
     after = dev.score(learnt, before)
@@ -114,7 +115,16 @@ def conclude(validation: Validation, given: Pack, learnt: Pack, setting: str, tr
 def _notes(validation: Validation, given: Pack) -> list[str]:
     lesson, notes = validation.lesson, []
     if lesson.start != given:
-        notes.append("These images tuned this pack before, so the trials start without what they taught it.")
+        notes.append(
+            "These images tuned this pack before, so the trials start without the numbers that they taught "
+            "it. Any text or template that they chose stays, and flatters every trial."
+        )
+    if not lesson.protects and (
+        scarce := [repr(given.class_names[c]) for c in np.flatnonzero(lesson.scarce)]
+    ):
+        notes.append(
+            f"Unprotected, a class with hardly a dev image may have lost most of its own: {listing(scarce)}."
+        )
     if lesson.held:
         kept = counted(len(lesson.held), "weight or offset", "weights and offsets")
         notes.append(f"Kept as a person set them: {kept}.")

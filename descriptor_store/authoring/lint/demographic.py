@@ -48,7 +48,20 @@ _GENDERED_ROLES = re.compile(
     r"\b(?:bride|(?:bride)?groom|mother|father|king|queen|prince|princess|nun|monk|actress|waitress"
     r"|\w+wom[ae]n)s?\b"
 )
+_AGE_OR_FAITH = re.compile(
+    r"\b(?:elderly|middle-aged|teenagers?|teenage|teens?|child|children|kids?|toddlers?|muslims?|islamic"
+    rf"|hindus?|jewish|jews?|christians?|catholics?|sikhs?|buddhists?|(?:young|old|older) {_PERSON})\b"
+)
 _SEX = re.compile(r"(?:fe)?males?|he|she|his|her")
+
+
+def names_people(class_name: str, text: str) -> bool:
+    """Whether text names a kind of people that its class does not. Stricter than lint, for unread text."""
+    own = set(words(class_name))
+    found = _AGE_OR_FAITH.findall(text.lower())
+    return any(not own.issuperset(words(word)) for word in found) or bool(
+        DemographicRule(class_name, None, [text]).tie(text)
+    )
 
 
 class DemographicRule:

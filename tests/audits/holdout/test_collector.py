@@ -9,7 +9,7 @@ from PIL import Image
 from audits.compare.audit import AuditOptions
 from audits.holdout import collector
 from audits.holdout.split import is_listed
-from audits.options import ModelOptions
+from audits.options import DataOptions, ModelOptions
 from audits.study import Study
 from descriptor_store import edits
 from descriptor_store.history import Store
@@ -98,12 +98,17 @@ def test_parts_grow_into_the_same_dev_set_and_leave_one_record(new_study):
 
 
 def test_quitting_early_leaves_the_same_holdout(new_study):
-    (study, _), wanted = new_study(), from_everything(new_study()[0])
+    (study, model), wanted = new_study(), from_everything(new_study()[0])
     first = next(study.growing_dev("pets"))
     assert len(first.rows) < 20 < first.expected
     study.store.commit("pets", edits.set_offset(PACK, "cat", 0.1), "Edit")
     audit = study.audit("pets", options=AuditOptions(controls=0))
     assert np.array_equal(audit.images.guided, wanted.mask)
+    gone = np.setdiff1d(first.rows, [*range(COPIES), *range(COUNT, len(wanted.mask))])[0]
+    reading = DataOptions(where=f"path!={study.data.paths[gone]}")
+    fewer = Study(study.store, study.data.origin, reading=reading, running=ModelOptions(model, "cpu"))
+    guided = fewer.audit("pets", options=AuditOptions(controls=0)).images.guided
+    assert np.array_equal(guided, np.delete(wanted.mask, gone))
 
 
 def test_showing_all_of_dev_completes_a_partial_record(new_study):

@@ -13,6 +13,7 @@ def shift(monkeypatch, before, after, classes=10):
     engine = SimpleNamespace(model=SimpleNamespace(logit_scale=100))
     lesson = SimpleNamespace(engine=engine, protected=np.array([True]), vectors=range(100), start=before)
     lesson.seen, lesson.scarce = np.ones(classes, bool), np.array([False])
+    lesson.guarded = lesson.protected
     return Protection(lesson)._shifts(after)[0]
 
 

@@ -275,3 +275,32 @@ def test_on_real_photos_the_harm_to_dance_is_seen_traced_and_mended(shared_data,
         satellites.append(workbench.audit(tiles, tuned, controls=0).overall.accuracy_after)
     assert (np.mean(figures, axis=0) >= (0.97, 0.92, 0.90)).all(), np.mean(figures, axis=0)
     assert np.mean(satellites) >= 0.58
+
+
+@pytest.mark.parametrize("twist", ["a person's offset", "second in a few lists", "one image"])
+def test_a_class_that_dev_cannot_speak_for_is_protected_or_the_risk_recorded(twist):
+    world = World(6, 1, width=256, images=900)
+    pack, is_hidden, labels = world.pack, world.labels == 2, [f"c{label}" for label in world.labels]
+    is_dev = (np.arange(900) % 3 == 0) & ~is_hidden
+    if twist == "a person's offset":
+        pack = edits.set_offset(pack, "c2", 0.0001)
+    elif twist == "one image":
+        is_dev[np.flatnonzero(is_hidden)[0]] = True
+    else:
+        for row in np.flatnonzero(is_dev)[:3]:
+            labels[row] = f'["{labels[row]}", "c2"]'
+    dev = DevSet(world.engine, world.collection(label=labels, split=np.where(is_dev, "dev", "test")), pack)
+    protected, risked = tune_pack(dev, pack), tune_pack(dev, pack, unprotected=True)
+    start, kept, lost = (world.right(each)[is_hidden].mean() for each in (pack, protected.pack, risked.pack))
+    assert protected.changed and lost < start - 0.1 and kept > start - 0.05
+    assert risked.record.unprotected and "'c2'" in " ".join(risked.notes)
+
+
+def test_a_second_right_label_is_no_rival():
+    world = World(6, 1, width=256)
+    labels = ['["c0", "c1"]' if label < 2 else f"c{label}" for label in world.labels]
+    dev = DevSet(world.engine, world.collection(label=labels), world.pack)
+    prototypes, listed = world.engine.prototypes(world.pack), world.labels[dev.rows] < 2
+    scores = dev.matrix.columns(prototypes)[listed]
+    margins = lesson_of(dev, world.pack, False, None).results(prototypes)[1][listed]
+    np.testing.assert_allclose(margins, 100 * (scores[:, :2].max(1) - scores[:, 2:].max(1)), atol=1e-3)

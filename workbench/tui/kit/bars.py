@@ -1,6 +1,5 @@
 """The lines at the top and the bottom of a screen."""
 
-import time
 from typing import TYPE_CHECKING
 
 from textual import events
@@ -9,13 +8,12 @@ from textual.widget import Widget
 from textual.widgets import Input
 
 from workbench.tui.kit import paint
-from workbench.tui.kit.jobs import Job, Jobs
+from workbench.tui.kit.jobs import Jobs
 
 if TYPE_CHECKING:
     from textual.binding import ActiveBinding
 
 # A quicker job would only make the line flicker.
-_NOTICEABLE_SECONDS = 0.4
 
 
 class ClickableLine(Widget):
@@ -92,7 +90,7 @@ class StatusLine(Widget):
         self.refresh()
 
     def look(self) -> None:
-        busy = [(job.title, job.progress) for job in self._jobs.shown if _is_noticeable(job)]
+        busy = [(job.title, job.progress) for job in self._jobs.shown if job.is_noticeable]
         if busy != self._busy:
             self._busy = busy
             self.refresh()
@@ -110,7 +108,3 @@ class StatusLine(Widget):
             max(8, width - tail.cell_length - 1), ellipsis=True
         )
         return paint.line(width, said, name, tail)
-
-
-def _is_noticeable(job: Job) -> bool:
-    return job.started is not None and time.monotonic() - job.started > _NOTICEABLE_SECONDS

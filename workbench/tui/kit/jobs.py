@@ -19,6 +19,7 @@ Failed = Callable[[str], object]
 PAUSE_SECONDS = 0.2
 _LINGER_SECONDS = 60
 _GLANCE_SECONDS = 0.05
+_NOTICEABLE_SECONDS = 0.4
 
 
 class Stopped(Exception):
@@ -43,6 +44,11 @@ class Job:
     has_ended: bool = False
     progress: tuple[str, int, int] | None = None
     paused_until: float = 0.0
+
+    @property
+    def is_noticeable(self) -> bool:
+        """Whether it has run long enough to show in the status line."""
+        return self.started is not None and time.monotonic() - self.started > _NOTICEABLE_SECONDS
 
     def pause(self) -> None:
         if self.afterwards:

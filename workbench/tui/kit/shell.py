@@ -71,7 +71,8 @@ class Shell(App[None]):
 
     def action_stop(self) -> None:
         if running := [job for job in self.jobs.shown if not job.stop.is_set()]:
-            running[-1].stop.set()
+            # The one that the status line names, and not one that has only just started.
+            ([job for job in running if job.is_noticeable] or running)[-1].stop.set()
         else:
             self.notify("Nothing is running. ctrl+q quits.")
 

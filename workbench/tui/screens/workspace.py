@@ -258,6 +258,7 @@ class Workspace(Screen[None]):
             if self.audits.awaits_controls:
                 self.audits.give_up_controls(message)
             else:
+                self.session.say("")
                 self.notify(f"Auditing: {message}", severity="error")
 
         def work() -> "Audit":

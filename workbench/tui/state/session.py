@@ -208,7 +208,7 @@ class Session:
         def wait() -> "Study":
             self.jobs.wait_for("data", "Waiting for the whole dev set")
             if self.study is not study:
-                raise WorkbenchError("other data was attached meanwhile; start it again")
+                raise WorkbenchError("other data was attached; start it again")
             return study()
 
         return wait
@@ -302,7 +302,8 @@ class Session:
 
         def measured(live: "LiveFigures") -> None:
             if last is None:
-                self.jobs.latest("model", live.dev.engine.warm_up, title="Loading the model")
+                title = None if dev.is_partial else "Loading the model"  # ctrl+c is for the embedding.
+                self.jobs.latest("model", live.dev.engine.warm_up, title=title)
             if live.warning:
                 self._warn(live.warning)
             self.live, self.problem = live, None
