@@ -24,6 +24,7 @@ PINNED = json.loads((FIXTURES / "outputs.json").read_text())
 CHANGED = {
     ("tune", "setting"): "a person's numbers are held, and near ties count as partly right",
     ("tune", "trials.error"): "it is the error of the smooth accuracy",
+    ("tune", "trials.balanced"): "a class counts by its number of images, so that luck decides less",
     ("tune", "notes"): "one says that a person's numbers were kept",
     ("fork", "hash"): "a fork's first version records all that was seen in its source",
     ("search", "*"): "a stored pack's holdout is no longer ranked unasked",

@@ -1,5 +1,6 @@
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import open_clip
@@ -165,7 +166,9 @@ def test_a_pytorch_checkpoint_loads(tiny_model, tmp_path):
 
 
 @pytest.mark.parametrize("precision", ["fp32", "bf16", "fp16"])
-def test_an_images_bits_do_not_depend_on_its_batch(tmp_path, precision):
+def test_an_images_bits_do_not_depend_on_its_batch(tmp_path, precision, request):
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
+    torch.set_num_threads(1)  # Several threads may divide a small product in several ways.
     if not transformer._has_onednn(torch.bfloat16 if precision == "bf16" else torch.float32):
         pytest.skip("holds only with oneDNN")
     folder = save_model(tmp_path / "model", changed("vision_cfg", width=512, head_width=64))
