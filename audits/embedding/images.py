@@ -78,7 +78,12 @@ def paired_cosines(left: Float16Array, right: Float16Array) -> Float32Array:
 
 def image_table(model: Model, runtime: Runtime) -> ShardTable:
     record = np.dtype([("vector", np.float16, model.width), ("phashes", np.uint64, 2)])
-    return ShardTable(entry_folder("images", model.hash, HASHER, runtime.decoder, runtime.precision), record)
+    return ShardTable(entry_folder("images", *_maker(model, runtime)), record)
+
+
+def _maker(model: Model, runtime: Runtime) -> tuple[str, ...]:
+    """All that an image's record depends on, but for the image."""
+    return model.hash, HASHER, runtime.decoder, runtime.precision
 
 
 def picture_hashes(
@@ -134,7 +139,7 @@ class ImageEmbedder:
             failures=dict(sorted(self._failures.items())),
             newly_embedded=self._newly_embedded,
             unopened=self.is_unopened,
-            maker=f"{self._model.hash} {HASHER} {self._runtime.decoder} {self._runtime.precision}",
+            maker=" ".join(_maker(self._model, self._runtime)),
         )
 
     def identify(self, progress: Progress) -> None:

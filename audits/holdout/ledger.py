@@ -76,7 +76,8 @@ class Ledger:
         is_dev, is_split = np.zeros((2, len(digests)), bool)
         records = self._records([source])
         further = [*filter(None, (further_part(record, digests) for record in records))]
-        self._mark(_stored([source]), further)
+        if further:
+            self._mark(_stored([source]), further)
         for record in [*records, *further]:
             is_dev |= is_listed(digests, record.images)
             is_split |= is_listed(digests, data_sets.images_of(self._store, record.data))

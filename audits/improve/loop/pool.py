@@ -15,7 +15,7 @@ from descriptor_store.authoring.proposal import Proposal, apply, find_variant
 from descriptor_store.authoring.requests import Described, drafts
 from descriptor_store.authoring.review import ProposalLinter
 from descriptor_store.authoring.similarity import wording
-from descriptor_store.pack import Pack
+from descriptor_store.pack import Pack, Variant
 from descriptor_store.providers import Answer
 
 # A variant's text is checked on this many of its class's images, those nearest to all of it.
@@ -35,7 +35,7 @@ def sorted_pool(
 ) -> Pool:
     proposals = []
     for draft in drafts(pack, answers):
-        present = find_variant(pack.classes[pack.class_index(draft.class_name)], draft.variant)
+        present = _present_variant(pack, draft)
         # A person's variant that is scored by its name alone would stop being that.
         if not (present and present.name and not present.descriptors):
             parts = (p for p in draft.parts if (draft.class_name, wording(p.text)) not in turned_down)
@@ -49,11 +49,14 @@ def sorted_pool(
     return Pool([p for p in clear if p.parts], [p for p in flagged if p.parts])
 
 
+def _present_variant(pack: Pack, proposal: Proposal) -> Variant | None:
+    return find_variant(pack.classes[pack.class_index(proposal.class_name)], proposal.variant)
+
+
 def _waiting_parts(pack: Pack, proposal: Proposal, linter: ProposalLinter) -> dict[int, bool]:
     """Whether each part needs a person. Lint trusts a variant's name, but here an LLM may have written it."""
     name, variant = proposal.class_name, proposal.variant
-    is_new = find_variant(pack.classes[pack.class_index(name)], variant) is None
-    is_misnamed = is_new and names_people(name, variant or "")
+    is_misnamed = _present_variant(pack, proposal) is None and names_people(name, variant or "")
     findings = linter.findings(proposal)
     return {
         part.position: bool(findings[part.position])
@@ -87,7 +90,7 @@ def with_pool(pack: Pack, lesson: Lesson, proposals: Sequence[Proposal]) -> Pack
 
 def _renamed(proposal: Proposal, pack: Pack) -> Proposal:
     """A new variant that is named "class (descriptor)" takes the name of a descriptor that it still has."""
-    is_new = not find_variant(pack.classes[pack.class_index(proposal.class_name)], proposal.variant)
+    is_new = _present_variant(pack, proposal) is None
     names = [name_after(proposal.class_name, text) for text in proposal.texts]
     if is_new and names and (name := proposal.variant) and name.startswith(f"{proposal.class_name} ("):
         return proposal if name in names else replace(proposal, variant=names[0])

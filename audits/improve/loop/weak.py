@@ -25,7 +25,7 @@ class FailingSlice:
 
 def failing_slices(pack: Pack, lesson: Lesson, most: int) -> list[FailingSlice]:
     """The slices with the most images at risk. Images that a protected class takes are not to be won."""
-    _, margins = lesson.results(lesson.without_protected(lesson.engine.prototypes(pack)))
+    margins = lesson.margins(lesson.without_protected(lesson.engine.prototypes(pack)))
     failing = []
     for found in slices_within(lesson.vectors, lesson.labels.classes, margins > 0):
         at_risk = int((margins[found.members] < _SAFE_MARGIN).sum())

@@ -107,14 +107,16 @@ class Lesson:
         for span, block in HostImages(self.vectors).blocks(prototypes):
             yield span, block, self._accepted[self.labels.cells[span]][:, prototypes.classes]
 
-    def results(self, prototypes: Prototypes) -> tuple[Indices, Float32Array]:
-        """Each image's predicted class, and by how many logits its best label beats every wrong one."""
+    def predictions(self, prototypes: Prototypes) -> Indices:
+        return self.engine.matrix(self.vectors).top1(prototypes).classes
+
+    def margins(self, prototypes: Prototypes) -> Float32Array:
+        """By how many logits each image's best label beats every wrong one."""
         margins = np.empty(len(self.vectors), np.float32)
         for span, block, is_right in self.blocks(prototypes):
             right, wrong = (block.max(axis=1, where=side, initial=-np.inf) for side in (is_right, ~is_right))
             margins[span] = np.minimum(right - wrong, 1)  # An image may have no rival.
-        predicted = self.engine.matrix(self.vectors).top1(prototypes).classes
-        return predicted, self.engine.model.logit_scale * margins
+        return self.engine.model.logit_scale * margins
 
     def without_protected(self, prototypes: Prototypes) -> Prototypes:
         return prototypes.take(np.flatnonzero(~self.protected[prototypes.classes]))

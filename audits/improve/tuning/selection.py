@@ -91,7 +91,7 @@ def conclude(validation: Validation, given: Pack, learnt: Pack, setting: str, tr
         record = replace(record, tuned=True, fitted=marks, unprotected=is_risked)
     before = dev.score(given)
     after = dev.score(learnt, before)
-    would_be_right = lesson.labels.is_right(lesson.results(lesson.without_protected(after.prototypes))[0])
+    would_be_right = lesson.labels.is_right(lesson.predictions(lesson.without_protected(after.prototypes)))
     unfixed = int((would_be_right & lesson.protected[after.winners.classes]).sum())
     predictions = validation.predictions
     return Tuning(

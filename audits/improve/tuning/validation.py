@@ -51,8 +51,9 @@ class Validation:
     def __init__(self, dev: DevSet, lesson: Lesson) -> None:
         self.dev, self.lesson = dev, lesson
         self.folds = deal_folds(dev.families, lesson.labels.classes, lesson.groups)
-        predictions, margins = lesson.results(dev.engine.prototypes(lesson.start))
-        self.predictions, self._margins = {UNTUNED: predictions}, {UNTUNED: margins}
+        start = dev.engine.prototypes(lesson.start)
+        self.predictions = {UNTUNED: lesson.predictions(start)}
+        self._margins = {UNTUNED: lesson.margins(start)}
 
     def __iter__(self) -> Iterator[tuple[Mask, Lesson]]:
         """Each fold's images, and the lesson without them."""
@@ -66,8 +67,9 @@ class Validation:
         """Score a fold's images with a pack that was made without them."""
         predictions = self.predictions.setdefault(name, self.predictions[UNTUNED].copy())
         margins = self._margins.setdefault(name, self._margins[UNTUNED].copy())
-        images = self.lesson.take(kept_back)
-        predictions[kept_back], margins[kept_back] = images.results(self.dev.engine.prototypes(pack))
+        images, prototypes = self.lesson.take(kept_back), self.dev.engine.prototypes(pack)
+        predictions[kept_back] = images.predictions(prototypes)
+        margins[kept_back] = images.margins(prototypes)
 
     def trial(self, name: str) -> Trial:
         labels, cells = self.lesson.labels, self.lesson.cells

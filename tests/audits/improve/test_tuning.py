@@ -302,5 +302,5 @@ def test_a_second_right_label_is_no_rival():
     dev = DevSet(world.engine, world.collection(label=labels), world.pack)
     prototypes, listed = world.engine.prototypes(world.pack), world.labels[dev.rows] < 2
     scores = dev.matrix.columns(prototypes)[listed]
-    margins = lesson_of(dev, world.pack, False, None).results(prototypes)[1][listed]
+    margins = lesson_of(dev, world.pack, False, None).margins(prototypes)[listed]
     np.testing.assert_allclose(margins, 100 * (scores[:, :2].max(1) - scores[:, 2:].max(1)), atol=1e-3)
