@@ -8,6 +8,7 @@ import numpy as np
 from audits.improve.tuning.fitting import CLOSE, Objective
 from audits.improve.tuning.lesson import Lesson
 from audits.improve.tuning.numbers import rounded_offset
+from audits.improve.tuning.protection import Protection
 from descriptor_store.common.text import fold
 from descriptor_store.pack import Descriptor, Pack, PackRow, Variant
 
@@ -54,7 +55,7 @@ def pruned(pack: Pack, earlier: Pack, lesson: Lesson) -> Pack:
         for row in rows
         if (row.class_index, row.variant.name) not in old
     }
-    idle = objective.idle_rows(fit, prices)
+    idle = objective.idle_rows(fit, prices) | Protection(lesson).intruders(fit.pack, prices)
     variants: list[list[Variant]] = [[] for _ in pack.classes]
     for row, fitted in zip(rows, fit.pack.rows()):
         if row.index not in idle:

@@ -1,5 +1,6 @@
 """Holding the classes that have no dev images level with the rest."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -9,12 +10,14 @@ from audits.improve.tuning.lesson import Lesson
 from audits.improve.tuning.numbers import offset_key, rounded_offset
 from descriptor_store.pack import Pack
 
-_NEAREST_SHARE, _FEWEST_NEAREST = 0.05, 5
+_NEAREST_SHARE, _FEWEST_NEAREST = 0.05, 12
 # A class is close if it loses the images nearest to it by less than this many logits, on average.
 _CLOSE = 2.0
 _SHARE_KEPT_IF_CLOSE, _MOST_CARE, _MOST_TAKEN_FOR_CARE = 0.9, 0.6, 0.08
 # The slack grows with the distance beyond that. The images that are given back win by the lead.
 _SLACK_A_LOGIT, _MOST_SLACK, _LEAD = 1.5, 2.0, 0.5
+# The standard deviation, in logits, of what a new variant may add to the scores of the stand-ins.
+_MOST_UNEVEN = 0.6
 
 
 class Protection:
@@ -30,7 +33,7 @@ class Protection:
         self._count = max(round(_NEAREST_SHARE * len(lesson.vectors)), _FEWEST_NEAREST)
         if len(self._classes):
             margins = self._margins(lesson.start)
-            self._nearest = self._highest(margins)
+            self._nearest, self._mean_before = self._highest(margins), margins.mean(axis=0)
             self._before = np.take_along_axis(margins, self._nearest, axis=0)
             # Among many classes, most of the stand-ins are far even from one that has a close rival.
             half_a_class = max(round(len(margins) / lesson.seen.sum() / 2), 1)
@@ -52,6 +55,24 @@ class Protection:
                 classes[row.class_index] = replace(cls, variants=variants)
         return replace(pack, classes=tuple(classes))
 
+    def intruders(self, pack: Pack, new_rows: Collection[int]) -> set[int]:
+        """The new rows that far outscore all earlier ones on some stand-ins of a close class.
+
+        Such a row may do the same on the class's own images, by more than any stand-in shows.
+        """
+        if not len(self._classes) or not new_rows:
+            return set()
+        lesson, new = self._lesson, np.array(sorted(new_rows))
+        prototypes = lesson.engine.prototypes(pack)
+        is_earlier = ~lesson.guarded[prototypes.classes]
+        is_earlier[new] = False
+        leads = np.empty((len(lesson.vectors), len(new)), np.float32)
+        for span, block, _ in lesson.blocks(prototypes):
+            leads[span] = block[:, new] - block.max(axis=1, where=is_earlier, initial=-np.inf, keepdims=True)
+        lifts = self._scale * np.maximum(leads, 0)
+        of_close = self._nearest.T[self._distance < 0]
+        return {row for images in of_close for row in new[lifts[images].std(axis=0) > _MOST_UNEVEN].tolist()}
+
     def _shifts(self, pack: Pack) -> Float32Array:
         """The logits by which each protected class must rise."""
         margins = self._margins(pack)
@@ -62,7 +83,10 @@ class Protection:
         # A close class has many near ties of its own, so it rises further, to keep most of its stand-ins.
         keeps_most = np.quantile(losses, _SHARE_KEPT_IF_CLOSE, axis=0)
         takes_too_many = -np.quantile(margins, 1 - _MOST_TAKEN_FOR_CARE, axis=0)
-        careful = np.clip(np.minimum(keeps_most, takes_too_many), level, level + _MOST_CARE)
+        # Its own images may also be unlike the stand-ins, and lose as much as the average image does.
+        usual_loss = self._mean_before - margins.mean(axis=0)
+        wanted = np.maximum(np.minimum(keeps_most, takes_too_many), usual_loss)
+        careful = np.clip(wanted, level, level + _MOST_CARE)
         # A distant one has few. If it took dev images from the start, it may sink until it takes none.
         distance = self._distance
         slack = np.minimum(highest[0] + level + _LEAD, np.minimum(_SLACK_A_LOGIT * distance, _MOST_SLACK))
