@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -221,6 +221,15 @@ class Pack(Result):
                 start, end = end, end + max(len(variant.descriptors), 1)
                 rows.append(PackRow(len(rows), class_index, cls, variant, slice(start, end)))
         return rows
+
+    def map_rows(self, change: Callable[[PackRow], Variant | None]) -> "Pack":
+        """The pack with the variant that `change` gives for each row, in order. None removes the row."""
+        variants: list[list[Variant]] = [[] for _ in self.classes]
+        for row in self.rows():
+            if (variant := change(row)) is not None:
+                variants[row.class_index].append(variant)
+        classes = (replace(cls, variants=tuple(new)) for cls, new in zip(self.classes, variants))
+        return replace(self, classes=tuple(classes))
 
     def all_prompts(self) -> list[str]:
         return [text for row in self.rows() for text, _ in self.prompts(row.cls, row.variant)]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from audits.improve.tuning.fitting import CLOSE, Objective
+from audits.improve.tuning.fitting import GENTLE, Objective
 from audits.improve.tuning.lesson import Lesson
 from audits.improve.tuning.numbers import rounded_offset
 from audits.improve.tuning.protection import Protection
@@ -17,7 +17,7 @@ _ROOM_IN_A_FULL_VARIANT = 2
 _LEAST_WEIGHT = 0.3
 # A new variant must save this much of the loss, which is less than one image is worth.
 # One whose name lacks its class's will match more images of other kinds, and so must save more.
-_PRICE, _PRICE_WITHOUT_ITS_CLASS = 1.0, 2.0
+_PRICE, _PRICE_WITHOUT_ITS_CLASS = 0.5, 2.0
 
 
 def name_after(class_name: str, text: str) -> str:
@@ -48,7 +48,8 @@ def pruned(pack: Pack, earlier: Pack, lesson: Lesson) -> Pack:
     if pack.classes == earlier.classes:
         return pack
     objective, rows = Objective(pack, lesson), pack.rows()
-    fit = objective.fit(CLOSE)
+    # A bolder fit would stretch a few variants over images that their words do not suit.
+    fit = objective.fit(GENTLE)
     old = {(row.class_index, row.variant.name): row.variant for row in earlier.rows()}
     prices = {
         row.index: _PRICE if fold(row.cls.name) in fold(row.name) else _PRICE_WITHOUT_ITS_CLASS
@@ -56,14 +57,14 @@ def pruned(pack: Pack, earlier: Pack, lesson: Lesson) -> Pack:
         if (row.class_index, row.variant.name) not in old
     }
     idle = objective.idle_rows(fit, prices) | Protection(lesson).intruders(fit.pack, prices)
-    variants: list[list[Variant]] = [[] for _ in pack.classes]
-    for row, fitted in zip(rows, fit.pack.rows()):
-        if row.index not in idle:
-            present = old.get((row.class_index, row.variant.name), Variant()).descriptors
-            kept = (*present, *_best_additions(row, fitted.weights, len(present)))
-            variants[row.class_index].append(replace(row.variant, descriptors=kept))
-    classes = (replace(cls, variants=tuple(kept)) for cls, kept in zip(pack.classes, variants))
-    return replace(pack, classes=tuple(classes))
+    fitted = fit.pack.rows()
+
+    def kept(row: PackRow) -> Variant | None:
+        present = old.get((row.class_index, row.variant.name), Variant()).descriptors
+        added = _best_additions(row, fitted[row.index].weights, len(present))
+        return None if row.index in idle else replace(row.variant, descriptors=(*present, *added))
+
+    return pack.map_rows(kept)
 
 
 def _best_additions(row: PackRow, weights: Sequence[float], present: int) -> list[Descriptor]:

@@ -13,22 +13,22 @@ from audits.improve.tuning.validation import UNTUNED, Trial, Validation
 from descriptor_store.common.progress import Progress
 from descriptor_store.pack import Pack
 
-# A step must add this much merit, and an image's worth, since a plainer pack is easier to read and to trust.
-_PRICE_OF_A_STEP = 0.002
+# A step must add this much merit, and half an image, since a plainer pack is easier to read and to trust.
+_PRICE_OF_A_STEP = 0.001
 _MOST_OF_A_GAIN_LOST, _IMAGES_SHORT_BY_CHANCE = 0.25, 2
 
 
 def choose(
     dev: DevSet, given: Pack, lesson: Lesson, material: Material, progress: Progress
 ) -> tuple[Recipe, Tuning]:
-    """Try the template and the pool, then each setting of the fit without and with variants for slices."""
+    """Try the template and the pool, then the vocabulary, then each setting of the fit."""
     validation = Validation(dev, lesson)
     learners = [(kept_back, Learner(rest, material)) for kept_back, rest in validation]
     plain = Recipe()
     trials: dict[Recipe, Trial] = {plain: validation.trial(plain.name)}
 
     def try_out(task: str, recipes: list[Recipe]) -> None:
-        untried = [recipe for recipe in recipes if recipe not in trials]
+        untried = [recipe for recipe in dict.fromkeys(recipes) if recipe not in trials]
         for done, (kept_back, learner) in enumerate(learners):
             progress(task, done, len(learners))
             for recipe in untried:
@@ -37,19 +37,22 @@ def choose(
         trials.update({recipe: validation.trial(recipe.name) for recipe in untried})
 
     def merit(recipe: Recipe) -> float:
-        return trials[recipe].merit - max(_PRICE_OF_A_STEP, 1 / len(lesson.vectors)) * len(recipe.steps)
+        return trials[recipe].merit - max(_PRICE_OF_A_STEP, 0.5 / len(lesson.vectors)) * len(recipe.steps)
 
     settings = settings_for(lesson)
     fit = Recipe(setting=MODERATE if MODERATE in settings else GENTLE)
     recipes = [fit, replace(fit, pool=True)] if material.pool else [fit]
-    if "{name}" in lesson.start.template:
-        recipes += [replace(r, template=True) for r in recipes if r.pool or has_choice(lesson.start)]
+    recipes += [replace(r, template=True) for r in recipes if has_choice(lesson.start)]
     if has_choice(lesson.start):
         recipes.append(Recipe(template=True))
     try_out("Trying the wording", recipes)
     worded = max((recipe for recipe in trials if recipe.setting), key=merit)
-    try_out("Trying the settings", [replace(worded, setting=setting) for setting in settings])
-    try_out("Trying variants for slices", [replace(worded, slices=True, setting=s) for s in settings])
+    with_words = replace(worded, words=True)
+    # A template that helps a pack as it is may not suit its new variants.
+    bases = replace(worded, template=False), worded, with_words
+    try_out("Trying the vocabulary", [with_words, *(replace(base, slices=True) for base in bases)])
+    best = max((recipe for recipe in trials if recipe.setting), key=merit)
+    try_out("Trying the settings", [replace(r, setting=s) for r in (worded, best) for s in settings])
 
     proven = [recipe for recipe, trial in trials.items() if validation.is_proven(trial, recipe.setting)]
     progress("Learning from all of dev", 0, 1)

@@ -7,10 +7,10 @@ from functools import cached_property
 from audits.improve.loop.additions import pruned
 from audits.improve.loop.pool import with_pool
 from audits.improve.loop.screening import Wording
-from audits.improve.loop.templates import with_best_template
+from audits.improve.loop.templates import with_best_template, with_captions
 from audits.improve.loop.variants import with_slice_variants
 from audits.improve.loop.weak import namer_of
-from audits.improve.naming import Namer
+from audits.improve.loop.words import WordSource, with_true_words
 from audits.improve.tuning.fitting import Objective, Setting
 from audits.improve.tuning.lesson import Lesson
 from audits.improve.tuning.protection import Protection
@@ -26,13 +26,14 @@ class Recipe:
 
     template: bool = False
     pool: bool = False
+    words: bool = False
     slices: bool = False
     setting: Setting | None = None
 
     @property
     def steps(self) -> list[str]:
-        taken = {"template": self.template, "pool": self.pool, "slices": self.slices, "fit": self.setting}
-        return [step for step, is_taken in taken.items() if is_taken]
+        texts = {"template": self.template, "pool": self.pool, "words": self.words, "slices": self.slices}
+        return [step for step, is_taken in (texts | {"fit": bool(self.setting)}).items() if is_taken]
 
     @property
     def name(self) -> str:
@@ -75,10 +76,15 @@ class Learner:
         lesson, material = self._lesson, self._material
         if recipe.slices:
             earlier = self.draft(replace(recipe, slices=False))
-            return with_slice_variants(earlier, lesson, self._namer, material.turned_down)
+            return with_slice_variants(earlier, lesson, self._source)
         pack = with_pool(lesson.start, lesson, material.pool) if recipe.pool else lesson.start
-        return pruned(with_best_template(pack, lesson) if recipe.template else pack, lesson.start, lesson)
+        if recipe.words:
+            pack = with_true_words(pack, lesson, self._source)
+        pack = pruned(with_best_template(pack, lesson) if recipe.template else pack, lesson.start, lesson)
+        # Words narrow a class that was a bare name, so its caption keeps the images that they do not fit.
+        needs_captions = recipe.template or recipe.words
+        return with_captions(pack, lesson.start, lesson.engine.model) if needs_captions else pack
 
     @cached_property
-    def _namer(self) -> Namer:
-        return namer_of(self._lesson, self._material.vocabulary)
+    def _source(self) -> WordSource:
+        return WordSource(namer_of(self._lesson, self._material.vocabulary), self._material.turned_down)

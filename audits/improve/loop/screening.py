@@ -9,7 +9,7 @@ from descriptor_store.authoring.queue import Queue
 from descriptor_store.authoring.similarity import wording
 from descriptor_store.history import Store
 from descriptor_store.history.blame import classes_ever_held
-from descriptor_store.pack import Pack
+from descriptor_store.pack import Pack, PackRow, Variant
 
 # A class's name, and the `wording` of a descriptor.
 Wording = tuple[str, str]
@@ -29,14 +29,19 @@ def turned_down(store: Store, pack_names: Iterable[str]) -> set[Wording]:
 
 
 def without_flagged(pack: Pack, earlier: Pack, engine: Engine) -> Pack:
-    """The pack without the descriptors that lint flags in the variants that `earlier` lacks."""
-    linter, classes = Linter(pack, engine.model), list(pack.classes)
-    for index, (cls, old) in enumerate(zip(pack.classes, earlier.classes)):
-        if new := cls.variants[len(old.variants) :]:
-            flagged = {(finding.variant, finding.text) for finding in linter.check_class(cls.name)}
-            variants = list(old.variants)
-            for variant in new:
-                if clear := tuple(d for d in variant.descriptors if (variant.name, d.text) not in flagged):
-                    variants.append(replace(variant, descriptors=clear))
-            classes[index] = replace(cls, variants=tuple(variants))
-    return replace(pack, classes=tuple(classes))
+    """The pack without those additions to `earlier` that lint flags. A new variant goes with its last."""
+    linter = Linter(pack, engine.model)
+    old = {(row.class_index, row.variant.name): row.variant.descriptors for row in earlier.rows()}
+    changed = (cls for cls, was in zip(pack.classes, earlier.classes) if cls != was)
+    flagged = {(f.class_name, f.variant, f.index) for cls in changed for f in linter.check_class(cls.name)}
+
+    def clear(row: PackRow) -> Variant | None:
+        place = row.class_index, row.variant.name
+        kept = tuple(
+            descriptor
+            for index, descriptor in enumerate(row.variant.descriptors)
+            if index < len(old.get(place, ())) or (row.cls.name, row.variant.name, index) not in flagged
+        )
+        return replace(row.variant, descriptors=kept) if kept or place in old else None
+
+    return pack.map_rows(clear)

@@ -1,23 +1,42 @@
-"""Choosing a pack's template by how well each can be fitted."""
+"""How a pack's prompts are worded: the template that fits best, and captions for bare names."""
 
+import re
 from contextlib import suppress
 from dataclasses import replace
 
 from audits.embedding.prompts import OverlongPrompts
 from audits.improve.tuning.fitting import GENTLE, Objective
 from audits.improve.tuning.lesson import Lesson
-from descriptor_store.pack import Pack
-from descriptor_store.prompts import TEMPLATES
+from descriptor_store.common.text import fold
+from descriptor_store.pack import Pack, PackClass, Variant
+from descriptor_store.prompts import TEMPLATES, spoken
+from descriptor_store.tokens import Tokenizer, overlong_count
+
+_ARTICLE = re.compile("(an?|the) ", re.IGNORECASE)
 
 
 def has_choice(pack: Pack) -> bool:
-    """Whole sentences take no template, and neither do bare names."""
-    return "{name}" in pack.template and pack.descriptor_count > 0
+    """Whether a pack can be worded in another way as it stands."""
+    return _takes_a_template(pack) or any(map(_is_bare, pack.classes))
+
+
+def with_captions(pack: Pack, start: Pack, tokenizer: Tokenizer) -> Pack:
+    """The pack with a variant such as "a photo of a pug" for each class that starts as a bare name.
+
+    No template reaches a bare name, and the model learnt from captions.
+    """
+    classes = list(pack.classes)
+    for index, cls in enumerate(classes):
+        caption = _caption(cls.name)
+        is_new = fold(caption) not in map(fold, cls.variant_names)
+        if _is_bare(start.classes[index]) and is_new and not overlong_count(caption, tokenizer):
+            classes[index] = replace(cls, variants=(*cls.variants, Variant(caption)))
+    return replace(pack, classes=tuple(classes))
 
 
 def with_best_template(pack: Pack, lesson: Lesson) -> Pack:
     """The pack under the template whose fit has the least loss. A tie keeps the one that it has."""
-    if not has_choice(pack):
+    if not _takes_a_template(pack):
         return pack
     # Putting the descriptor first changes a class too much for stand-ins to protect it.
     others = [t for t in TEMPLATES if not (t.startswith("{descriptor}") and lesson.guarded.any())]
@@ -26,3 +45,19 @@ def with_best_template(pack: Pack, lesson: Lesson) -> Pack:
         with suppress(OverlongPrompts):  # A template that makes any prompt too long is no candidate.
             losses[template] = Objective(replace(pack, template=template), lesson).fit(GENTLE).loss
     return replace(pack, template=min(losses, key=losses.__getitem__))
+
+
+def _takes_a_template(pack: Pack) -> bool:
+    """Whole sentences take none, and neither do bare names."""
+    return "{name}" in pack.template and pack.descriptor_count > 0
+
+
+def _is_bare(cls: PackClass) -> bool:
+    return len(cls.variants) == 1 and not cls.variants[0].descriptors
+
+
+def _caption(class_name: str) -> str:
+    name = spoken(class_name).strip()
+    if _ARTICLE.match(name):
+        return f"a photo of {name}"
+    return f"a photo of {'an' if fold(name).startswith(tuple('aeiou')) else 'a'} {name}"

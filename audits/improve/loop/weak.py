@@ -1,8 +1,11 @@
-"""The slices that a pack fails."""
+"""The slices, groups and variants that a pack fails."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from audits.arrays import Indices
+import numpy as np
+
+from audits.arrays import Float32Array, Indices, positions_by_value
 from audits.improve.naming import Namer
 from audits.improve.slices import slices_within
 from audits.improve.tuning.lesson import Lesson
@@ -16,23 +19,46 @@ _FEWEST_IMAGES, _FEWEST_AT_RISK = 5, 2
 
 @dataclass(frozen=True, eq=False)
 class FailingSlice:
-    """Look-alike images of one class, the most typical first, and how many are lost or nearly so."""
+    """Look-alike images of one class, the most typical first, of which some are lost or nearly so."""
 
     label: int
     members: Indices
-    at_risk: int
 
 
 def failing_slices(pack: Pack, lesson: Lesson, most: int) -> list[FailingSlice]:
-    """The slices with the most images at risk. Images that a protected class takes are not to be won."""
-    margins = lesson.margins(lesson.without_protected(lesson.engine.prototypes(pack)))
-    failing = []
-    for found in slices_within(lesson.vectors, lesson.labels.classes, margins > 0):
-        at_risk = int((margins[found.members] < _SAFE_MARGIN).sum())
-        if found.label is not None and len(found.members) >= _FEWEST_IMAGES and at_risk >= _FEWEST_AT_RISK:
-            failing.append(FailingSlice(found.label, found.members, at_risk))
-    return sorted(failing, key=lambda found: -found.at_risk)[:most]
+    """The slices with the most images at risk."""
+    margins = _margins(pack, lesson)
+    slices = slices_within(lesson.vectors, lesson.labels.classes, margins > 0)
+    return _weakest((found.members for found in slices), margins, lesson)[:most]
+
+
+def failing_groups(pack: Pack, lesson: Lesson, most: int) -> list[FailingSlice]:
+    """Likewise the groups within each class, if the data has groups. Their images are in no order."""
+    if not np.ptp(lesson.groups):
+        return []
+    return _weakest(positions_by_value(lesson.cells).values(), _margins(pack, lesson), lesson)[:most]
+
+
+def failing_variants(pack: Pack, lesson: Lesson) -> dict[int, Indices]:
+    """The rows that have images at risk, each with all the images for which it is its class's best."""
+    margins, by_row = _margins(pack, lesson), lesson.images_by_row(lesson.engine.prototypes(pack))
+    return {row: images for row, images in by_row.items() if _is_failing(margins[images])}
 
 
 def namer_of(lesson: Lesson, vocabulary: Vocabulary) -> Namer:
     return Namer(lesson.engine, vocabulary, lesson.vectors, lesson.labels.classes, lesson.start.class_names)
+
+
+def _margins(pack: Pack, lesson: Lesson) -> Float32Array:
+    """Images that a protected class takes are not to be won."""
+    return lesson.margins(lesson.without_protected(lesson.engine.prototypes(pack)))
+
+
+def _weakest(sets: Iterable[Indices], margins: Float32Array, lesson: Lesson) -> list[FailingSlice]:
+    failing = [images for images in sets if _is_failing(margins[images])]
+    failing.sort(key=lambda images: -int((margins[images] < _SAFE_MARGIN).sum()))
+    return [FailingSlice(int(lesson.labels.classes[images[0]]), images) for images in failing]
+
+
+def _is_failing(margins: Float32Array) -> bool:
+    return len(margins) >= _FEWEST_IMAGES and bool((margins < _SAFE_MARGIN).sum() >= _FEWEST_AT_RISK)

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import softmax
 
-from audits.arrays import Float16Array, Float32Array, Float64Array, Indices, Mask
+from audits.arrays import Float16Array, Float32Array, Float64Array, Indices, Mask, positions_by_value
 from audits.data.labels import Labels
 from audits.engine import Engine
 from audits.improve.tuning.numbers import Key
@@ -117,6 +117,11 @@ class Lesson:
             right, wrong = (block.max(axis=1, where=side, initial=-np.inf) for side in (is_right, ~is_right))
             margins[span] = np.minimum(right - wrong, 1)  # An image may have no rival.
         return self.engine.model.logit_scale * margins
+
+    def images_by_row(self, prototypes: Prototypes) -> dict[int, Indices]:
+        """Each row with the images for which it is the best of the right ones."""
+        best = [np.where(right, block, -np.inf).argmax(axis=1) for _, block, right in self.blocks(prototypes)]
+        return positions_by_value(np.concatenate(best))
 
     def without_protected(self, prototypes: Prototypes) -> Prototypes:
         return prototypes.take(np.flatnonzero(~self.protected[prototypes.classes]))

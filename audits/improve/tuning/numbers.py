@@ -56,16 +56,14 @@ def untuned(pack: Pack, tunings: Sequence[DevRecord], held: Collection[Key]) -> 
     def number(key: Key, value: float, default: float) -> float:
         return default if key not in held and (is_unmarked or _mark(key, value) in fitted) else value
 
-    variants: list[list[Variant]] = [[] for _ in pack.classes]
-    for row in pack.rows():
+    def untuned_variant(row: PackRow) -> Variant:
         descriptors = tuple(
             replace(descriptor, weight=number(key, descriptor.weight, float(descriptor.weight > 0)))
             for key, descriptor in zip(weight_keys(row), row.variant.descriptors)
         )
-        offset = number(offset_key(row), row.variant.offset, 0.0)
-        variants[row.class_index].append(Variant(row.variant.name, descriptors, offset))
-    classes = (replace(cls, variants=tuple(new)) for cls, new in zip(pack.classes, variants))
-    return replace(pack, classes=tuple(classes))
+        return Variant(row.variant.name, descriptors, number(offset_key(row), row.variant.offset, 0.0))
+
+    return pack.map_rows(untuned_variant)
 
 
 def _numbers(pack: Pack) -> Iterator[tuple[Key, float, bool]]:

@@ -1,6 +1,6 @@
 """A pack's scores on dev as a function of its weights and offsets, for each image's contenders."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -12,7 +12,7 @@ from audits.improve.tuning.lesson import Lesson
 from audits.improve.tuning.numbers import offset_key, rounded_offset, weight_keys
 from audits.scoring.numpy_backend import widen
 from audits.scoring.prototypes import Prototypes
-from descriptor_store.pack import Descriptor, Pack, Variant
+from descriptor_store.pack import Descriptor, Pack, PackRow, Variant
 
 _RIGHT_ROWS, _RIVAL_ROWS = 16, 24
 _WEIGHT_DIGITS = 2
@@ -121,16 +121,14 @@ class Problem:
             weight, is_held = next(numbers) if descriptor.weight else (0.0, True)
             return descriptor if is_held else Descriptor(descriptor.text, weight, descriptor.origin)
 
-        variants: list[list[Variant]] = [[] for _ in self.pack.classes]
-        for row in self.pack.rows():
+        def fitted(row: PackRow) -> Variant:
             if not row.variant.descriptors:
                 next(numbers)  # Its bare name is a prompt without a weight.
             is_held = self.held_offsets[row.index]
             offset = row.variant.offset if is_held else rounded_offset(offsets[row.index])
-            descriptors = tuple(map(weighted, row.variant.descriptors))
-            variants[row.class_index].append(Variant(row.variant.name, descriptors, offset))
-        classes = (replace(cls, variants=tuple(new)) for cls, new in zip(self.pack.classes, variants))
-        return replace(self.pack, classes=tuple(classes))
+            return Variant(row.variant.name, tuple(map(weighted, row.variant.descriptors)), offset)
+
+        return self.pack.map_rows(fitted)
 
     def mean_scores(self, shares: Float64Array) -> Float64Array:
         return self.prompts.sum(self.effective(shares)[0] * self.means)

@@ -8,9 +8,9 @@ import numpy as np
 from audits.arrays import Float32Array, Indices
 from audits.improve.tuning.lesson import Lesson
 from audits.improve.tuning.numbers import offset_key, rounded_offset
-from descriptor_store.pack import Pack
+from descriptor_store.pack import Pack, PackRow, Variant
 
-_NEAREST_SHARE, _FEWEST_NEAREST = 0.05, 12
+_NEAREST_SHARE, _FEWEST_NEAREST = 0.05, 5
 # A class is close if it loses the images nearest to it by less than this many logits, on average.
 _CLOSE = 2.0
 _SHARE_KEPT_IF_CLOSE, _MOST_CARE, _MOST_TAKEN_FOR_CARE = 0.9, 0.6, 0.08
@@ -44,16 +44,16 @@ class Protection:
         if not len(self._classes):
             return pack
         shifts = dict(zip(self._classes.tolist(), (self._shifts(pack) / self._scale).tolist()))
-        classes, rows, held = list(pack.classes), pack.rows(), self._lesson.held
+        rows, held = pack.rows(), self._lesson.held
         # A class whose offset a person set cannot rise, so all the others sink instead.
         sinking = max([0, *(shifts.get(row.class_index, 0) for row in rows if offset_key(row) in held)])
-        for row in rows:
+
+        def moved(row: PackRow) -> Variant:
             if (shift := shifts.get(row.class_index, 0) - sinking) and offset_key(row) not in held:
-                cls = classes[row.class_index]
-                moved = replace(row.variant, offset=rounded_offset(row.variant.offset + shift))
-                variants = tuple(moved if variant is row.variant else variant for variant in cls.variants)
-                classes[row.class_index] = replace(cls, variants=variants)
-        return replace(pack, classes=tuple(classes))
+                return replace(row.variant, offset=rounded_offset(row.variant.offset + shift))
+            return row.variant
+
+        return pack.map_rows(moved)
 
     def intruders(self, pack: Pack, new_rows: Collection[int]) -> set[int]:
         """The new rows that far outscore all earlier ones on some stand-ins of a close class.

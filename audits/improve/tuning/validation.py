@@ -16,7 +16,7 @@ UNTUNED = "untuned"
 _FOLDS, _FOLDS_WHEN_LARGE, _LARGE = 5, 3, 5_000
 # Standard errors by which any change must win in the smooth count. A few images may all be unusual.
 _SMOOTH_EVIDENCE, _SMOOTH_EVIDENCE_IF_FEW, _FEW = 1.28, 1.5, 100
-# What classes and groups lose counts this much again, on top of its part in the balanced accuracy.
+# What classes and groups lose counts this much again, on top of its part in the smooth count.
 _LOSS_SURCHARGE = 0.25
 # An image that wins by one logit counts as 88% right.
 _SHARPNESS = 2.0
@@ -42,7 +42,7 @@ class Trial:
 
     @property
     def merit(self) -> float:
-        return (self.smooth + self.balanced) / 2 - _LOSS_SURCHARGE * self.paid
+        return self.smooth - _LOSS_SURCHARGE * self.paid
 
 
 class Validation:
