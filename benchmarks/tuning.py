@@ -26,6 +26,7 @@ from audits.improve.tuning.selection import lesson_of
 from audits.improve.tuning.validation import Validation
 from audits.study import Study
 from descriptor_store.history import Store
+from descriptor_store.pack import Pack
 from descriptor_store.providers import parse_provider
 from tests.llm_server import LLMServer
 
@@ -44,6 +45,7 @@ class Case:
     label: str | None = None
     unprotected: bool = False
     has_pool: bool = False
+    only_names: bool = False
 
 
 NARROW = Case("attire", "attire/narrow.csv", "96, worst 75", judged_by=("culture",), unprotected=True)
@@ -59,6 +61,8 @@ CASES = {
     "eurosat": Case("eurosat", "descriptors/descriptors_eurosat.json", "75", has_pool=True),
     "eurosat-no-llm": Case("eurosat", "descriptors/descriptors_eurosat.json", "none"),
     "pets": Case("pets", "descriptors/descriptors_pets.json", "87"),
+    "pets-names": Case("pets", "descriptors/descriptors_pets.json", "none", only_names=True),
+    "attire-names": replace(NARROW, target="none", unprotected=False, only_names=True),
 }
 
 
@@ -75,6 +79,8 @@ class Trials:
 
     def __init__(self, case, folder, store, server):
         self.case, self.store, self.pack = case, store, workbench.load_pack(folder / case.pack)
+        if case.only_names:
+            self.pack = Pack(self.pack.baseline().classes)
         manifest = folder / case.data / "manifest.csv"
         self.study = Study(store, manifest, by=case.by)
         self.engine = self.study.engine(self.pack)

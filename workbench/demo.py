@@ -16,8 +16,8 @@ from descriptor_store.pack_json import content_hash
 EXAMPLES = Path(__file__).with_name("examples")
 _ARTISTS = "Images: Twemoji (Twitter and contributors, CC BY 4.0) and OpenMoji (openmoji.org, CC BY-SA 4.0)."
 INTRODUCTION = f"""\
-Emoji of everyday things, each drawn in two styles, and a pack with four descriptors for each class.
-The classes are model-labelled, and a model that knew the list of emoji, but no score, wrote the pack.
+Emoji of everyday things, each drawn in two styles, and a pack that has only their classes' names.
+The classes are model-labelled.
 {_ARTISTS}"""
 _SMALLER_EXAMPLE = f"""\
 Everyday things as emoji, drawn Western or from elsewhere. The narrow pack describes the Western

@@ -51,6 +51,13 @@ class Improved(Result):
         return [(row, descriptors) for row, descriptors in added if descriptors]
 
     @property
+    def captions(self) -> list[PackRow]:
+        """The new variants without descriptors, which only put a class's bare name in a sentence."""
+        old = {(row.cls.name, row.name) for row in self.source.pack.rows()}
+        new = (row for row in self.pack.rows() if (row.cls.name, row.name) not in old)
+        return [row for row in new if not row.variant.descriptors]
+
+    @property
     def notes(self) -> list[str]:
         """What the audit's own notes do not say."""
         notes = [note for note in self.improvement.tuning.notes if note not in self.audit.notes]
@@ -69,6 +76,7 @@ class Improved(Result):
             "source": self.source.label,
             "steps": self.improvement.steps,
             "template": self.pack.template,
+            "captions": {row.cls.name: row.name for row in self.captions},
             "added": added,
             "unread": len(self.unread),
             "images_sent": self.improvement.images_sent,
@@ -85,8 +93,12 @@ def render_improved(result: Improved, width: int, *, everything: bool = False) -
     if not tuning.changed:
         headline = f"Nothing clearly beats the pack as it is on {images}, so it is unchanged."
     parts: list[RenderableType] = [Text(headline, "bold"), "", trials_table(tuning)]
-    if result.pack.template != result.source.pack.template:
-        parts += ["", Text("Template", "bold"), *terminal.paragraphs([result.pack.template])]
+    wording = [result.pack.template] if result.pack.template != result.source.pack.template else []
+    if captions := result.captions:
+        names = counted(len(captions), "bare class name")
+        wording.append(f"{names} gained a caption as a variant, such as {captions[0].name!r}.")
+    if wording:
+        parts += ["", Text("Template", "bold"), *terminal.paragraphs(wording)]
     if additions := result.additions:
         shown = additions if everything else additions[:_MOST_VARIANTS]
         count = counted(sum(len(descriptors) for _, descriptors in additions), "descriptor")

@@ -13,8 +13,8 @@ from audits.improve.tuning.validation import UNTUNED, Trial, Validation
 from descriptor_store.common.progress import Progress
 from descriptor_store.pack import Pack
 
-# A step must add this much merit, and half an image, since a plainer pack is easier to read and to trust.
-_PRICE_OF_A_STEP = 0.001
+# A step must add this much merit, and an image's worth, since a plainer pack is easier to read and to trust.
+_PRICE_OF_A_STEP = 0.002
 _MOST_OF_A_GAIN_LOST, _IMAGES_SHORT_BY_CHANCE = 0.25, 2
 
 
@@ -37,7 +37,7 @@ def choose(
         trials.update({recipe: validation.trial(recipe.name) for recipe in untried})
 
     def merit(recipe: Recipe) -> float:
-        return trials[recipe].merit - max(_PRICE_OF_A_STEP, 0.5 / len(lesson.vectors)) * len(recipe.steps)
+        return trials[recipe].merit - max(_PRICE_OF_A_STEP, 1 / len(lesson.vectors)) * len(recipe.steps)
 
     settings = settings_for(lesson)
     fit = Recipe(setting=MODERATE if MODERATE in settings else GENTLE)

@@ -83,7 +83,7 @@ class Learner:
         pack = pruned(with_best_template(pack, lesson) if recipe.template else pack, lesson.start, lesson)
         # Words narrow a class that was a bare name, so its caption keeps the images that they do not fit.
         needs_captions = recipe.template or recipe.words
-        return with_captions(pack, lesson.start, lesson.engine.model) if needs_captions else pack
+        return with_captions(pack, lesson, material.turned_down) if needs_captions else pack
 
     @cached_property
     def _source(self) -> WordSource:

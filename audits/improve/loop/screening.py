@@ -11,7 +11,7 @@ from descriptor_store.history import Store
 from descriptor_store.history.blame import classes_ever_held
 from descriptor_store.pack import Pack, PackRow, Variant
 
-# A class's name, and the `wording` of a descriptor.
+# A class's name, and the `wording` of a descriptor, or of the name of a variant that has none.
 Wording = tuple[str, str]
 
 
@@ -22,9 +22,12 @@ def turned_down(store: Store, pack_names: Iterable[str]) -> set[Wording]:
         queue = Queue(store, name)
         gone = {(o.class_name, wording(o.text)) for o in queue.offers if o.status == "rejected"}
         for cls in classes_ever_held(store, name):
-            gone |= {(cls["name"], wording(d["text"])) for v in cls["variants"] for d in v["descriptors"]}
+            for variant in cls["variants"]:
+                texts = [d["text"] for d in variant["descriptors"]] or [variant.get("name") or ""]
+                gone |= {(cls["name"], wording(text)) for text in texts}
         rows = queue.pack.rows()
-        found |= gone - {(row.cls.name, wording(d.text)) for row in rows for d in row.variant.descriptors}
+        present = ((row, [d.text for d in row.variant.descriptors] or [row.name]) for row in rows)
+        found |= gone - {(row.cls.name, wording(text)) for row, texts in present for text in texts}
     return found
 
 

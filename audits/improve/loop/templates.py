@@ -1,16 +1,19 @@
 """How a pack's prompts are worded: the template that fits best, and captions for bare names."""
 
 import re
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 
 from audits.embedding.prompts import OverlongPrompts
+from audits.improve.loop.screening import Wording
 from audits.improve.tuning.fitting import GENTLE, Objective
 from audits.improve.tuning.lesson import Lesson
+from descriptor_store.authoring.similarity import wording
 from descriptor_store.common.text import fold
 from descriptor_store.pack import Pack, PackClass, Variant
 from descriptor_store.prompts import TEMPLATES, spoken
-from descriptor_store.tokens import Tokenizer, overlong_count
+from descriptor_store.tokens import overlong_count
 
 _ARTICLE = re.compile("(an?|the) ", re.IGNORECASE)
 
@@ -20,7 +23,7 @@ def has_choice(pack: Pack) -> bool:
     return _takes_a_template(pack) or any(map(_is_bare, pack.classes))
 
 
-def with_captions(pack: Pack, start: Pack, tokenizer: Tokenizer) -> Pack:
+def with_captions(pack: Pack, lesson: Lesson, turned_down: Collection[Wording]) -> Pack:
     """The pack with a variant such as "a photo of a pug" for each class that starts as a bare name.
 
     No template reaches a bare name, and the model learnt from captions.
@@ -28,8 +31,11 @@ def with_captions(pack: Pack, start: Pack, tokenizer: Tokenizer) -> Pack:
     classes = list(pack.classes)
     for index, cls in enumerate(classes):
         caption = _caption(cls.name)
-        is_new = fold(caption) not in map(fold, cls.variant_names)
-        if _is_bare(start.classes[index]) and is_new and not overlong_count(caption, tokenizer):
+        is_known = (
+            fold(caption) in map(fold, cls.variant_names) or (cls.name, wording(caption)) in turned_down
+        )
+        is_overlong = overlong_count(caption, lesson.engine.model)
+        if _is_bare(lesson.start.classes[index]) and not (is_known or is_overlong):
             classes[index] = replace(cls, variants=(*cls.variants, Variant(caption)))
     return replace(pack, classes=tuple(classes))
 

@@ -11,15 +11,18 @@ import pytest
 from PIL import Image
 
 import workbench
+from audits.data.groups import groupings
 from audits.engine import Engine
 from audits.engines import Engines
 from audits.holdout.collection import Collection
 from audits.holdout.collector import Collector
+from audits.holdout.dev import DevSet
 from audits.improve import vocabulary
-from audits.improve.loop.learner import Learner
+from audits.improve.loop.learner import Learner, Material, Recipe
 from audits.improve.naming import Namer
 from audits.improve.tuning import Cancelled
-from audits.improve.vocabulary import Entry
+from audits.improve.tuning.selection import lesson_of
+from audits.improve.vocabulary import Entry, Vocabulary
 from audits.study import Study
 from descriptor_store import changes
 from descriptor_store.authoring.queue import pending
@@ -256,3 +259,77 @@ def test_a_word_that_is_untrue_of_the_images_which_its_variant_wins_goes_with_it
     monkeypatch.setattr(Namer, "plain_words", without_parka_on_the_images_won)
     [(row, descriptors)] = workbench.improve("p", "data", "better").additions
     assert (row.name, [d.text for d in descriptors]) == ("coat (hood)", ["hood"])
+
+
+def test_a_variant_on_which_a_person_set_a_number_gets_no_twin(world, monkeypatch):
+    store = world[0]
+    parka, _ = workbench.improve("p", "data", "p").unread
+    changes.save(store, "p", changes.edit(parka, weight=0.01))
+    monkeypatch.setattr("audits.improve.loop.weak._SAFE_MARGIN", 100)  # So that its slice still fails.
+    monkeypatch.setattr("audits.improve.loop.additions._PRICE_WITHOUT_ITS_CLASS", -1)
+    pack = workbench.improve("p", "data", "p").pack
+    assert [row.name for row in pack.rows() if "parka" in row.name] == ["coat (parka)"]
+
+
+def learner_of(world, pack, by=()):
+    engine, collection = Study(world[0], "data").engine(pack), world[1]
+    dev = DevSet(engine, replace(collection, groupings=groupings(collection.data, by)), pack)
+    return Learner(lesson_of(dev, pack, False, None), Material(Vocabulary.embed(engine)))
+
+
+def texts(pack):
+    return {row.name: [d.text for d in row.variant.descriptors] for row in pack.rows()}
+
+
+def with_coat_variant(*descriptors):
+    coat, *others = START.classes
+    variant = Variant("winter coat with a belt", tuple(map(Descriptor, descriptors)))
+    return replace(START, classes=(replace(coat, variants=(*coat.variants, variant)), *others))
+
+
+def test_a_failing_variant_gains_the_words_that_are_true_of_its_images(world, monkeypatch):
+    monkeypatch.setattr("audits.improve.loop.weak._SAFE_MARGIN", 100)
+    pack = with_coat_variant("long seams")
+    draft = learner_of(world, pack).draft(Recipe(words=True))
+    assert texts(draft) == texts(pack) | {"winter coat with a belt": ["long seams", "parka", "hood"]}
+    assert [place.text for place in changes.unread(draft)] == ["parka", "hood"]
+    # Lint stops a repeat, and a variant that is scored by its name stays so.
+    draft = learner_of(world, with_coat_variant("a hood")).draft(Recipe(words=True))
+    assert texts(draft)["winter coat with a belt"] == ["a hood", "parka"]
+    assert learner_of(world, with_coat_variant()).draft(Recipe(words=True)) == with_coat_variant()
+
+
+def test_a_failing_group_gets_a_variant_though_no_slice_shows_it(world, monkeypatch):
+    monkeypatch.setattr("audits.improve.loop.variants.failing_slices", lambda *_: [])
+    table = world[1].data.table
+    table.header.append("place")
+    table.columns.append(["north" if look is PARKA else "south" for _, look in LOOKS * 50])
+    assert learner_of(world, START).draft(Recipe(slices=True)) == START
+    assert "coat (parka)" in texts(learner_of(world, START, ["place"]).draft(Recipe(slices=True)))
+
+
+def test_only_bare_names_get_a_caption_and_only_one_that_the_model_can_read(world):
+    names = ["Evening_gown", "the_Alps", "very " * 73 + "long"]
+    pack = Pack((*START.classes[1:], PackClass("coat"), *map(PackClass, names)))
+    draft = learner_of(world, pack).draft(Recipe(template=True))
+    assert [row.name for row in draft.rows() if row.variant.name] == [
+        "a photo of a coat",
+        "a photo of an Evening gown",
+        "a photo of the Alps",
+    ]
+    assert learner_of(world, draft).draft(Recipe(template=True)).classes == draft.classes
+
+
+def test_captions_are_reported_and_one_that_a_person_removed_stays_away(world, cli, monkeypatch):
+    store, engine = world[0], Study(world[0], "data").engine(START)
+    bare = Pack(START.baseline().classes)
+    store.commit("bare", bare, "Start")
+    # The model makes nothing of a word on its own.
+    monkeypatch.setattr(
+        engine.model, "_of_prompt", lambda text: of_prompt(text if " " in text else text[::-1])
+    )
+    result = json.loads(cli("improve", "bare", "data", "--as", "bare", "--json").out)
+    assert result["captions"] == {name: f"a photo of a {name}" for name in bare.class_names}
+    assert "3 bare class names gained a caption" in cli("improve", "bare@1", "data", "--as", "other").out
+    store.commit("bare", bare, "Start again")
+    assert not workbench.improve("bare", "data", "bare").captions

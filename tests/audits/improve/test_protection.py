@@ -3,7 +3,12 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from audits.engine import Engine
+from audits.holdout.dev import DevSet
 from audits.improve.tuning.protection import Protection
+from audits.improve.tuning.selection import lesson_of
+from descriptor_store.pack import Pack, PackClass, Variant
+from tests.synthetic import MadeUpModel, collection_of, direction, unit
 
 
 def shift(monkeypatch, before, after, classes=10):
@@ -38,3 +43,26 @@ def test_care_stops_at_a_class_that_takes_many_images_anyway(monkeypatch):
 def test_among_many_classes_one_close_rival_makes_a_class_close(monkeypatch):
     margins = [1, -6, -6, -6, -6]
     assert shift(monkeypatch, margins, margins) < -1 and shift(monkeypatch, margins, margins, classes=50) == 0
+
+
+def test_a_close_class_rises_by_what_the_average_image_loses(monkeypatch):
+    assert shift(monkeypatch, [0] * 5 + [-3] * 95, [0] * 5 + [-3.4] * 95) == pytest.approx(0.38)
+
+
+@pytest.mark.parametrize(("likeness", "expected"), [(0.9, {1}), (0.2, set())])
+def test_a_variant_that_wins_some_stand_ins_by_far_intrudes_on_a_close_class(likeness, expected):
+    """The axes are cat, dog, fox and stripes. Half of the cats that are nearest to a fox have stripes."""
+    meanings = {"cat": [1, 0, 0, 0], "dog": [0, 1, 0, 0], "fox": [0, 0, 1, 0]}
+    meanings |= {"striped cat": [1, 0, 0, 1], "barking dog": [0, 1.2, 0, 0]}
+    looks = [[1, 0, likeness, 0], [1, 0, likeness, 1], *[[1, 0, 0, 0]] * 4, *[[0, 1, 0, 0]] * 6] * 25
+
+    def vector(axes, noise=0):
+        return unit(np.array([1, *0.2 * np.array(axes)]) + noise)
+
+    engine = Engine(MadeUpModel(5, lambda text: vector(meanings[text])), device="cpu")
+    vectors = np.array([vector(look, 0.005 * direction(str(n), 5)) for n, look in enumerate(looks)])
+    collection = collection_of(engine, vectors, label=(["cat"] * 6 + ["dog"] * 6) * 25)
+    start = Pack(tuple(map(PackClass, ["cat", "dog", "fox"])))
+    lesson = lesson_of(DevSet(engine, collection, start), start, False, None)
+    new = [PackClass(name.split()[1], (Variant(), Variant(name))) for name in ("striped cat", "barking dog")]
+    assert Protection(lesson).intruders(Pack((*new, PackClass("fox"))), [1, 3]) == expected

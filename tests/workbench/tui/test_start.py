@@ -115,6 +115,7 @@ def test_the_command_line_overrides_only_what_it_gives(tmp_path):
         (["lst"], 2, "No such command or pack 'lst' (did you mean 'list'"),
         (["lst", "--json"], 2, "did you mean 'list'"),
         (["audt", "data.csv", "--after", "fruit"], 2, "No such command 'audt' (did you mean 'audit'"),
+        (["--device", "cpu", "slices", "fruit"], 2, "Options go after the command"),
         (["friut"], 2, "did you mean 'fruit'"),
         (["fruit", "--dta", "x"], 2, "did you mean '--data'"),
         (["tui", "friut"], 1, "no pack 'friut'"),

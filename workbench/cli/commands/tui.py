@@ -55,6 +55,8 @@ def tui(
         is_option = pack is not None and pack.startswith("-")
         if pack is not None and not is_option:
             if ctx.obj and not store.find(pack):
+                if pack in ctx.obj:
+                    ctx.find_root().fail(f"Options go after the command: workbench {pack} ...")
                 ctx.find_root().fail(_unknown(pack, [*ctx.obj, *store.names()], "command or pack"))
             store.head(pack)
         if extra := [pack] if is_option else ctx.args:
