@@ -261,16 +261,6 @@ def test_a_word_that_is_untrue_of_the_images_which_its_variant_wins_goes_with_it
     assert (row.name, [d.text for d in descriptors]) == ("coat (hood)", ["hood"])
 
 
-def test_a_variant_on_which_a_person_set_a_number_gets_no_twin(world, monkeypatch):
-    store = world[0]
-    parka, _ = workbench.improve("p", "data", "p").unread
-    changes.save(store, "p", changes.edit(parka, weight=0.01))
-    monkeypatch.setattr("audits.improve.loop.weak._SAFE_MARGIN", 100)  # So that its slice still fails.
-    monkeypatch.setattr("audits.improve.loop.additions._PRICE_WITHOUT_ITS_CLASS", -1)
-    pack = workbench.improve("p", "data", "p").pack
-    assert [row.name for row in pack.rows() if "parka" in row.name] == ["coat (parka)"]
-
-
 def learner_of(world, pack, by=()):
     engine, collection = Study(world[0], "data").engine(pack), world[1]
     dev = DevSet(engine, replace(collection, groupings=groupings(collection.data, by)), pack)
@@ -333,3 +323,11 @@ def test_captions_are_reported_and_one_that_a_person_removed_stays_away(world, c
     assert "3 bare class names gained a caption" in cli("improve", "bare@1", "data", "--as", "other").out
     store.commit("bare", bare, "Start again")
     assert not workbench.improve("bare", "data", "bare").captions
+
+
+@pytest.mark.parametrize(("kind", "gets_another"), [("vocabulary", False), ("person", True)])
+def test_an_added_variant_that_a_person_sank_gets_no_twin(world, kind, gets_another):
+    coat, *others = START.classes
+    sunk = Variant("parka, hood", (Descriptor("parka", origin=Origin(kind)),), offset=-0.5)
+    pack = replace(START, classes=(replace(coat, variants=(*coat.variants, sunk)), *others))
+    assert ("coat (parka)" in texts(learner_of(world, pack).draft(Recipe(slices=True)))) == gets_another
