@@ -67,6 +67,16 @@ def pruned(pack: Pack, earlier: Pack, lesson: Lesson) -> Pack:
     return pack.map_rows(kept)
 
 
+def without_losers(pack: Pack, earlier: Pack, lesson: Lesson) -> Pack:
+    """The pack without the new variants that win no image of their class: nothing bears out their words."""
+    old = {(row.class_index, row.variant.name) for row in earlier.rows()}
+    new = {
+        r.index for r in pack.rows() if r.variant.descriptors and (r.class_index, r.variant.name) not in old
+    }
+    losers = new and new - set(lesson.images_by_row(lesson.engine.prototypes(pack)))
+    return pack.map_rows(lambda row: None if row.index in losers else row.variant)
+
+
 def _best_additions(row: PackRow, weights: Sequence[float], present: int) -> list[Descriptor]:
     """Of the descriptors after the first `present`, the heaviest that there is room for, in their order.
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from audits.improve.loop.additions import pruned
+from audits.improve.loop.additions import pruned, without_losers
 from audits.improve.loop.pool import with_pool
 from audits.improve.loop.screening import Wording
 from audits.improve.loop.templates import with_best_template, with_captions
@@ -61,7 +61,8 @@ class Learner:
     def pack(self, recipe: Recipe) -> Pack:
         pack = self.draft(recipe)
         if recipe.setting:
-            pack = Objective(pack, self._lesson).fit(recipe.setting).pack
+            fitted = Objective(pack, self._lesson).fit(recipe.setting).pack
+            pack = without_losers(fitted, self._lesson.start, self._lesson)
         return self._protection.applied(pack)
 
     def draft(self, recipe: Recipe) -> Pack:

@@ -21,6 +21,7 @@ from audits.improve import vocabulary
 from audits.improve.loop.learner import Learner, Material, Recipe
 from audits.improve.naming import Namer
 from audits.improve.tuning import Cancelled
+from audits.improve.tuning.fitting import GENTLE
 from audits.improve.tuning.selection import lesson_of
 from audits.improve.vocabulary import Entry, Vocabulary
 from audits.study import Study
@@ -331,3 +332,11 @@ def test_an_added_variant_that_a_person_sank_gets_no_twin(world, kind, gets_anot
     sunk = Variant("parka, hood", (Descriptor("parka", origin=Origin(kind)),), offset=-0.5)
     pack = replace(START, classes=(replace(coat, variants=(*coat.variants, sunk)), *others))
     assert ("coat (parka)" in texts(learner_of(world, pack).draft(Recipe(slices=True)))) == gets_another
+
+
+def test_a_new_variant_that_the_last_fit_leaves_no_image_is_dropped(world, monkeypatch):
+    learner, useless = learner_of(world, START), Variant("pleats", (Descriptor("pleats"),), offset=-0.3)
+    coat, *others = learner.draft(Recipe(slices=True)).classes
+    draft = replace(START, classes=(replace(coat, variants=(*coat.variants, useless)), *others))
+    monkeypatch.setattr(learner, "draft", lambda _: draft)
+    assert [*texts(learner.pack(Recipe(setting=GENTLE)))] == ["coat", "coat (parka)", "dress", "skirt"]
