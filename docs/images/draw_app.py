@@ -30,22 +30,31 @@ def save(user: Driver, name: str) -> None:
     )
 
 
-async def tour(store: Store) -> None:
+async def curate(store: Store) -> None:
     async with running(Workbench(store, set_up_demo(store)), SIZE) as user:
-        await user.press(*["down"] * 6, "a")
+        await user.press(*["down"] * 6)
+        for text in ("rows of windows", "a tower or a dome"):
+            await user.press("a")
+            await user.paste(text)
+            await user.press("enter", "escape")
+        await user.press("a")
         await user.paste("a cartoon of a house or a temple")
         await user.settle()
         save(user, "app-curate")
-        await user.press("escape", "I", "enter")
-        save(user, "app-audit")
-        await user.press("end", *["up"] * 4, "enter")
+        await user.press("enter", "escape", "i")
         save(user, "app-images")
 
 
+async def improve(store: Store) -> None:
+    async with running(Workbench(store, set_up_demo(store)), SIZE) as user:
+        await user.press("I", "enter")
+        save(user, "app-audit")
+
+
 def main() -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        os.environ["WORKBENCH_AUTHOR"] = "demo"
-        with Store(Path(scratch) / "store.sqlite") as store:
+    os.environ["WORKBENCH_AUTHOR"] = "demo"
+    for tour in (curate, improve):
+        with tempfile.TemporaryDirectory() as scratch, Store(Path(scratch) / "store.sqlite") as store:
             asyncio.run(tour(store))
 
 
