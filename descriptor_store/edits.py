@@ -14,6 +14,7 @@ from descriptor_store.common.errors import WorkbenchError
 from descriptor_store.common.text import did_you_mean, fold, listing
 from descriptor_store.origins import current_author, person
 from descriptor_store.pack import Descriptor, Origin, Pack, PackClass, Variant
+from descriptor_store.prompts import caption
 
 T = TypeVar("T")
 Which = str | int
@@ -34,7 +35,9 @@ def rename_class(pack: Pack, name: str, new_name: str) -> Pack:
     _check_free(new_name, _without(pack.class_names, index), "class")
     _check_free(new_name, [v.name for v in cls.variants if v.name], f"variant of {cls.name!r} called")
     former_names = tuple(former for former in (*cls.former_names, cls.name) if former != new_name)
-    return _with_class(pack, index, PackClass(new_name, cls.variants, former_names))
+    # Or the class would go on being scored by its old name.
+    variants = tuple(replace(v, name=caption(new_name)) if cls.is_caption(v) else v for v in cls.variants)
+    return _with_class(pack, index, PackClass(new_name, variants, former_names))
 
 
 def remove_class(pack: Pack, name: str) -> Pack:
@@ -134,7 +137,7 @@ def mark_read(pack: Pack, class_name: str, which: Which, *, variant: str | None 
 
 
 def without_unread(pack: Pack, spared: Collection[tuple[str, str | None, str | None]] = ()) -> Pack:
-    """Remove the unread descriptors, and the variants that had no others.
+    """Remove the unread descriptors, the variants that had no others, and a caption that alone remains.
 
     `spared` names a descriptor by its class, variant and text, or a whole variant with None for the text.
     """
@@ -150,7 +153,13 @@ def without_unread(pack: Pack, spared: Collection[tuple[str, str | None, str | N
             elif kept or variant.name is None:
                 yield replace(variant, descriptors=kept)
 
-    return replace(pack, classes=tuple(replace(cls, variants=tuple(cleared(cls))) for cls in pack.classes))
+    def cleared_class(cls: PackClass) -> PackClass:
+        default, *named = cleared(cls)
+        is_bare = not default.descriptors and all(map(cls.is_caption, named))
+        kept = [variant for variant in named if not is_bare or (cls.name, variant.name, None) in spared]
+        return replace(cls, variants=(default, *kept))
+
+    return replace(pack, classes=tuple(map(cleared_class, pack.classes)))
 
 
 def remove_descriptor(pack: Pack, class_name: str, which: Which, *, variant: str | None = None) -> Pack:

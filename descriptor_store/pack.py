@@ -88,6 +88,14 @@ class PackClass:
     def variant_names(self) -> list[str]:
         return [variant.name or self.name for variant in self.variants]
 
+    @property
+    def caption(self) -> str:
+        return prompts.caption(self.name)
+
+    def is_caption(self, variant: Variant) -> bool:
+        """Whether a variant only puts the class's name in a caption, as `improve` does for a bare name."""
+        return bool(variant.name) and not variant.descriptors and variant.name == self.caption
+
     def variant_index(self, name: str | None) -> int:
         """The position of a variant. None and the class's own name both mean the default one."""
         return 0 if name is None else _index_of(name, self.variant_names, f"variant of {self.name!r} called")

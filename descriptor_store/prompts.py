@@ -15,12 +15,21 @@ TEMPLATES = (
 )
 
 _FIELD = re.compile(r"\{(\w*)\}")
+_HAS_ARTICLE = re.compile("(an?|the) ", re.IGNORECASE)
+_VOWEL_SOUND = re.compile("[aio]|e(?!u)|u(?![^aeiou][aeiou])", re.IGNORECASE)  # An urn, but a uniform.
 _FIELDS = ("name", "clause", "descriptor")
 
 
 def spoken(name: str) -> str:
     """A class or variant name as the model reads it."""
     return name.replace("_", " ")
+
+
+def caption(name: str) -> str:
+    """A class's name as the captions that the model learnt from would have it."""
+    words = spoken(name).strip()
+    article = "" if _HAS_ARTICLE.match(words) else "an " if _VOWEL_SOUND.match(words) else "a "
+    return f"a photo of {article}{words}"
 
 
 def clause(descriptor: str) -> str:

@@ -27,7 +27,7 @@ _SHARE_OF_THE_WINNERS = 0.7
 # The model knows little of a narrow or regional word but where it belongs: any long gown may be a "hanbok".
 _SHARE_IF_NOT_PLAIN = 2 / 3
 # Some word always wins a vote, so it must also fit these images better than others, by this many logits.
-_LEAST_CONTRAST, _LEAST_CONTRAST_BY_KIND = 1.7, {"colour": 1.0, "material": 3.0}
+_LEAST_CONTRAST, _LEAST_CONTRAST_BY_KIND = 1.7, {"colour": 1.0, "pattern": 2.1, "material": 3.0}
 # Images of several classes share less, and are set against their own classes, which are more like them.
 _STRICTNESS_ACROSS_CLASSES = 0.7
 # These colours stand in a vote but are never used: skin can elect them, and they can be read as a race.

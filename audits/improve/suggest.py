@@ -172,14 +172,17 @@ def _requests(pack: Pack, cell: WeakCell, hint: str | None) -> Iterator[Request[
 
     def find(label: str, variant: str | None) -> tuple[PackClass, Variant]:
         cls = pack.classes[pack.class_index(label)]
-        return cls, cls.variants[cls.variant_index(variant)]
+        found = cls.variants[cls.variant_index(variant)]
+        return cls, cls.variants[0] if cls.is_caption(found) else found  # A caption is no kind of thing.
 
     own = find(cell.label, cell.nearest)
     rivals = [find(rival.label, rival.variant) for rival in cell.rivals]
     cls, name = own[0], spoken(cell.label)
     domain = questions.domain_line(hint)
     whose = f" for this group ({cell.by}: {cell.group})" if cell.group else ""
-    others = "; ".join(spoken(variant.name or "") for variant in cls.variants[1:])
+    others = "; ".join(
+        spoken(variant.name or "") for variant in cls.variants[1:] if not cls.is_caption(variant)
+    )
     prompt = questions.joined(
         f"An image classifier recognises {described(*own)}.",
         f"It has these variants of the category: {others}." if others else "",

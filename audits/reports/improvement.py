@@ -52,10 +52,10 @@ class Improved(Result):
 
     @property
     def captions(self) -> list[PackRow]:
-        """The new variants without descriptors, which only put a class's bare name in a sentence."""
+        """The new variants that only put a class's bare name in a sentence."""
         old = {(row.cls.name, row.name) for row in self.source.pack.rows()}
         new = (row for row in self.pack.rows() if (row.cls.name, row.name) not in old)
-        return [row for row in new if not row.variant.descriptors]
+        return [row for row in new if row.cls.is_caption(row.variant)]
 
     @property
     def notes(self) -> list[str]:

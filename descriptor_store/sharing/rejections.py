@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from descriptor_store.authoring.proposal import find_variant
 from descriptor_store.authoring.queue import Queue, key_of, offer_key
+from descriptor_store.authoring.removals import removed_text
 from descriptor_store.common.local_paths import portable_source
 from descriptor_store.formats.pack_file import Rejection
 from descriptor_store.history import Store, Version, replies
@@ -16,11 +17,22 @@ from descriptor_store.pairing import pair_classes
 
 
 def rejections_of(store: Store, version: Version) -> frozenset[Rejection]:
-    return frozenset(
+    """The rejected proposals, and what `improve` added and a person removed, which is their review of it."""
+    rejected = Queue(store, version.pack, version).proposals("rejected")
+    found = {
         Rejection(p.class_name, p.variant or "", part.text, portable_source(part.origin.source or ""))
-        for p in Queue(store, version.pack, version).proposals("rejected")
+        for p in rejected
         for part in p.parts
-    )
+    }
+    if any(record.tuned for record in store.load(version).guided_by):  # Spares a walk through the history.
+        found |= {
+            Rejection(
+                r.class_name, r.variant or "", r.text, portable_source(r.origin.source or r.origin.kind)
+            )
+            for r in removed_text(store, version)
+            if r.origin and (r.is_unread or r.origin.kind == "vocabulary")
+        }
+    return frozenset(found)
 
 
 def followed(rejections: Iterable[Rejection], before: Pack, after: Pack) -> set[Rejection]:
@@ -64,6 +76,12 @@ def take_in(store: Store, version: Version, rejections: Iterable[Rejection]) -> 
     twins = [(o.proposal, o.position) for o in queue.offers if o.status == "pending" and offer_key(o) in keys]
     rows.set_status(store, version.pack, twins, "rejected")
     return len(new)
+
+
+def pass_on(store: Store, source: Version, version: Version) -> None:
+    """Give a version of another pack, which was made from `source`, that one's rejections."""
+    rejections = followed(rejections_of(store, source), store.load(source), store.load(version))
+    take_in(store, version, rejections)
 
 
 def _is_held(queue: Queue, rejection: Rejection) -> bool:

@@ -68,7 +68,7 @@ def pruned(pack: Pack, earlier: Pack, lesson: Lesson) -> Pack:
 
 
 def without_losers(pack: Pack, earlier: Pack, lesson: Lesson) -> Pack:
-    """The pack without the new variants that win no image of their class: nothing bears out their words."""
+    """The pack without the new variants that are their class's best for no image, so none bears them out."""
     old = {(row.class_index, row.variant.name) for row in earlier.rows()}
     new = {
         r.index for r in pack.rows() if r.variant.descriptors and (r.class_index, r.variant.name) not in old

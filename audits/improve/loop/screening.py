@@ -5,30 +5,21 @@ from dataclasses import replace
 
 from audits.engine import Engine
 from descriptor_store.authoring.lint.linter import Linter
-from descriptor_store.authoring.queue import Queue
+from descriptor_store.authoring.removals import removed_text
 from descriptor_store.authoring.similarity import wording
 from descriptor_store.history import Store
-from descriptor_store.history.blame import classes_ever_held
 from descriptor_store.pack import Pack, PackRow, Variant
+from descriptor_store.sharing.rejections import rejections_of
 
-# A class's name, and the `wording` of a descriptor, or of the name of a variant that has none.
+# A class's name, and the `wording` of a descriptor or of its caption.
 Wording = tuple[str, str]
 
 
 def turned_down(store: Store, pack_names: Iterable[str]) -> set[Wording]:
-    """What was rejected for these stored packs, and what they once had and have no more."""
-    found: set[Wording] = set()
-    for name in filter(store.find, pack_names):
-        queue = Queue(store, name)
-        gone = {(o.class_name, wording(o.text)) for o in queue.offers if o.status == "rejected"}
-        for cls in classes_ever_held(store, name):
-            for variant in cls["variants"]:
-                texts = [d["text"] for d in variant["descriptors"]] or [variant.get("name") or ""]
-                gone |= {(cls["name"], wording(text)) for text in texts}
-        rows = queue.pack.rows()
-        present = ((row, [d.text for d in row.variant.descriptors] or [row.name]) for row in rows)
-        found |= gone - {(row.cls.name, wording(text)) for row, texts in present for text in texts}
-    return found
+    """What was rejected for these stored packs, or removed from them."""
+    heads = [head for head in map(store.find, pack_names) if head]
+    rejected = {(r.class_name, wording(r.text)) for head in heads for r in rejections_of(store, head)}
+    return rejected | {(r.class_name, wording(r.text)) for head in heads for r in removed_text(store, head)}
 
 
 def without_flagged(pack: Pack, earlier: Pack, engine: Engine) -> Pack:

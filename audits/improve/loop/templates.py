@@ -1,6 +1,5 @@
 """How a pack's prompts are worded: the template that fits best, and captions for bare names."""
 
-import re
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
@@ -15,8 +14,6 @@ from descriptor_store.pack import Pack, PackClass, Variant
 from descriptor_store.prompts import TEMPLATES, spoken
 from descriptor_store.tokens import overlong_count
 
-_ARTICLE = re.compile("(an?|the) ", re.IGNORECASE)
-
 
 def has_choice(pack: Pack) -> bool:
     """Whether a pack can be worded in another way as it stands."""
@@ -29,14 +26,14 @@ def with_captions(pack: Pack, lesson: Lesson, turned_down: Collection[Wording]) 
     No template reaches a bare name, and the model learnt from captions.
     """
     classes = list(pack.classes)
-    for index, cls in enumerate(classes):
-        caption = _caption(cls.name)
-        is_known = (
-            fold(caption) in map(fold, cls.variant_names) or (cls.name, wording(caption)) in turned_down
-        )
-        is_overlong = overlong_count(caption, lesson.engine.model)
-        if _is_bare(lesson.start.classes[index]) and not (is_known or is_overlong):
-            classes[index] = replace(cls, variants=(*cls.variants, Variant(caption)))
+    for index, (cls, start) in enumerate(zip(pack.classes, lesson.start.classes)):
+        # A caption would undo an offset that a person gave the bare name.
+        is_refused = (cls.name, wording(cls.caption)) in turned_down or (cls.name, None, None) in lesson.held
+        has_one = "photo of" in fold(spoken(cls.name)) or fold(cls.caption) in map(fold, cls.variant_names)
+        if _is_bare(start) and not (
+            is_refused or has_one or overlong_count(cls.caption, lesson.engine.model)
+        ):
+            classes[index] = replace(cls, variants=(*cls.variants, Variant(cls.caption)))
     return replace(pack, classes=tuple(classes))
 
 
@@ -60,10 +57,3 @@ def _takes_a_template(pack: Pack) -> bool:
 
 def _is_bare(cls: PackClass) -> bool:
     return len(cls.variants) == 1 and not cls.variants[0].descriptors
-
-
-def _caption(class_name: str) -> str:
-    name = spoken(class_name).strip()
-    if _ARTICLE.match(name):
-        return f"a photo of {name}"
-    return f"a photo of {'an' if fold(name).startswith(tuple('aeiou')) else 'a'} {name}"

@@ -48,7 +48,7 @@ def with_slice_variants(pack: Pack, lesson: Lesson, source: WordSource) -> Pack:
     looks, forms = [], (True,) if lesson.guarded.any() else (True, False)
     for found in (*failing_slices(pack, lesson, _MOST_SLICES), *failing_groups(pack, lesson, _MOST_SLICES)):
         words = source.words(pack, found.label, found.members)
-        if words and not _has_a_variant_for(pack, found.label, words[0]):
+        if words and not _has_a_variant_for(lesson.start, found.label, words[0]):
             looks += [_Look(found.label, words[:DESCRIPTORS_A_VARIANT], form) for form in forms]
     draft = pruned(_with_looks(pack, looks, lesson), pack, lesson)
     if draft.classes == pack.classes:

@@ -41,7 +41,12 @@ def failing_groups(pack: Pack, lesson: Lesson, most: int) -> list[FailingSlice]:
 
 def failing_variants(pack: Pack, lesson: Lesson) -> dict[int, Indices]:
     """The rows that have images at risk, each with all the images for which it is its class's best."""
-    margins, by_row = _margins(pack, lesson), lesson.images_by_row(lesson.engine.prototypes(pack))
+    margins, prototypes = _margins(pack, lesson), lesson.engine.prototypes(pack)
+    # An image speaks only for the first of its labels.
+    by_row = {
+        row: images[lesson.labels.classes[images] == prototypes.classes[row]]
+        for row, images in lesson.images_by_row(prototypes).items()
+    }
     return {row: images for row, images in by_row.items() if _is_failing(margins[images])}
 
 

@@ -33,7 +33,10 @@ class Cancelled(WorkbenchError):
 
 @dataclass(frozen=True, eq=False)
 class Lesson:
-    """Labelled images, the pack to `start` from, and the numbers that a person set, which are `held`."""
+    """Labelled images, the pack to `start` from, and the numbers that a person set, which are `held`.
+
+    After an earlier fit, protected classes are held level with that `protected_fit`, and not with the start.
+    """
 
     engine: Engine
     start: Pack
@@ -43,6 +46,7 @@ class Lesson:
     held: frozenset[Key] = frozenset()
     protects: bool = True
     cancel: threading.Event | None = None
+    protected_fit: Pack | None = None
 
     def take(self, chosen: Mask) -> "Lesson":
         rows = np.flatnonzero(chosen)

@@ -48,6 +48,14 @@ def set_by_a_person(pack: Pack) -> frozenset[Key]:
     )
 
 
+def are_all_fitted(pack: Pack, tunings: Sequence[DevRecord], held: Collection[Key]) -> bool:
+    """Whether these tunings wrote every number that a person did not."""
+    fitted = {mark for record in tunings for mark in record.fitted_marks}
+    return bool(fitted) and all(
+        key in held or _mark(key, value) in fitted for key, value, _ in _numbers(pack)
+    )
+
+
 def untuned(pack: Pack, tunings: Sequence[DevRecord], held: Collection[Key]) -> Pack:
     """The pack without what these tunings learnt. A weight of 0 stays."""
     fitted = {mark for record in tunings for mark in record.fitted_marks}

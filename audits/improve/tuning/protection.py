@@ -14,8 +14,8 @@ _NEAREST_SHARE, _FEWEST_NEAREST = 0.05, 5
 # A class is close if it loses the images nearest to it by less than this many logits, on average.
 _CLOSE = 2.0
 _SHARE_KEPT_IF_CLOSE, _MOST_CARE, _MOST_TAKEN_FOR_CARE = 0.9, 0.6, 0.08
-# The slack grows with the distance beyond that. The images that are given back win by the lead.
-_SLACK_A_LOGIT, _MOST_SLACK, _LEAD = 1.5, 2.0, 0.5
+# Slack begins a logit beyond that, and grows with the distance. The images given back win by the lead.
+_NO_SLACK_WITHIN, _SLACK_A_LOGIT, _MOST_SLACK, _LEAD = 1.0, 1.5, 2.0, 0.5
 # The standard deviation, in logits, of what a new variant may add to the scores of the stand-ins.
 _MOST_UNEVEN = 0.6
 
@@ -32,7 +32,7 @@ class Protection:
         self._classes = np.flatnonzero(lesson.guarded)
         self._count = max(round(_NEAREST_SHARE * len(lesson.vectors)), _FEWEST_NEAREST)
         if len(self._classes):
-            margins = self._margins(lesson.start)
+            margins = self._margins(lesson.protected_fit or lesson.start)
             self._nearest, self._mean_before = self._highest(margins), margins.mean(axis=0)
             self._before = np.take_along_axis(margins, self._nearest, axis=0)
             # Among many classes, most of the stand-ins are far even from one that has a close rival.
@@ -89,7 +89,8 @@ class Protection:
         careful = np.clip(wanted, level, level + _MOST_CARE)
         # A distant one has few. If it took dev images from the start, it may sink until it takes none.
         distance = self._distance
-        slack = np.minimum(highest[0] + level + _LEAD, np.minimum(_SLACK_A_LOGIT * distance, _MOST_SLACK))
+        allowed = np.minimum(_SLACK_A_LOGIT * (distance - _NO_SLACK_WITHIN), _MOST_SLACK)
+        slack = np.minimum(highest[0] + level + _LEAD, allowed)
         shifts = np.where(distance < 0, careful, level - self._took_any * np.maximum(slack, 0))
         return np.asarray(np.where(self._lesson.scarce[self._classes], np.maximum(shifts, 0), shifts))
 

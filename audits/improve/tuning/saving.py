@@ -12,6 +12,7 @@ from descriptor_store.history import Store, Version
 from descriptor_store.pack import Pack
 from descriptor_store.prompts import TEMPLATES
 from descriptor_store.refs import Resolved
+from descriptor_store.sharing.rejections import pass_on
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,10 @@ def save_tuning(
     """Save a fitted pack. Edits made to the source's pack meanwhile are merged in, unless `overwrite`."""
     with store.transaction():
         check_target(store, name, source, overwrite)
-        return store.commit(name, pack, message, None if overwrite else source.version)
+        saved = store.commit(name, pack, message, None if overwrite else source.version)
+        if source.version and source.version.pack != name:
+            pass_on(store, source.version, saved)
+    return saved
 
 
 def log_message(verb: str, source: Resolved, tuning: Tuning) -> str:

@@ -70,8 +70,12 @@ def lesson_of(dev: DevSet, pack: Pack, unprotected: bool, cancel: threading.Even
     """All of dev. What it taught the pack before is taken out, or every fold would leak into every other."""
     labels, held = dev.match(pack)[1], numbers.set_by_a_person(pack)
     groups = dev.groupings[-1].codes if dev.groupings else np.zeros_like(labels.classes)
-    start = numbers.untuned(pack, earlier_tunings(dev, pack), held)
-    return Lesson(dev.engine, start, dev.vectors, labels, groups, held, not unprotected, cancel)
+    earlier = earlier_tunings(dev, pack)
+    start = numbers.untuned(pack, earlier, held)
+    # Format 1 began without marks, and without protection.
+    was_protected = earlier and all(record.fitted and not record.unprotected for record in earlier)
+    fit = pack if was_protected else None
+    return Lesson(dev.engine, start, dev.vectors, labels, groups, held, not unprotected, cancel, fit)
 
 
 def earlier_tunings(dev: DevSet, pack: Pack) -> list[DevRecord]:
@@ -82,6 +86,8 @@ def earlier_tunings(dev: DevSet, pack: Pack) -> list[DevRecord]:
 def conclude(validation: Validation, given: Pack, learnt: Pack, setting: str, trials: list[Trial]) -> Tuning:
     """The result for the pack that all of dev taught, by the `setting` that cross-validation chose."""
     dev, lesson = validation.dev, validation.lesson
+    if _earlier_fit_stands(dev, lesson, given, learnt):
+        learnt, setting = given, UNTUNED
     unseen = [cls.name for cls, is_seen in zip(given.classes, lesson.seen) if not is_seen]
     record, changed = dev.record, setting != UNTUNED
     if changed:
@@ -110,6 +116,18 @@ def conclude(validation: Validation, given: Pack, learnt: Pack, setting: str, tr
             *_unseen_notes(lesson, unseen, unfixed, changed),
         ],
     )
+
+
+def _earlier_fit_stands(dev: DevSet, lesson: Lesson, given: Pack, learnt: Pack) -> bool:
+    """Whether these images taught the given pack all its numbers, as safely, and the new one does no better.
+
+    The trials start without the earlier fit, so none of them shows that the new one beats it.
+    """
+    is_as_safe = lesson.protected_fit is not None or not lesson.protects
+    if not (is_as_safe and numbers.are_all_fitted(given, earlier_tunings(dev, given), lesson.held)):
+        return False
+    old, new = (lesson.labels.is_right(dev.score(pack).winners.classes) for pack in (given, learnt))
+    return bool(lesson.importance @ new <= lesson.importance @ old)
 
 
 def _notes(validation: Validation, given: Pack) -> list[str]:

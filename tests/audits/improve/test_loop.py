@@ -19,14 +19,16 @@ from audits.holdout.collector import Collector
 from audits.holdout.dev import DevSet
 from audits.improve import vocabulary
 from audits.improve.loop.learner import Learner, Material, Recipe
-from audits.improve.naming import Namer
+from audits.improve.loop.screening import turned_down
+from audits.improve.naming import Namer, Word
 from audits.improve.tuning import Cancelled
 from audits.improve.tuning.fitting import GENTLE
 from audits.improve.tuning.selection import lesson_of
 from audits.improve.vocabulary import Entry, Vocabulary
 from audits.study import Study
-from descriptor_store import changes
+from descriptor_store import changes, edits
 from descriptor_store.authoring.queue import pending
+from descriptor_store.authoring.similarity import wording
 from descriptor_store.history import Store, replies
 from descriptor_store.pack import Descriptor, Origin, Pack, PackClass, Variant
 from tests.images import encoded, picture
@@ -300,30 +302,112 @@ def test_a_failing_group_gets_a_variant_though_no_slice_shows_it(world, monkeypa
 
 
 def test_only_bare_names_get_a_caption_and_only_one_that_the_model_can_read(world):
-    names = ["Evening_gown", "the_Alps", "very " * 73 + "long"]
+    names = ["Evening_gown", "the_Alps", "uniform", "a photo of a hat", "very " * 73 + "long"]
     pack = Pack((*START.classes[1:], PackClass("coat"), *map(PackClass, names)))
     draft = learner_of(world, pack).draft(Recipe(template=True))
     assert [row.name for row in draft.rows() if row.variant.name] == [
         "a photo of a coat",
         "a photo of an Evening gown",
         "a photo of the Alps",
+        "a photo of a uniform",
     ]
     assert learner_of(world, draft).draft(Recipe(template=True)).classes == draft.classes
 
 
-def test_captions_are_reported_and_one_that_a_person_removed_stays_away(world, cli, monkeypatch):
-    store, engine = world[0], Study(world[0], "data").engine(START)
-    bare = Pack(START.baseline().classes)
-    store.commit("bare", bare, "Start")
-    # The model makes nothing of a word on its own.
-    monkeypatch.setattr(
-        engine.model, "_of_prompt", lambda text: of_prompt(text if " " in text else text[::-1])
+@pytest.fixture
+def bare(world, monkeypatch):
+    """The class names as the pack `bare`, under a model that makes nothing of a word on its own."""
+    model = Study(world[0], "data").engine(START).model
+    monkeypatch.setattr(model, "_of_prompt", lambda text: of_prompt(text if " " in text else text[::-1]))
+    world[0].commit("bare", Pack(START.baseline().classes), "Start")
+    return world[0]
+
+
+def captioned(result):
+    return [row.cls.name for row in result.pack.rows() if row.cls.is_caption(row.variant)]
+
+
+def test_captions_are_reported_and_a_rerun_ends_where_the_first_did(bare, cli):
+    result = json.loads(cli("improve", "bare", "data", "--as", "better", "--json").out)
+    assert result["captions"] == {name: f"a photo of a {name}" for name in START.class_names}
+    assert "3 bare class names gained a caption" in cli("improve", "bare", "data", "--as", "better").out
+    assert workbench.improve("better", "data", "better").version.number == 1
+
+
+def test_a_caption_follows_a_rename_and_stays_away_once_removed(bare, cli):
+    workbench.improve("bare", "data", "bare")
+    cli("remove", "bare", "dress", "--variant", "a photo of a dress")
+    assert captioned(workbench.improve("bare", "data", "bare")) == ["coat", "skirt"]
+    cli("rename", "bare", "skirt", "apron")
+    assert "a photo of an apron" in texts(bare.load(bare.head("bare")))
+
+
+def test_no_caption_undoes_an_offset_that_a_person_set(bare):
+    bare.edit("bare", lambda pack: edits.set_offset(pack, "dress", -0.5), "Sink")
+    assert captioned(workbench.improve("bare", "data", "bare")) == ["coat", "skirt"]
+
+
+def test_suggest_asks_about_the_class_and_not_its_caption(bare, llm):
+    workbench.improve("bare", "data", "bare")
+    bare.edit(
+        "bare", lambda pack: edits.set_offset(pack, "dress", 0.5, variant="a photo of a dress"), "Raise"
     )
-    result = json.loads(cli("improve", "bare", "data", "--as", "bare", "--json").out)
-    assert result["captions"] == {name: f"a photo of a {name}" for name in bare.class_names}
-    assert "3 bare class names gained a caption" in cli("improve", "bare@1", "data", "--as", "other").out
-    store.commit("bare", bare, "Start again")
-    assert not workbench.improve("bare", "data", "bare").captions
+    workbench.suggest("bare", "data", providers="local:m")
+    assert llm.calls and not any('"a photo of' in call.prompt for call in llm.calls)
+
+
+@pytest.mark.parametrize("back", [["revert", "p@1"], ["undo", "p"]])
+def test_going_back_turns_no_addition_down(world, cli, back):
+    first = workbench.improve("p", "data", "p")
+    cli(*back)
+    assert workbench.improve("p", "data", "p").pack.classes == first.pack.classes
+
+
+@pytest.mark.parametrize("way", ["fork", "improve", "file", "rename"])
+def test_a_removed_addition_stays_away_wherever_the_pack_goes(world, cli, tmp_path, way):
+    store = world[0]
+    changes.save(store, "p", changes.remove(workbench.improve("p", "data", "p").unread[1]))
+    for command in {
+        "fork": [["fork", "p", "q"]],
+        "improve": [["improve", "p", "data", "--as", "q"]],
+        "file": [["export", "p", "-o", tmp_path / "p.json"], ["import", tmp_path / "p.json", "--as", "q"]],
+        "rename": [["rename", "p", "coat", "warm coat"], ["fork", "p", "q"]],
+    }[way]:
+        cli(*command)
+    assert turned_down(store, ["q"]) == {("warm coat" if way == "rename" else "coat", wording("hood"))}
+
+
+def test_a_refit_that_does_no_better_on_dev_leaves_the_earlier_one(world, monkeypatch):
+    first = workbench.improve("p", "data", "p")
+    monkeypatch.setattr("audits.improve.tuning.fitting._DESCENT", {"maxiter": 3})
+    assert workbench.tune("p", "data", "p").pack.classes == first.pack.classes
+    # A new descriptor has no fitted weight yet.
+    world[0].edit("p", lambda pack: edits.add_descriptor(pack, "skirt", "a hem"), "Add")
+    assert workbench.tune("p", "data").tuning.changed
+
+
+def test_a_word_goes_to_one_class_and_a_bare_name_that_gains_it_keeps_a_caption(world, monkeypatch):
+    monkeypatch.setattr("audits.improve.loop.weak._SAFE_MARGIN", 100)
+    monkeypatch.setattr(Namer, "plain_words", lambda _, label, *__: [Word("belt", "garment", 1, label % 2)])
+    draft = learner_of(world, Pack(START.baseline().classes)).draft(Recipe(words=True))
+    assert [name for name, held in texts(draft).items() if held] == ["dress"]
+    assert "a photo of a dress" in texts(draft)
+
+
+def test_improve_takes_the_words_step_where_only_that_helps(world, monkeypatch):
+    monkeypatch.setattr("audits.improve.loop.variants.failing_slices", lambda *_: [])
+    monkeypatch.setattr(Namer, "plain_words", lambda _, label, *__: [Word("parka", "garment", 1, -label)])
+    result = workbench.improve("p", "data", "better")
+    assert "words" in result.improvement.steps and texts(result.pack)["coat"] == ["wide seams", "parka"]
+
+
+def test_a_class_that_is_only_a_second_label_gains_no_word(world, monkeypatch):
+    monkeypatch.setattr("audits.improve.loop.weak._SAFE_MARGIN", 100)
+    world[1].data.table.columns[0][:] = ['["coat", "belt"]' if x is PARKA else name for name, x in LOOKS * 50]
+    pack = replace(
+        START, classes=(*START.classes, PackClass("belt", (Variant(None, (Descriptor("a pin"),)),)))
+    )
+    assert learner_of(world, pack).draft(Recipe(words=True)).classes[-1] == pack.classes[-1]
 
 
 @pytest.mark.parametrize(("kind", "gets_another"), [("vocabulary", False), ("person", True)])

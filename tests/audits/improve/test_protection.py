@@ -5,6 +5,8 @@ import pytest
 
 from audits.engine import Engine
 from audits.holdout.dev import DevSet
+from audits.improve.loop.additions import pruned
+from audits.improve.tuning.fitting import Objective
 from audits.improve.tuning.protection import Protection
 from audits.improve.tuning.selection import lesson_of
 from descriptor_store.pack import Pack, PackClass, Variant
@@ -18,7 +20,7 @@ def shift(monkeypatch, before, after, classes=10):
     engine = SimpleNamespace(model=SimpleNamespace(logit_scale=100))
     lesson = SimpleNamespace(engine=engine, protected=np.array([True]), vectors=range(100), start=before)
     lesson.seen, lesson.scarce = np.ones(classes, bool), np.array([False])
-    lesson.guarded = lesson.protected
+    lesson.guarded, lesson.protected_fit = lesson.protected, None
     return Protection(lesson)._shifts(after)[0]
 
 
@@ -29,7 +31,8 @@ def shift(monkeypatch, before, after, classes=10):
         ([0, 0, 0, 0, 0], [0, 0, 0, -2.5, -2.5], 1.6),  # A close class gets a little more for an uneven one.
         ([-4, -4, -4, -4, -4], [1, -5, -5, -5, -6], 0),  # A distant one that took nothing stays level.
         ([1, -5, -5, -5, -6], [1, -5, -5, -5, -6], -1.5),  # One that took an image gives it back,
-        ([4, -6, -6, -6, -6], [4, -6, -6, -6, -6], -2),  # and sinks only so far.
+        ([4, -8, -8, -8, -8], [4, -8, -8, -8, -8], -2),  # and sinks only so far.
+        ([1, -4, -4, -4, -4], [1, -4, -4, -4, -4], 0),  # One that is not far enough keeps it.
     ],
 )
 def test_a_close_class_gets_care_and_a_distant_one_gives_slack(monkeypatch, before, after, expected):
@@ -50,7 +53,7 @@ def test_a_close_class_rises_by_what_the_average_image_loses(monkeypatch):
 
 
 @pytest.mark.parametrize(("likeness", "expected"), [(0.9, {1}), (0.2, set())])
-def test_a_variant_that_wins_some_stand_ins_by_far_intrudes_on_a_close_class(likeness, expected):
+def test_a_variant_that_wins_some_stand_ins_by_far_intrudes_on_a_close_class(likeness, expected, monkeypatch):
     """The axes are cat, dog, fox and stripes. Half of the cats that are nearest to a fox have stripes."""
     meanings = {"cat": [1, 0, 0, 0], "dog": [0, 1, 0, 0], "fox": [0, 0, 1, 0]}
     meanings |= {"striped cat": [1, 0, 0, 1], "barking dog": [0, 1.2, 0, 0]}
@@ -65,4 +68,7 @@ def test_a_variant_that_wins_some_stand_ins_by_far_intrudes_on_a_close_class(lik
     start = Pack(tuple(map(PackClass, ["cat", "dog", "fox"])))
     lesson = lesson_of(DevSet(engine, collection, start), start, False, None)
     new = [PackClass(name.split()[1], (Variant(), Variant(name))) for name in ("striped cat", "barking dog")]
-    assert Protection(lesson).intruders(Pack((*new, PackClass("fox"))), [1, 3]) == expected
+    pack = Pack((*new, PackClass("fox")))
+    assert Protection(lesson).intruders(pack, [1, 3]) == expected
+    monkeypatch.setattr(Objective, "idle_rows", lambda *_: set())
+    assert len(pruned(pack, start, lesson).classes[0].variants) == 2 - len(expected)

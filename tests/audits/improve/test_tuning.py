@@ -11,6 +11,8 @@ from audits.holdout.collector import Collector
 from audits.holdout.dev import DevSet
 from audits.improve.tuning import Cancelled, tune_pack
 from audits.improve.tuning.fitting import SETTINGS, Objective
+from audits.improve.tuning.numbers import marks
+from audits.improve.tuning.protection import Protection
 from audits.improve.tuning.selection import lesson_of
 from audits.improve.tuning.validation import deal_folds
 from audits.scoring.matrix import NEAR_TIE
@@ -304,3 +306,21 @@ def test_a_second_right_label_is_no_rival():
     scores = dev.matrix.columns(prototypes)[listed]
     margins = lesson_of(dev, world.pack, False, None).margins(prototypes)[listed]
     np.testing.assert_allclose(margins, 100 * (scores[:, :2].max(1) - scores[:, 2:].max(1)), atol=1e-3)
+
+
+def test_retuning_holds_a_class_without_images_level_with_the_earlier_fit_unless_that_risked_it():
+    world = World(6, 1, width=256, images=900)
+    is_dev = (np.arange(900) % 3 == 0) & (world.labels != 2)
+    dev = DevSet(world.engine, world.collection(split=np.where(is_dev, "dev", "test")), world.pack)
+
+    def offsets(unprotected):
+        """The class's, after a fit that left it 5 logits high, and after a protected refit."""
+        tuned = tune_pack(dev, world.pack, unprotected=unprotected).pack
+        raised = edits.set_offset(tuned, "c2", tuned.classes[2].variants[0].offset + 0.05)
+        record = replace(tuned.guided_by[0], fitted=marks(raised, ()))
+        lesson = lesson_of(dev, replace(raised, guided_by=(record,)), False, None)
+        refitted = Protection(lesson).applied(Objective(lesson.start, lesson).fit(SETTINGS[1]).pack)
+        return [pack.classes[2].variants[0].offset for pack in (raised, refitted)]
+
+    (raised, kept), (risked, restored) = offsets(False), offsets(True)
+    assert kept == pytest.approx(raised, abs=0.01) and restored < risked - 0.02

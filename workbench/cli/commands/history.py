@@ -198,7 +198,7 @@ def fork(
     as_json: Json = False,
 ) -> None:
     """Start a new pack from a version of another."""
-    from descriptor_store.authoring.forking import fork_pack
+    from descriptor_store.sharing.forking import fork_pack
 
     with Store(store_path) as store:
         version = fork_pack(store, refs.resolve(ref, store), name, message)

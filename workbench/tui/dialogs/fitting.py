@@ -139,6 +139,8 @@ def _outcome(result: "Improved", open_pack: str) -> list[str]:
     lines = ["Improve found nothing that clearly beats the pack as it is."]
     if result.improvement.tuning.changed:
         lines = [f"Improve learnt from dev: {', '.join(result.improvement.steps)}."]
+    if captions := len(result.captions):
+        lines.append(f"{counted(captions, 'bare class name')} gained a caption as a variant.")
     if result.version.pack != open_pack:
         lines.append(f"It is saved as {result.version.ref}: ctrl+o opens it.")
     if unread := len(result.unread):

@@ -111,7 +111,7 @@ def gap_line(live: "LiveFigures") -> str:
     by = live.dev.groupings[0].title if live.dev.groupings else None
     named = [row for row in live.total.groups if row.by == by and row.name is not None]
     rates = [row.accuracy_after or 0 for row in named]
-    return f"gap {100 * (max(rates) - min(rates)):.0f} points" if len(rates) > 1 else ""
+    return f"gap {counted(round(100 * (max(rates) - min(rates))), 'point')}" if len(rates) > 1 else ""
 
 
 class FigureRows(Rows[Figure | str]):

@@ -10,6 +10,7 @@ from descriptor_store.history.lineage import Lineage, record_import
 from descriptor_store.history.proposals import Offer
 from descriptor_store.import_origins import as_imported
 from descriptor_store.refs import Resolved, with_seen
+from descriptor_store.sharing.rejections import pass_on
 
 
 def fork_pack(store: Store, source: Resolved, name: str, message: str | None = None) -> Version:
@@ -20,6 +21,7 @@ def fork_pack(store: Store, source: Resolved, name: str, message: str | None = N
     with store.transaction():
         first = store.fork(with_seen(store, source).pack, name, message)
         rows.add(store, name, [o._replace(version=first.number) for o in _decided(store, source.version)])
+        pass_on(store, source.version, first)
         marks = Lineage(store, source.version).marks()  # So that the fork's exports merge into its source.
         record_import(store, PackFile(source.pack, lineage=marks), None, first)
     return first
