@@ -2,7 +2,7 @@
 
 Each figure is a mean over 8 splits, with its range, beside a linear probe on the same labels.
 With --few, no result should be more than a point below its start. With --hide, each class in turn has no
-dev images, and should stay within about 5 points. satellite-pool.json was model-written, without sight of
+dev images, alone or with the next few, and should stay within about 5 points. satellite-pool.json was model-written, without sight of
 the images.
 """
 
@@ -62,6 +62,7 @@ CASES = {
     "eurosat-no-llm": Case("eurosat", "descriptors/descriptors_eurosat.json", "none"),
     "pets": Case("pets", "descriptors/descriptors_pets.json", "87"),
     "pets-names": Case("pets", "descriptors/descriptors_pets.json", "none", only_names=True),
+    "eurosat-names": Case("eurosat", "descriptors/descriptors_eurosat.json", "none", only_names=True),
     "attire-names": replace(NARROW, target="none", unprotected=False, only_names=True),
 }
 
@@ -152,14 +153,18 @@ class Trials:
                 self.right(pack)[~dev.mask].mean() - start
             )
 
-    def hidden(self, salt):
-        """The change in each class's accuracy when dev has none of its images."""
-        dev, start = self.split(salt), self.right(self.pack)
-        for label in np.unique(self.labels.classes):
-            members = self.labels.classes == label
-            for method, pack in self.learnt(self.only(np.flatnonzero(dev.mask & ~members))).items():
-                change = self.right(pack)[members].mean() - start[members].mean()
-                self.figures[f"{method}, hidden"][self.pack.classes[label].name].append(change)
+    def hidden(self, salt, count):
+        """The change in each class's accuracy when dev has no image of `count` classes, itself among them."""
+        dev, start, labels = self.split(salt), self.right(self.pack), np.unique(self.labels.classes)
+        for first in range(len(labels)):
+            hidden = np.roll(labels, -first)[:count]
+            shown = np.flatnonzero(dev.mask & ~np.isin(self.labels.classes, hidden))
+            for method, pack in self.learnt(self.only(shown)).items():
+                changes = self.right(pack).astype(float) - start
+                for label in hidden:
+                    change = changes[self.labels.classes == label].mean()
+                    self.figures[f"{method}, hidden"][self.pack.classes[label].name].append(change)
+                    self.outcomes[f"{method} lost over 5 points"][bool(change < -0.0501)] += 1
 
     def probe(self, dev):
         """Logistic regression on the embeddings, with tuning's image weights and folds."""
@@ -195,7 +200,7 @@ def main():
     )
     parser.add_argument("cases", nargs="*", help=f"of {', '.join(CASES)}; by default all")
     parser.add_argument("--few", type=int, nargs="*", default=[], help="learn from this many labels a class")
-    parser.add_argument("--hide", action="store_true", help="hide each class from dev in turn")
+    parser.add_argument("--hide", type=int, nargs="?", const=1, help="hide this many classes from dev")
     parser.add_argument("--splits", type=int, default=SPLITS)
     parser.add_argument("--salt", default="final", help="the splits are SALT-0, SALT-1 and so on")
     options = parser.parse_args()
@@ -211,7 +216,7 @@ def main():
                 for count in options.few:
                     trials.few(salt, count)
                 if options.hide:
-                    trials.hidden(salt)
+                    trials.hidden(salt, options.hide)
                 if not options.few and not options.hide:
                     trials.whole(salt)
             trials.show()

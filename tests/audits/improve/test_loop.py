@@ -377,15 +377,6 @@ def test_a_removed_addition_stays_away_wherever_the_pack_goes(world, cli, tmp_pa
     assert turned_down(store, ["q"]) == {("warm coat" if way == "rename" else "coat", wording("hood"))}
 
 
-def test_a_refit_that_does_no_better_on_dev_leaves_the_earlier_one(world, monkeypatch):
-    first = workbench.improve("p", "data", "p")
-    monkeypatch.setattr("audits.improve.tuning.fitting._DESCENT", {"maxiter": 3})
-    assert workbench.tune("p", "data", "p").pack.classes == first.pack.classes
-    # A new descriptor has no fitted weight yet.
-    world[0].edit("p", lambda pack: edits.add_descriptor(pack, "skirt", "a hem"), "Add")
-    assert workbench.tune("p", "data").tuning.changed
-
-
 def test_a_word_goes_to_one_class_and_a_bare_name_that_gains_it_keeps_a_caption(world, monkeypatch):
     monkeypatch.setattr("audits.improve.loop.weak._SAFE_MARGIN", 100)
     monkeypatch.setattr(Namer, "plain_words", lambda _, label, *__: [Word("belt", "garment", 1, label % 2)])

@@ -324,3 +324,12 @@ def test_retuning_holds_a_class_without_images_level_with_the_earlier_fit_unless
 
     (raised, kept), (risked, restored) = offsets(False), offsets(True)
     assert kept == pytest.approx(raised, abs=0.01) and restored < risked - 0.02
+
+
+def test_a_refit_that_does_no_better_on_dev_leaves_the_earlier_one_unless_text_was_added(monkeypatch):
+    world = World()
+    dev = DevSet(world.engine, world.collection(), world.pack)
+    first = tune_pack(dev, world.pack).pack
+    monkeypatch.setattr("audits.improve.tuning.fitting._DESCENT", {"maxiter": 3})
+    assert tune_pack(dev, first).pack == first
+    assert tune_pack(dev, edits.add_descriptor(first, "c0", "another")).changed
