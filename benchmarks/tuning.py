@@ -2,8 +2,8 @@
 
 Each figure is a mean over 8 splits, with its range, beside a linear probe on the same labels.
 With --few, no result should be more than a point below its start. With --hide, each class in turn has no
-dev images, alone or with the next few, and should stay within about 5 points. satellite-pool.json was model-written, without sight of
-the images.
+dev images, alone or with the next few, and should stay within about 5 points.
+satellite-pool.json was model-written, without sight of the images.
 """
 
 import argparse
