@@ -62,7 +62,8 @@ def choose(
     steady = ((recipe, pack) for recipe, pack in packs if _keeps_its_promise(validation, recipe, pack))
     chosen, learnt = next(steady, (plain, given))
     progress("Learning from all of dev", 1, 1)
-    return chosen, conclude(validation, given, learnt, chosen.name, list(trials.values()))
+    tuning = conclude(validation, given, learnt, chosen.name, list(trials.values()))
+    return chosen if tuning.changed else plain, tuning  # An earlier fit may have stood.
 
 
 def _keeps_its_promise(validation: Validation, recipe: Recipe, pack: Pack) -> bool:

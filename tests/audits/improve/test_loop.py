@@ -148,7 +148,7 @@ def test_again_it_neither_grows_nor_brings_back_what_a_person_removed(world):
     store = world[0]
     first = workbench.improve("p", "data", "p")
     again = workbench.improve("p", "data", "p")
-    assert again.version == first.version
+    assert again.version == first.version and again.improvement.steps == []
     changes.save(store, "p", changes.remove(first.unread[1]))
     assert [place.text for place in workbench.improve("p", "data", "p").unread] == ["parka"]
 
