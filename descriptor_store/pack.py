@@ -230,6 +230,11 @@ class Pack(Result):
                 rows.append(PackRow(len(rows), class_index, cls, variant, slice(start, end)))
         return rows
 
+    def current_names(self) -> dict[str, str]:
+        """Each name that a class has or had, with the one that it has. A present name beats a former one."""
+        former = {name: cls.name for cls in self.classes for name in cls.former_names}
+        return former | {cls.name: cls.name for cls in self.classes}
+
     def map_rows(self, change: Callable[[PackRow], Variant | None]) -> "Pack":
         """The pack with the variant that `change` gives for each row, in order. None removes the row."""
         variants: list[list[Variant]] = [[] for _ in self.classes]

@@ -214,11 +214,10 @@ class _Settled:
         self._variants = {key[:2] for key in self._keys}
         self._variants -= {offer_key(offer)[:2] for offer in queue.offers if offer.status == "pending"}
         self._replies: set[tuple[str, str | None]] = set()
-        today = {former: cls.name for cls in queue.pack.classes for former in cls.former_names}
+        today = queue.pack.current_names()
         for document in classes_ever_held(store, queue.head.pack):
-            name = document["name"]
-            if name not in queue.classes:
-                name = today.get(name, name)
+            name_then: str = document["name"]
+            name = today.get(name_then, name_then)
             for variant in document["variants"]:
                 self._variants.add((name, fold(variant.get("name", ""))))
                 for descriptor in variant["descriptors"]:

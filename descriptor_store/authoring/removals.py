@@ -26,9 +26,8 @@ def removed_text(store: Store, version: Version) -> list[Held]:
     Unread text also goes with a revert, an undo or another fit, which is no judgement of it. Those change
     the class's fitted offset too, so such text counts only if it went while that offset stayed.
     """
-    classes = store.load(version).classes
-    today = {name: cls.name for cls in classes for name in cls.former_names}
-    today |= {cls.name: cls.name for cls in classes}
+    pack = store.load(version)
+    today = pack.current_names()
     unread_by_fit: dict[tuple[str, float], dict[str, Held]] = defaultdict(dict)
     gone: dict[tuple[str, str], Held] = {}
     for document in classes_ever_held(store, version.pack, version.number):
@@ -38,7 +37,7 @@ def removed_text(store: Store, version: Version) -> list[Held]:
             gone |= {(name, key): text for key, text in unread.items() if key not in held}
             gone |= {(name, key): text for key, text in held.items() if not text.is_unread}
             unread |= {key: text for key, text in held.items() if text.is_unread}
-    present = {(cls.name, key) for cls in classes for key in _held(cls, cls.name)}
+    present = {(cls.name, key) for cls in pack.classes for key in _held(cls, cls.name)}
     return [text for place, text in gone.items() if place not in present]
 
 

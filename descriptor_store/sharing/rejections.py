@@ -16,14 +16,17 @@ from descriptor_store.pack_json import content_hash
 from descriptor_store.pairing import pair_classes
 
 
-def rejections_of(store: Store, version: Version) -> frozenset[Rejection]:
-    """The rejected proposals, and what `improve` added and a person removed, which is their review of it."""
-    rejected = Queue(store, version.pack, version).proposals("rejected")
-    found = {
+def rejected_in_review(store: Store, version: Version) -> set[Rejection]:
+    return {
         Rejection(p.class_name, p.variant or "", part.text, portable_source(part.origin.source or ""))
-        for p in rejected
+        for p in Queue(store, version.pack, version).proposals("rejected")
         for part in p.parts
     }
+
+
+def rejections_of(store: Store, version: Version) -> frozenset[Rejection]:
+    """The rejected proposals, and what `improve` added and a person removed, which is their review of it."""
+    found = rejected_in_review(store, version)
     if any(record.tuned for record in store.load(version).guided_by):  # Spares a walk through the history.
         found |= {
             Rejection(

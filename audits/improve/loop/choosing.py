@@ -1,7 +1,6 @@
 """Choosing a recipe by cross-validation, which repeats all of a recipe's choices in every fold."""
 
 from dataclasses import replace
-from itertools import takewhile
 
 from audits.holdout.dev import DevSet
 from audits.improve.loop.learner import Learner, Material, Recipe
@@ -42,9 +41,8 @@ def choose(
     settings = settings_for(lesson)
     fit = Recipe(setting=MODERATE if MODERATE in settings else GENTLE)
     recipes = [fit, replace(fit, pool=True)] if material.pool else [fit]
-    recipes += [replace(r, template=True) for r in recipes if has_choice(lesson.start)]
     if has_choice(lesson.start):
-        recipes.append(Recipe(template=True))
+        recipes += [replace(recipe, template=True) for recipe in (*recipes, plain)]
     try_out("Trying the wording", recipes)
     worded = max((recipe for recipe in trials if recipe.setting), key=merit)
     with_words = replace(worded, words=True)
@@ -57,7 +55,7 @@ def choose(
     proven = [recipe for recipe, trial in trials.items() if validation.is_proven(trial, recipe.setting)]
     progress("Learning from all of dev", 0, 1)
     learner = Learner(lesson, material)
-    ranked = takewhile(lambda recipe: recipe != plain, sorted(proven, key=merit, reverse=True))
+    ranked = sorted(proven, key=merit, reverse=True)
     packs = ((recipe, learner.pack(recipe)) for recipe in ranked)
     steady = ((recipe, pack) for recipe, pack in packs if _keeps_its_promise(validation, recipe, pack))
     chosen, learnt = next(steady, (plain, given))

@@ -9,7 +9,7 @@ from descriptor_store.authoring.removals import removed_text
 from descriptor_store.authoring.similarity import wording
 from descriptor_store.history import Store
 from descriptor_store.pack import Pack, PackRow, Variant
-from descriptor_store.sharing.rejections import rejections_of
+from descriptor_store.sharing.rejections import rejected_in_review
 
 # A class's name, and the `wording` of a descriptor or of its caption.
 Wording = tuple[str, str]
@@ -18,7 +18,7 @@ Wording = tuple[str, str]
 def turned_down(store: Store, pack_names: Iterable[str]) -> set[Wording]:
     """What was rejected for these stored packs, or removed from them."""
     heads = [head for head in map(store.find, pack_names) if head]
-    rejected = {(r.class_name, wording(r.text)) for head in heads for r in rejections_of(store, head)}
+    rejected = {(r.class_name, wording(r.text)) for head in heads for r in rejected_in_review(store, head)}
     return rejected | {(r.class_name, wording(r.text)) for head in heads for r in removed_text(store, head)}
 
 

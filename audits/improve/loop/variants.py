@@ -68,7 +68,7 @@ def _still_true(looks: Sequence[_Look], draft: Pack, lesson: Lesson, source: Wor
     """The looks that the draft kept, with those of its words that hold for the images which each one wins."""
     by_name = {(look.label, look.variant(draft).name): look for look in reversed(looks)}
     rows, fitted = draft.rows(), lesson.engine.prototypes(Objective(draft, lesson).fit(GENTLE).pack)
-    for index, won in sorted(lesson.images_by_row(fitted).items()):
+    for index, won in lesson.images_by_row(fitted).items():
         row = rows[index]
         if (look := by_name.get((row.class_index, row.variant.name))) and len(won) >= _FEWEST_WON:
             true = source.words(draft, look.label, won, _STRICTNESS_ON_IMAGES_WON)

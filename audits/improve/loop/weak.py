@@ -10,6 +10,7 @@ from audits.improve.naming import Namer
 from audits.improve.slices import slices_within
 from audits.improve.tuning.lesson import Lesson
 from audits.improve.vocabulary import Vocabulary
+from audits.scoring.prototypes import Prototypes
 from descriptor_store.pack import Pack
 
 # An image that wins by less than this many logits stands for others like it that lose.
@@ -27,7 +28,7 @@ class FailingSlice:
 
 def failing_slices(pack: Pack, lesson: Lesson, most: int) -> list[FailingSlice]:
     """The slices with the most images at risk."""
-    margins = _margins(pack, lesson)
+    margins = _margins(lesson.engine.prototypes(pack), lesson)
     slices = slices_within(lesson.vectors, lesson.labels.classes, margins > 0)
     return _weakest((found.members for found in slices), margins, lesson)[:most]
 
@@ -36,12 +37,14 @@ def failing_groups(pack: Pack, lesson: Lesson, most: int) -> list[FailingSlice]:
     """Likewise the groups within each class, if the data has groups. Their images are in no order."""
     if not np.ptp(lesson.groups):
         return []
-    return _weakest(positions_by_value(lesson.cells).values(), _margins(pack, lesson), lesson)[:most]
+    margins = _margins(lesson.engine.prototypes(pack), lesson)
+    return _weakest(positions_by_value(lesson.cells).values(), margins, lesson)[:most]
 
 
 def failing_variants(pack: Pack, lesson: Lesson) -> dict[int, Indices]:
     """The rows that have images at risk, each with all the images for which it is its class's best."""
-    margins, prototypes = _margins(pack, lesson), lesson.engine.prototypes(pack)
+    prototypes = lesson.engine.prototypes(pack)
+    margins = _margins(prototypes, lesson)
     # An image speaks only for the first of its labels.
     by_row = {
         row: images[lesson.labels.classes[images] == prototypes.classes[row]]
@@ -54,9 +57,9 @@ def namer_of(lesson: Lesson, vocabulary: Vocabulary) -> Namer:
     return Namer(lesson.engine, vocabulary, lesson.vectors, lesson.labels.classes, lesson.start.class_names)
 
 
-def _margins(pack: Pack, lesson: Lesson) -> Float32Array:
+def _margins(prototypes: Prototypes, lesson: Lesson) -> Float32Array:
     """Images that a protected class takes are not to be won."""
-    return lesson.margins(lesson.without_protected(lesson.engine.prototypes(pack)))
+    return lesson.margins(lesson.without_protected(prototypes))
 
 
 def _weakest(sets: Iterable[Indices], margins: Float32Array, lesson: Lesson) -> list[FailingSlice]:

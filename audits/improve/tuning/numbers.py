@@ -34,7 +34,7 @@ def marks(pack: Pack, held: Collection[Key]) -> bytes:
 
 def set_by_a_person(pack: Pack) -> frozenset[Key]:
     """The numbers that no tuning wrote, but for weights of 1 and offsets of 0 that were never touched."""
-    fitted = {mark for record in pack.guided_by for mark in record.fitted_marks}
+    fitted = _fitted_marks(pack.guided_by)
     numbers = [(key, _mark(key, value), is_default) for key, value, is_default in _numbers(pack)]
     if not fitted and any(record.tuned for record in pack.guided_by):
         return frozenset()  # Format 1 began without marks, and such a tuning wrote nearly every number.
@@ -50,7 +50,7 @@ def set_by_a_person(pack: Pack) -> frozenset[Key]:
 
 def are_all_fitted(pack: Pack, tunings: Sequence[DevRecord], held: Collection[Key]) -> bool:
     """Whether these tunings wrote every number that a person did not."""
-    fitted = {mark for record in tunings for mark in record.fitted_marks}
+    fitted = _fitted_marks(tunings)
     return bool(fitted) and all(
         key in held or _mark(key, value) in fitted for key, value, _ in _numbers(pack)
     )
@@ -58,7 +58,7 @@ def are_all_fitted(pack: Pack, tunings: Sequence[DevRecord], held: Collection[Ke
 
 def untuned(pack: Pack, tunings: Sequence[DevRecord], held: Collection[Key]) -> Pack:
     """The pack without what these tunings learnt. A weight of 0 stays."""
-    fitted = {mark for record in tunings for mark in record.fitted_marks}
+    fitted = _fitted_marks(tunings)
     is_unmarked = any(not record.fitted for record in tunings)
 
     def number(key: Key, value: float, default: float) -> float:
@@ -72,6 +72,10 @@ def untuned(pack: Pack, tunings: Sequence[DevRecord], held: Collection[Key]) -> 
         return Variant(row.variant.name, descriptors, number(offset_key(row), row.variant.offset, 0.0))
 
     return pack.map_rows(untuned_variant)
+
+
+def _fitted_marks(records: Sequence[DevRecord]) -> set[bytes]:
+    return {mark for record in records for mark in record.fitted_marks}
 
 
 def _numbers(pack: Pack) -> Iterator[tuple[Key, float, bool]]:

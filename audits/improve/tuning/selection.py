@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from audits.holdout.dev import DevSet, Figures
+from audits.holdout.dev import DevSet, Figures, Scored
 from audits.holdout.split import guiding_mask
 from audits.improve.tuning import numbers
 from audits.improve.tuning.fitting import SETTINGS, Objective, settings_for
@@ -86,8 +86,10 @@ def earlier_tunings(dev: DevSet, pack: Pack) -> list[DevRecord]:
 def conclude(validation: Validation, given: Pack, learnt: Pack, setting: str, trials: list[Trial]) -> Tuning:
     """The result for the pack that all of dev taught, by the `setting` that cross-validation chose."""
     dev, lesson = validation.dev, validation.lesson
-    if _earlier_fit_stands(dev, lesson, given, learnt):
-        learnt, setting = given, UNTUNED
+    before = dev.score(given)
+    after = dev.score(learnt, before)
+    if _earlier_fit_stands(dev, lesson, before, after):
+        learnt, after, setting = given, before, UNTUNED
     unseen = [cls.name for cls, is_seen in zip(given.classes, lesson.seen) if not is_seen]
     record, changed = dev.record, setting != UNTUNED
     if changed:
@@ -95,8 +97,6 @@ def conclude(validation: Validation, given: Pack, learnt: Pack, setting: str, tr
         is_risked = bool(unseen or lesson.scarce.any()) and not lesson.protects
         marks = numbers.marks(learnt, lesson.held)
         record = replace(record, tuned=True, fitted=marks, unprotected=is_risked)
-    before = dev.score(given)
-    after = dev.score(learnt, before)
     would_be_right = lesson.labels.is_right(lesson.predictions(lesson.without_protected(after.prototypes)))
     unfixed = int((would_be_right & lesson.protected[after.winners.classes]).sum())
     predictions = validation.predictions
@@ -118,15 +118,15 @@ def conclude(validation: Validation, given: Pack, learnt: Pack, setting: str, tr
     )
 
 
-def _earlier_fit_stands(dev: DevSet, lesson: Lesson, given: Pack, learnt: Pack) -> bool:
+def _earlier_fit_stands(dev: DevSet, lesson: Lesson, given: Scored, learnt: Scored) -> bool:
     """Whether these images taught the given pack all its numbers, as safely, and the new one does no better.
 
     The trials start without the earlier fit, so none of them shows that the new one beats it.
     """
     is_as_safe = lesson.protected_fit is not None or not lesson.protects
-    if not (is_as_safe and numbers.are_all_fitted(given, earlier_tunings(dev, given), lesson.held)):
+    if not (is_as_safe and numbers.are_all_fitted(given.pack, earlier_tunings(dev, given.pack), lesson.held)):
         return False
-    old, new = (lesson.labels.is_right(dev.score(pack).winners.classes) for pack in (given, learnt))
+    old, new = (lesson.labels.is_right(scored.winners.classes) for scored in (given, learnt))
     return bool(lesson.importance @ new <= lesson.importance @ old)
 
 

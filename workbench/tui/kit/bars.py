@@ -13,8 +13,6 @@ from workbench.tui.kit.jobs import Jobs
 if TYPE_CHECKING:
     from textual.binding import ActiveBinding
 
-# A quicker job would only make the line flicker.
-
 
 class ClickableLine(Widget):
     """A line with parts that run an action when clicked."""

@@ -19,7 +19,7 @@ Failed = Callable[[str], object]
 PAUSE_SECONDS = 0.2
 _LINGER_SECONDS = 60
 _GLANCE_SECONDS = 0.05
-_NOTICEABLE_SECONDS = 0.4
+_NOTICEABLE_SECONDS = 0.4  # A quicker job would only make the status line flicker.
 
 
 class Stopped(Exception):
